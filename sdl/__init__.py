@@ -1,0 +1,3 @@
+"""Data pipelines from HOCON files."""
+
+__version__ = "0.1.0"

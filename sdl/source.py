@@ -1,0 +1,49 @@
+"""Places in the files that users write."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+
+class Source:
+    """A named text: a config file, a SQL file or a command-line value."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+
+    def line_and_column(self, offset: int) -> tuple[int, int]:
+        """Both count from 1."""
+        line = bisect_right(self._line_starts, min(offset, len(self.text)))
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def line_text(self, line: int) -> str:
+        return self.text[self._line_starts[line - 1] : self._line_starts[line] - 1].rstrip("\r")
+
+    def locate(self, start: int, end: int) -> "Span":
+        return Span(self, start, end)
+
+
+class Span(NamedTuple):
+    """The characters `start` up to `end` of a source."""
+
+    source: Source
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        line, column = self.source.line_and_column(self.start)
+        return f"{self.source.name}:{line}:{column}"
+
+
+Locator = Callable[[int, int], Span]
+"""Maps a range within a string value to the place where the user typed it."""

@@ -1,0 +1,1 @@
+"""Spark SQL: its types, and its translation for the embedded engine."""

@@ -1,0 +1,80 @@
+"""Spark SQL's data types. Every schema in `sdl` is made of these; `str` gives Spark's spelling."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+
+class DataType(msgspec.Struct, frozen=True):
+    pass
+
+
+class Atomic(DataType, frozen=True):
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DecimalType(DataType, frozen=True):
+    precision: int
+    scale: int
+
+    def __str__(self) -> str:
+        return f"decimal({self.precision},{self.scale})"
+
+
+class ArrayType(DataType, frozen=True):
+    element: DataType
+
+    def __str__(self) -> str:
+        return f"array<{self.element}>"
+
+
+class MapType(DataType, frozen=True):
+    key: DataType
+    value: DataType
+
+    def __str__(self) -> str:
+        return f"map<{self.key},{self.value}>"
+
+
+class Field(msgspec.Struct, frozen=True):
+    name: str
+    type: DataType
+
+
+class StructType(DataType, frozen=True):
+    fields: tuple[Field, ...]
+
+    def __str__(self) -> str:
+        return "struct<" + ",".join(f"{field.name}:{field.type}" for field in self.fields) + ">"
+
+    def __iter__(self) -> Iterator[Field]:
+        return iter(self.fields)
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def find(self, name: str) -> Field | None:
+        """The first field of that name, in any letter case."""
+        wanted = name.lower()
+        return next((field for field in self.fields if field.name.lower() == wanted), None)
+
+
+Schema = StructType
+
+VOID = Atomic("void")
+BOOLEAN = Atomic("boolean")
+TINYINT = Atomic("tinyint")
+SMALLINT = Atomic("smallint")
+INT = Atomic("int")
+BIGINT = Atomic("bigint")
+FLOAT = Atomic("float")
+DOUBLE = Atomic("double")
+STRING = Atomic("string")
+BINARY = Atomic("binary")
+DATE = Atomic("date")
+TIMESTAMP = Atomic("timestamp")
+TIMESTAMP_NTZ = Atomic("timestamp_ntz")
