@@ -1,0 +1,83 @@
+"""Spark's types as Arrow's, and back."""
+
+import pyarrow as pa
+
+from sdl.errors import SdlError
+from sdl.sql import types
+from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
+
+_ARROW_TYPES: dict[DataType, pa.DataType] = {
+    types.VOID: pa.null(),
+    types.BOOLEAN: pa.bool_(),
+    types.TINYINT: pa.int8(),
+    types.SMALLINT: pa.int16(),
+    types.INT: pa.int32(),
+    types.BIGINT: pa.int64(),
+    types.FLOAT: pa.float32(),
+    types.DOUBLE: pa.float64(),
+    types.STRING: pa.string(),
+    types.BINARY: pa.binary(),
+    types.DATE: pa.date32(),
+    types.TIMESTAMP: pa.timestamp("us", "UTC"),
+    types.TIMESTAMP_NTZ: pa.timestamp("us"),
+}
+_SPARK_TYPES: dict[pa.DataType, DataType] = {
+    **{arrow: spark for spark, arrow in _ARROW_TYPES.items()},
+    pa.uint8(): types.SMALLINT,
+    pa.uint16(): types.INT,
+    pa.uint32(): types.BIGINT,
+    pa.uint64(): DecimalType(20, 0),
+    pa.float16(): types.FLOAT,
+    pa.large_string(): types.STRING,
+    pa.string_view(): types.STRING,
+    pa.large_binary(): types.BINARY,
+    pa.binary_view(): types.BINARY,
+    pa.date64(): types.DATE,
+}
+
+
+def to_arrow(data_type: DataType) -> pa.DataType:
+    match data_type:
+        case DecimalType(precision, scale):
+            return pa.decimal128(precision, scale)
+        case ArrayType(element):
+            return pa.list_(to_arrow(element))
+        case MapType(key, value):
+            return pa.map_(to_arrow(key), to_arrow(value))
+        case StructType():
+            return pa.struct(to_arrow_schema(data_type))
+    return _ARROW_TYPES[data_type]
+
+
+def to_arrow_schema(schema: Schema) -> pa.Schema:
+    return pa.schema([(field.name, to_arrow(field.type)) for field in schema])
+
+
+def from_arrow(arrow_type: pa.DataType, column: str = "") -> DataType:
+    """The Spark type that holds every value of an Arrow type."""
+    if isinstance(arrow_type, pa.BaseExtensionType):
+        return from_arrow(arrow_type.storage_type, column)
+    if arrow_type in _SPARK_TYPES:
+        return _SPARK_TYPES[arrow_type]
+    if pa.types.is_timestamp(arrow_type):
+        return types.TIMESTAMP if arrow_type.tz else types.TIMESTAMP_NTZ
+    if pa.types.is_decimal(arrow_type) and 0 <= arrow_type.scale <= arrow_type.precision <= 38:
+        return DecimalType(arrow_type.precision, arrow_type.scale)
+    if pa.types.is_fixed_size_binary(arrow_type):
+        return types.BINARY
+    if pa.types.is_dictionary(arrow_type):
+        return from_arrow(arrow_type.value_type, column)
+    if pa.types.is_map(arrow_type):
+        return MapType(from_arrow(arrow_type.key_type, column), from_arrow(arrow_type.item_type, column))
+    if isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType):
+        return ArrayType(from_arrow(arrow_type.value_type, column))
+    if pa.types.is_struct(arrow_type):
+        return StructType(tuple(Field(f.name, from_arrow(f.type, column)) for f in arrow_type))
+    raise SdlError(
+        f'column "{column}" has the type {arrow_type}, which Spark SQL lacks',
+        hint="convert it to a string or a number",
+    )
+
+
+def from_arrow_schema(schema: pa.Schema) -> Schema:
+    return Schema(tuple(Field(field.name, from_arrow(field.type, field.name)) for field in schema))

@@ -1,0 +1,82 @@
+"""Fills `%{key}` tokens into SQL text."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from sdl.errors import SdlError, did_you_mean
+from sdl.source import Locator, Span
+
+_TOKEN = re.compile(r"%\{([^}]*)\}")
+_REGION = re.compile(
+    r"""(?P<comment> --[^\n]* | /\*.*?\*/ )
+      | (?P<raw> \b[rR] (?: '[^']*' | "[^"]*" ) )
+      | (?P<string> '(?:[^'\\]|\\.)*+' | "(?:[^"\\]|\\.)*+" )
+      | (?P<name> `[^`]*` )
+      | (?P<code> %\{[^}]*\} )""",
+    re.VERBOSE | re.DOTALL,
+)
+_STANDARD_REGION = re.compile(
+    r"""(?P<comment> --[^\n]* | /\*.*?\*/ )
+      | (?P<string> \b[eE]'(?:[^'\\]|\\.)*+' )
+      | (?P<raw> \$(?P<tag>\w*)\$.*?\$(?P=tag)\$ )
+      | (?P<name> '[^']*' | "[^"]*" )
+      | (?P<code> %\{[^}]*\} )""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def token_keys(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
+def fill_tokens(
+    text: str, locate: Locator, values: Mapping[str, str], standard_quotes: bool = False
+) -> tuple[str, Locator]:
+    """The text with its tokens filled, and a locator for the new text.
+
+    A value inside a string literal or quoted name is escaped, so that it stays inside.
+    `standard_quotes` is for dialects that double a quote where Spark uses a backslash.
+    """
+    if "%{" not in text:
+        return text, locate
+    fills: list[tuple[int, int, str]] = []
+    for region in (_STANDARD_REGION if standard_quotes else _REGION).finditer(text):
+        if region["comment"]:
+            continue
+        for token in _TOKEN.finditer(text, *region.span()):
+            key = token[1]
+            if key not in values:
+                hint = did_you_mean(key, values) or "define it under options or runtimeOptions"
+                raise SdlError(f"unknown token %{{{key}}}", locate(*token.span()), hint)
+            escaped = _escape(values[key], region)
+            if escaped is None:
+                message = f"the value of %{{{key}}} would end this raw string"
+                raise SdlError(message, locate(*token.span()), "use an ordinary '...' string")
+            fills.append((*token.span(), escaped))
+    pieces, position = [], 0
+    for start, end, value in fills:
+        pieces += [text[position:start], value]
+        position = end
+    return "".join(pieces) + text[position:], _shifted(locate, fills)
+
+
+def _escape(value: str, region: re.Match[str]) -> str | None:
+    quote = region[0][-1]
+    if region["string"]:
+        return value.replace("\\", "\\\\").replace(quote, "\\" + quote)
+    if region["name"]:
+        return value.replace(quote, quote * 2)
+    return None if region["raw"] and quote in value else value
+
+
+def _shifted(locate: Locator, fills: list[tuple[int, int, str]]) -> Callable[[int, int], Span]:
+    def original(offset: int, is_end: bool) -> int:
+        for start, end, value in fills:
+            if offset <= start:
+                break
+            if offset < start + len(value):
+                return end if is_end else start
+            offset += end - start - len(value)
+        return offset
+
+    return lambda start, end: locate(original(start, False), original(end, True))
