@@ -1,0 +1,136 @@
+"""What every engine offers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import msgspec
+
+from sdl.errors import SdlError
+from sdl.sql.types import Schema
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from fsspec import AbstractFileSystem
+    from sqlglot import exp
+
+    from sdl.source import Locator
+    from sdl.sql.settings import Settings
+
+NO_COLUMNS = Schema(())
+
+
+class EngineError(SdlError):
+    """A query failed on the data."""
+
+
+class Frame(Protocol):
+    """Rows that are not computed yet. A frame can be run any number of times."""
+
+    @property
+    def schema(self) -> Schema: ...
+
+    @property
+    def guessed(self) -> bool:
+        """Whether the types rest on what user code returned for empty data."""
+
+
+class FileFormat(msgspec.Struct, frozen=True, kw_only=True):
+    """How rows are laid out in a file."""
+
+    name: ClassVar[str]
+
+    @property
+    def suffix(self) -> str:
+        """The ending of a written file's name, such as `.csv.gz`."""
+        return f".{self.name}"
+
+
+class DataFile(msgspec.Struct, frozen=True):
+    path: str
+    """Absolute, and never a pattern; with its protocol unless local."""
+    size: int
+    constants: tuple[str | None, ...] = ()
+    """This file's values for the `constant_columns` of its set, as text."""
+
+
+class FileSet(msgspec.Struct, frozen=True):
+    format: FileFormat
+    files: tuple[DataFile, ...]
+    constant_columns: Schema = NO_COLUMNS
+    """Columns with one value per file, such as partition columns. They come last, and
+    replace a column of the same name in the file."""
+    filesystem: AbstractFileSystem | None = None
+    """None for local files."""
+
+
+class WrittenFile(msgspec.Struct, frozen=True):
+    path: str
+    size: int
+    partition: tuple[str | None, ...] = ()
+    """The file's values of the partition columns, cast to text as Spark does."""
+    rows: int | None = None
+    statistics: Mapping[str, Mapping[str, str]] = {}
+    """Per top-level column: `min`, `max` and `null_count`, where the format keeps them."""
+
+
+class Written(msgspec.Struct, frozen=True):
+    rows: int
+    files: tuple[WrittenFile, ...]
+
+
+class Engine(Protocol):
+    settings: Settings
+
+    def empty(self, schema: Schema, guessed: bool = False) -> Frame: ...
+
+    def infer_schema(self, file_set: FileSet) -> Schema:
+        """The columns of all the files, united by name, without the constant ones."""
+
+    def scan(self, file_set: FileSet, schema: Schema, declared: bool = False) -> Frame:
+        """The files' rows as `schema`, matched by name, then the constant columns.
+
+        A column that a file lacks is null, unless the user `declared` the schema and the file
+        has a header, in which case that is an error.
+        """
+
+    def from_arrow(self, table: pa.Table, guessed: bool = False) -> Frame: ...
+
+    def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:
+        """Consumes the batches at once, without holding them in memory."""
+
+    def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
+        """Spark SQL over frames, which are keyed by lower-case view name. Runs nothing."""
+
+    def native_query(self, text: str, locate: Locator, views: Mapping[str, Frame]) -> Frame:
+        """As `query`, in the engine's own dialect."""
+
+    def explain(self, frame: Frame) -> str:
+        """The query that this engine runs for the frame."""
+
+    def rows(self, frame: Frame) -> list[tuple[Any, ...]]:
+        """For small results only."""
+
+    def to_arrow(self, frame: Frame) -> pa.Table: ...
+
+    def batches(self, frame: Frame, rows: int) -> Iterable[pa.RecordBatch]: ...
+
+    def write(
+        self,
+        frame: Frame,
+        file_format: FileFormat,
+        folder: str,
+        partition_by: Sequence[str] = (),
+        filesystem: AbstractFileSystem | None = None,
+    ) -> Written:
+        """Writes files of any names under an existing, empty folder.
+
+        Partition columns are left out of the files. Without any, there is exactly one file,
+        even for no rows.
+        """
+
+    def interrupt(self) -> None:
+        """Ends the running queries, from another thread."""
+
+    def close(self) -> None: ...

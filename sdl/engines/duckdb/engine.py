@@ -1,0 +1,109 @@
+"""The engine interface on DuckDB."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from sdl.engines.base import FileFormat, FileSet, Frame, Written
+from sdl.engines.duckdb import files
+from sdl.engines.duckdb.frame import DuckFrame
+from sdl.engines.duckdb.session import Session
+from sdl.engines.scratch import Scratch
+from sdl.source import Locator
+from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name
+from sdl.sql.settings import Settings
+from sdl.sql.translate import Table, translate
+from sdl.sql.types import Schema
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from fsspec import AbstractFileSystem
+    from sqlglot import exp
+
+
+def _own(frame: Frame) -> DuckFrame:
+    return cast(DuckFrame, frame)
+
+
+class DuckDbEngine:
+    def __init__(self, settings: Settings, scratch: Scratch) -> None:
+        self.settings = settings
+        self._session = Session(settings, scratch)
+
+    def empty(self, schema: Schema, guessed: bool = False) -> Frame:
+        columns = ", ".join(
+            f"NULL::{duckdb_type(field.type)} AS {quote_name(name)}"
+            for name, field in zip(column_names(schema), schema, strict=True)
+        )
+        return DuckFrame(f"SELECT {columns} WHERE false", schema, guessed=guessed)
+
+    def infer_schema(self, file_set: FileSet) -> Schema:
+        return files.infer_schema(self._session, file_set)
+
+    def scan(self, file_set: FileSet, schema: Schema, declared: bool = False) -> Frame:
+        if not file_set.files:
+            return self.empty(Schema(schema.fields + file_set.constant_columns.fields))
+        return files.scan(self._session, file_set, schema, declared)
+
+    def from_arrow(self, table: pa.Table, guessed: bool = False) -> Frame:
+        from sdl.engines.duckdb.arrow import table_frame
+
+        return table_frame(table, guessed)
+
+    def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:
+        from sdl.engines.duckdb.arrow import spool
+
+        return self.scan(spool(batches, schema, self._session.scratch), schema)
+
+    def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
+        tables = {view: Table(_own(frame).name, frame.schema) for view, frame in views.items()}
+        translation = translate(tree, tables, settings or self.settings)
+        return DuckFrame(
+            translation.sql,
+            translation.schema,
+            [_own(views[view]) for view in translation.tables],
+            helpers=tuple(translation.helpers),
+            ordered=translation.ordered,
+        )
+
+    def native_query(self, text: str, locate: Locator, views: Mapping[str, Frame]) -> Frame:
+        from sdl.engines.duckdb.native import native_frame
+
+        return native_frame(self._session, text, locate, {v: _own(frame) for v, frame in views.items()})
+
+    def explain(self, frame: Frame) -> str:
+        return _own(frame).full_sql()
+
+    def rows(self, frame: Frame) -> list[tuple[Any, ...]]:
+        with self._session.cursor(_own(frame)) as cursor:
+            return cursor.execute(_own(frame).full_sql()).fetchall()
+
+    def to_arrow(self, frame: Frame) -> pa.Table:
+        from sdl.engines.duckdb.arrow import as_schema
+
+        with self._session.cursor(_own(frame)) as cursor:
+            return as_schema(cursor.sql(_own(frame).full_sql()).to_arrow_table(), frame.schema)
+
+    def batches(self, frame: Frame, rows: int) -> Iterator[pa.RecordBatch]:
+        from sdl.engines.duckdb.arrow import as_schema
+
+        with self._session.cursor(_own(frame)) as cursor:
+            for batch in cursor.sql(_own(frame).full_sql()).to_arrow_reader(rows):
+                yield as_schema(batch, frame.schema)
+
+    def write(
+        self,
+        frame: Frame,
+        file_format: FileFormat,
+        folder: str,
+        partition_by: Sequence[str] = (),
+        filesystem: AbstractFileSystem | None = None,
+    ) -> Written:
+        return files.write(self._session, _own(frame), file_format, folder, partition_by, filesystem)
+
+    def interrupt(self) -> None:
+        self._session.interrupt()
+
+    def close(self) -> None:
+        self._session.close()

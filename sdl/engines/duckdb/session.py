@@ -1,0 +1,106 @@
+"""The in-memory DuckDB database of one run, opened on first use."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from sdl.engines.base import EngineError
+from sdl.engines.duckdb.frame import DuckFrame, Helper
+from sdl.engines.scratch import Scratch
+from sdl.errors import SdlError
+from sdl.sql.settings import Settings
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+    from fsspec import AbstractFileSystem
+
+_ERROR_KIND = re.compile(r"^(?:[A-Z][\w ]* Error: )+")
+
+
+class Session:
+    def __init__(self, settings: Settings, scratch: Scratch) -> None:
+        self.settings = settings
+        self.scratch = scratch
+        self._lock = threading.RLock()
+        self._database: DuckDBPyConnection | None = None
+        self._installed: set[Helper] = set()
+        self._filesystems: set[AbstractFileSystem] = set()
+        self._busy: set[DuckDBPyConnection] = set()
+        self._interrupted = False
+
+    def _open(self) -> DuckDBPyConnection:
+        if self._database is None:
+            import duckdb
+
+            self._database = duckdb.connect(
+                config={
+                    "autoinstall_known_extensions": False,
+                    "autoload_known_extensions": False,
+                    # Files are read about once per run, so a cache of them only costs memory.
+                    "enable_external_file_cache": False,
+                    "python_enable_replacements": False,
+                    "temp_directory": str(self.scratch.new_folder()),
+                }
+            )
+            self._database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+        return self._database
+
+    def use_filesystem(self, filesystem: AbstractFileSystem | None) -> None:
+        with self._lock:
+            if filesystem is not None and filesystem not in self._filesystems:
+                self._open().register_filesystem(filesystem)
+                self._filesystems.add(filesystem)
+
+    @contextmanager
+    def cursor(self, frame: DuckFrame | None = None) -> Iterator[DuckDBPyConnection]:
+        """A connection that can run the frame, and whose failures become errors for users.
+
+        Each use gets its own, because a second query on a connection ends an open stream silently.
+        """
+        import duckdb
+
+        lineage = frame.lineage() if frame else []
+        with self._lock:
+            if self._interrupted:
+                raise EngineError("interrupted")
+            database = self._open()
+            for helper in (helper for step in lineage for helper in step.helpers):
+                if helper not in self._installed:
+                    helper.install(database)
+                    self._installed.add(helper)
+            cursor = database.cursor()
+            self._busy.add(cursor)
+        try:
+            for step in lineage:
+                if step.arrow is not None:
+                    cursor.register(step.name, step.arrow)
+            yield cursor
+        except (duckdb.Error, OSError) as error:  # A stream reports DuckDB's failures as OSError.
+            raise self._explained(error, lineage) from error
+        finally:
+            with self._lock:
+                self._busy.remove(cursor)
+            cursor.close()
+
+    def _explained(self, error: Exception, lineage: list[DuckFrame]) -> SdlError:
+        if self._interrupted:
+            return EngineError("interrupted")
+        for step in lineage:
+            if step.diagnose and (better := step.diagnose(error)):
+                return better
+        # What follows the first paragraph quotes the translated query, which the user never wrote.
+        return EngineError(_ERROR_KIND.sub("", str(error).split("\n\n")[0]))
+
+    def interrupt(self) -> None:
+        with self._lock:
+            self._interrupted = True
+            for cursor in self._busy:
+                cursor.interrupt()
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
