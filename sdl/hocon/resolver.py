@@ -1,0 +1,280 @@
+"""Merges documents and replaces their substitutions.
+
+Each node is evaluated by a generator that yields the nodes it needs and is sent their values,
+so a chain of any length costs no Python stack.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Generator, Mapping, Sequence
+from typing import NamedTuple
+
+from sdl.errors import did_you_mean
+from sdl.hocon.budget import STEP_WORK, Budget
+from sdl.hocon.combine import (
+    Concatenation,
+    Deferred,
+    KeyPath,
+    Merge,
+    Substitution,
+    concatenate,
+    hides_earlier,
+    merge,
+    merge_objects,
+)
+from sdl.hocon.document import Document
+from sdl.hocon.errors import MAX_DEPTH, MAX_ERRORS, HoconError, LimitError
+from sdl.hocon.values import Array, Invalid, Object, Scalar, Value
+from sdl.source import Source
+
+_Request = tuple[Value, KeyPath, int]
+"""A node, the only path within it that is wanted (empty for all), and for a merge how many layers count."""
+_Task = Generator[_Request, Value | None, Value | None]
+
+_ALL_LAYERS = -1
+_NOWHERE = (Source("config", ""), 0, 0)
+_CYCLE = Invalid(_NOWHERE)
+"""Handed back up to the nearest substitution by one that needs its own value."""
+
+
+class Resolved(NamedTuple):
+    root: Object
+    errors: list[HoconError]
+    has_syntax_errors: bool
+    """Whether `root` may lack something that was written."""
+
+
+def resolve(documents: Sequence[Document], env: Mapping[str, str]) -> Resolved:
+    """Later documents win. Errors are returned, not raised."""
+    errors = [error for document in documents for error in document.errors]
+    empty = Object({}, {}, documents[0].root.place if documents else _NOWHERE)
+    root = merge_objects([empty, *(document.root for document in documents)])
+    resolver = _Resolver(root, env, keys_were_lost=any(document.lost_keys for document in documents))
+    try:
+        return Resolved(resolver.run(), errors + resolver.errors, bool(errors))
+    except LimitError as error:
+        return Resolved(empty, [*errors, error], True)
+
+
+class _Resolver:
+    def __init__(self, root: Object, env: Mapping[str, str], keys_were_lost: bool) -> None:
+        self.errors: list[HoconError] = []
+        self._root = root
+        self._env = env
+        self._keys_were_lost = keys_were_lost
+        self._budget = Budget()
+        self._known: dict[_Request, Value | None] = {}
+        self._stack: list[tuple[_Request, _Task]] = []
+        self._substituting: set[tuple[Substitution, KeyPath]] = set()
+        self._looking_back: dict[Value, tuple[int, int]] = {}
+        """For a merge with a layer under evaluation: the count of layers before it, and the stack height."""
+        self._provisional_above = sys.maxsize
+        """Tasks above this stack height have seen a key's earlier value in place of its final one."""
+        self._reported: set[object] = set()
+
+    def run(self) -> Object:
+        stack, known = self._stack, self._known
+        task = self._object(self._root)
+        stack.append(((self._root, (), _ALL_LAYERS), task))
+        value: Value | None = None
+        while True:
+            try:
+                request = task.send(value)
+            except StopIteration as finished:
+                value = finished.value
+                request, _ = stack.pop()
+                if not stack:
+                    assert isinstance(value, Object)
+                    return value
+                task = stack[-1][1]
+                if len(stack) < self._provisional_above:
+                    self._provisional_above = sys.maxsize
+                elif not isinstance(request[0], Substitution | Concatenation):
+                    continue
+                if value is not _CYCLE:
+                    known[request] = value
+                continue
+            node, wanted, layers = request
+            looks_back = layers == _ALL_LAYERS and node in self._looking_back
+            if not looks_back and (request in known or (wanted and (request := (node, (), layers)) in known)):
+                value = known[request]
+                continue
+            self._budget.spend(STEP_WORK, node)
+            task = self._earlier_value(node, wanted) if looks_back else self._start(node, wanted, layers)
+            stack.append(((node, wanted, layers), task))
+            value = None
+
+    def _start(self, node: Value, wanted: KeyPath, layers: int) -> _Task:
+        if isinstance(node, Substitution):
+            return self._substitution(node, wanted)
+        if isinstance(node, Object):
+            return self._part_of_object(node, wanted) if wanted else self._object(node)
+        if isinstance(node, Concatenation):
+            return self._concatenation(node, wanted)
+        if isinstance(node, Merge):
+            return self._merge(node, wanted, len(node.layers) if layers == _ALL_LAYERS else layers)
+        assert isinstance(node, Array)
+        return self._array(node, wanted)
+
+    def _object(self, node: Object) -> _Task:
+        fields = node.fields.copy()
+        self._budget.spend(len(fields) * 25, node)
+        for key, child in node.fields.items():
+            if child.pending:
+                value = yield child, (), _ALL_LAYERS
+                if value is None:
+                    del fields[key]
+                elif value is _CYCLE:
+                    return value
+                else:
+                    fields[key] = value
+        return self._checked(Object(fields, node.key_places, node.place, False, node.sealed))
+
+    def _part_of_object(self, node: Object, wanted: KeyPath) -> _Task:
+        """Leaves out the other keys, which may depend on the one that is wanted."""
+        key = wanted[0]
+        value = node.fields.get(key)
+        if value is not None and value.pending:
+            value = yield value, wanted[1:], _ALL_LAYERS
+        if value is _CYCLE:
+            return value
+        return Object({} if value is None else {key: value}, {}, node.place, False, node.sealed)
+
+    def _array(self, node: Array, wanted: KeyPath) -> _Task:
+        if wanted:  # No path leads into a list.
+            return Array([], node.place)
+        items = yield from self._each(node.items)
+        return _CYCLE if items is None else self._checked(Array(items, node.place))
+
+    def _concatenation(self, node: Concatenation, wanted: KeyPath) -> _Task:
+        if wanted:
+            return (yield node, (), _ALL_LAYERS)
+        pieces = yield from self._each(node.pieces)
+        if not pieces:
+            return _CYCLE if pieces is None else None
+        self._budget.spend_on_joining(pieces, node)
+        try:
+            return self._checked(concatenate(pieces, node.place))
+        except HoconError as error:
+            if isinstance(error, LimitError):
+                raise
+            self._report(node.place, error)
+            return Invalid(node.place)
+
+    def _each(self, nodes: list[Value]) -> Generator[_Request, Value | None, list[Value] | None]:
+        """The values of those nodes that have one, or None in a cycle."""
+        values = []
+        for node in nodes:
+            value = (yield node, (), _ALL_LAYERS) if node.pending else node
+            if value is _CYCLE:
+                return None
+            if value is not None:
+                values.append(value)
+        return values
+
+    def _merge(self, node: Merge, wanted: KeyPath, layers: int) -> _Task:
+        """The value of the first `layers` layers. Those that are hidden are not evaluated."""
+        if not layers:
+            return None
+        last = node.layers[layers - 1]
+        value: Value | None = last
+        if isinstance(last, Deferred):
+            outer = self._looking_back.get(node)
+            self._looking_back[node] = layers - 1, len(self._stack)
+            value = yield last, wanted, _ALL_LAYERS
+            if outer:
+                self._looking_back[node] = outer
+            else:
+                del self._looking_back[node]
+        elif last.pending:
+            value = yield last, wanted, _ALL_LAYERS
+        if layers == 1 or (value is not None and hides_earlier(value)):
+            return value
+        earlier = yield node, wanted, layers - 1
+        if value is None or earlier is _CYCLE:
+            return earlier
+        if earlier is None:
+            return value
+        self._budget.spend_on_joining([earlier, value], node)
+        return self._checked(merge([earlier, value]))
+
+    def _earlier_value(self, node: Value, wanted: KeyPath) -> _Task:
+        """A key that refers to itself sees what it held before."""
+        layers, height = self._looking_back[node]
+        value = yield node, wanted, layers
+        self._provisional_above = min(self._provisional_above, height)
+        return value
+
+    def _substitution(self, node: Substitution, wanted: KeyPath) -> _Task:
+        if (node, wanted) in self._substituting or len(wanted) > MAX_DEPTH:
+            return _CYCLE
+        value = None
+        for path in (node.prefix + node.path, node.path) if node.prefix else (node.path,):
+            value, rest = _walk(self._root, path)
+            if value is not None and value.pending:
+                self._substituting.add((node, wanted))
+                value = yield value, rest + wanted, _ALL_LAYERS
+                self._substituting.remove((node, wanted))
+                value, rest = _walk(value, rest)
+            if value is not None and (not rest or isinstance(value, Invalid)):
+                break
+        else:
+            variable = self._env.get(".".join(node.path))
+            value = None if variable is None else Scalar(variable, node.place)
+        if value is not None and value is not _CYCLE:
+            return value
+        if node.optional:
+            return None
+        if value is _CYCLE:
+            self._report_cycle(node)
+        elif not self._keys_were_lost and len(self.errors) < MAX_ERRORS:
+            self._report_undefined(node)
+        return Invalid(node.place)
+
+    def _checked(self, value: Value) -> Value:
+        if not isinstance(value, Scalar):
+            self._budget.check(value)
+        return value
+
+    def _report_cycle(self, node: Substitution) -> None:
+        hint = "a key can refer to itself only after it has been given a value, and never to what encloses it"
+        message = f"${{{_render(node.path)}}} is part of a cycle of substitutions"
+        self._report(node.place, HoconError(message, node.span, hint))
+
+    def _report_undefined(self, node: Substitution) -> None:
+        """All uses of one missing key are one mistake."""
+        found, keys = 0, [*self._root.fields, *(self._env if len(node.path) == 1 else ())]
+        parent: Value | None = self._root
+        for length, key in enumerate(node.path[:-1], 1):
+            parent = parent.fields.get(key) if isinstance(parent, Object) else None
+            if parent is not None and parent.pending and not isinstance(parent, Object):
+                parent = self._known.get((parent, (), _ALL_LAYERS), parent)
+            if parent is None:
+                break
+            found, keys = length, list(parent.fields) if isinstance(parent, Object) else []
+        missing = node.path[: found + 1]
+        if missing in self._reported:
+            return
+        hint = did_you_mean(missing[-1], [key for key in keys if key != missing[-1]])
+        hint = hint or "a path starts at the top of the config; write ${?...} if it may be missing"
+        message = f"${{{_render(node.path)}}} is not defined in the config or the environment"
+        self._report(missing, HoconError(message, node.span, hint))
+
+    def _report(self, mistake: object, error: HoconError) -> None:
+        if mistake not in self._reported and len(self.errors) < MAX_ERRORS:
+            self._reported.add(mistake)
+            self.errors.append(error)
+
+
+def _walk(value: Value | None, path: KeyPath) -> tuple[Value | None, KeyPath]:
+    """Follows a path as far as it leads through objects. Gives the value there and the rest of the path."""
+    for index, key in enumerate(path):
+        if not isinstance(value, Object):
+            return value, path[index:]
+        value = value.fields.get(key)
+    return value, ()
+
+
+def _render(path: KeyPath) -> str:
+    return ".".join(key if re.fullmatch(r"[\w-]+", key) else json.dumps(key) for key in path)
