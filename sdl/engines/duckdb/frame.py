@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Protocol
@@ -27,7 +28,7 @@ class DuckFrame:
 
     def __init__(
         self,
-        sql: str,
+        sql: str | Callable[[], str],
         schema: Schema,
         inputs: Sequence[DuckFrame] = (),
         *,
@@ -39,7 +40,8 @@ class DuckFrame:
         diagnose: Callable[[Exception], SdlError | None] | None = None,
     ) -> None:
         self.name = f"_sdl_{next(_numbers)}"
-        self.sql = sql
+        self._sql = sql
+        self._lock = threading.Lock()
         self.schema = schema
         self.inputs = inputs
         self.helpers = helpers
@@ -52,6 +54,14 @@ class DuckFrame:
         """Rows in memory, which take the place of `sql`."""
         self.diagnose = diagnose
         """Gives a better error for a failed query, if this frame is the cause."""
+
+    @property
+    def sql(self) -> str:
+        """Given as a function, it is worked out when a query first needs it."""
+        with self._lock:
+            if callable(self._sql):
+                self._sql = self._sql()
+            return self._sql
 
     def lineage(self) -> list[DuckFrame]:
         """All frames that this one is made of, inputs first and itself last."""

@@ -65,8 +65,7 @@ class Session:
 
         lineage = frame.lineage() if frame else []
         with self._lock:
-            if self._interrupted:
-                raise EngineError("interrupted")
+            self.stop_if_interrupted()
             database = self._open()
             for helper in (helper for step in lineage for helper in step.helpers):
                 if helper not in self._installed:
@@ -94,6 +93,10 @@ class Session:
                 return better
         # What follows the first paragraph quotes the translated query, which the user never wrote.
         return EngineError(_ERROR_KIND.sub("", str(error).split("\n\n")[0]))
+
+    def stop_if_interrupted(self) -> None:
+        if self._interrupted:
+            raise EngineError("interrupted")
 
     def interrupt(self) -> None:
         with self._lock:

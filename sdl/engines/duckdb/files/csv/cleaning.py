@@ -1,0 +1,71 @@
+"""A pass over a whole file in Python: it finds what is wrong, and makes a form that DuckDB reads right."""
+
+from collections.abc import Iterator
+
+from sdl.engines.duckdb.files.csv.layout import QUOTE_HINT, Layout
+from sdl.engines.duckdb.files.csv.records import MAX_RECORD, Quoted, Record, records
+from sdl.engines.duckdb.files.streams import DataError, TextFile, shown
+from sdl.engines.formats import CsvFormat
+
+CLEAN_DELIMITER = "\x1f"
+
+
+def data_records(file: TextFile, csv: CsvFormat, layout: Layout) -> Iterator[Record]:
+    """The rows below the header, all of its width. Any other is an error, unless `mode` says otherwise."""
+    width = len(layout.names)
+    rows = records(file, csv, layout.delimiter, file.lines(), layout.first_line - 1)
+    if csv.header:
+        next(rows)
+    first = True
+    for row in rows:
+        if len(row.text) > MAX_RECORD:
+            raise DataError(file.path, row.line, row.flaw or "the row is longer than 16 MB", QUOTE_HINT)
+        if len(row.fields) == width and not row.flaw:
+            yield row
+        elif row.is_blank or (layout.skips_empty_rows and not row.filled):
+            continue
+        elif csv.mode == "FAILFAST" or (row.flaw and "not closed" in row.flaw):
+            # An open quote has swallowed all later rows, which no mode may drop.
+            raise _malformed(file, row, layout, first)
+        elif csv.mode == "PERMISSIVE":
+            yield row._replace(fields=(row.fields + [""] * width)[:width])
+        first = False
+
+
+def _malformed(file: TextFile, row: Record, layout: Layout, first: bool) -> DataError:
+    text = shown(file.without_end(row.text))
+    if row.flaw:
+        return DataError(file.path, row.line, f"{row.flaw}: {text}", QUOTE_HINT)
+    found, width = len(row.fields), len(layout.names)
+    problem = f"the row has {found} field{'s' * (found > 1)}, but line {layout.first_line} has {width}"
+    if found < width:
+        problem += f', so column "{layout.names[found]}" is missing: {text}'
+        hint = 'to fill short rows with nulls, set the option `mode` to "PERMISSIVE"'
+    else:
+        problem += f', so {shown(row.fields[width])} follows the last column "{layout.names[-1]}": {text}'
+        hint = f"a value that holds {shown(layout.delimiter)} needs quotes"
+    if first:
+        hint = f"if there is a title above the header, set the option `skipRows`; otherwise, {hint}"
+    return DataError(file.path, row.line, problem, hint)
+
+
+def clean_lines(file: TextFile, csv: CsvFormat, layout: Layout) -> Iterator[str]:
+    """The rows without a header, as RFC 4180 with `CLEAN_DELIMITER`."""
+    # DuckDB would take a first value's U+FEFF for a byte order mark.
+    yield "\ufeff"
+    trims = csv.trim_start or csv.trim_end
+    for row in data_records(file, csv, layout):
+        line = CLEAN_DELIMITER.join(row.fields)
+        plain = csv.has_usual_lines and not (trims or '"' in line or CLEAN_DELIMITER in row.text)
+        if not plain or (csv.quote and csv.quote in row.text):
+            line = CLEAN_DELIMITER.join([_clean(field, csv) for field in row.fields])
+        yield line + "\n"
+
+
+def _clean(field: str, csv: CsvFormat) -> str:
+    if not isinstance(field, Quoted):
+        field = field.lstrip(" \t") if csv.trim_start else field
+        field = field.rstrip(" \t") if csv.trim_end else field
+        if field in ("", csv.null_value):
+            return ""
+    return '"' + field.replace('"', '""') + '"'

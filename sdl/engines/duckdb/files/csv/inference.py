@@ -1,0 +1,79 @@
+"""The columns of CSV files and, if asked for, their types, judged by every row."""
+
+from sdl.engines.base import FileSet
+from sdl.engines.duckdb.files.csv.layout import find_layout
+from sdl.engines.duckdb.files.csv.reading import CsvTexts
+from sdl.engines.duckdb.files.parsing import Parser, matches
+from sdl.engines.duckdb.files.streams import text_files
+from sdl.engines.duckdb.frame import DuckFrame
+from sdl.engines.duckdb.session import Session
+from sdl.engines.formats import CsvFormat
+from sdl.sql import types
+from sdl.sql.types import DataType, DecimalType, Field, Schema
+
+# The kinds of value, as bits. A long whole number is one that a double would round.
+_INT, _BIGINT, _LONG, _HUGE, _FRACTION, _BOOLEAN, _DATE, _TIMESTAMP, _TEXT = (1 << bit for bit in range(9))
+_TYPES: list[tuple[int, DataType]] = [
+    (_INT, types.INT),
+    (_INT | _BIGINT | _LONG, types.BIGINT),
+    (_INT | _BIGINT | _LONG | _HUGE, DecimalType(38, 0)),
+    (_INT | _BIGINT | _FRACTION, types.DOUBLE),
+    (_BOOLEAN, types.BOOLEAN),
+    (_DATE, types.DATE),
+    (_TIMESTAMP, types.TIMESTAMP),
+]
+
+
+def infer_schema(session: Session, file_set: FileSet, csv: CsvFormat) -> Schema:
+    names: dict[str, str] = {}
+    for file in text_files(file_set, csv):
+        if layout := find_layout(file, csv, None, None):
+            for name in layout.names:
+                names.setdefault(name.lower(), name)
+    schema = Schema(tuple(Field(name, types.STRING) for name in names.values()))
+    if not (csv.infer_types and names):
+        return schema
+    texts = CsvTexts(session, file_set, csv, schema, declared=False)
+    parser = Parser(session, csv)
+    kinds = ", ".join(f"bit_or({_kind(f'v{position}', parser, csv)})" for position in range(len(names)))
+    sql = f"SELECT {kinds} FROM ({texts.sql()})"
+    with session.cursor(
+        DuckFrame(sql, schema, helpers=parser.clock.helpers, diagnose=texts.diagnose)
+    ) as cursor:
+        [found] = cursor.execute(sql).fetchall()
+    fields = zip(schema.names, found, strict=True)
+    return Schema(tuple(Field(name, _type(bits, parser)) for name, bits in fields))
+
+
+def _kind(text: str, parser: Parser, csv: CsvFormat) -> str:
+    number = parser.plain_number(text)
+
+    def fits(data_type: DataType) -> str:
+        return f"{parser.attempt(text, data_type)} IS NOT NULL"
+
+    whole = (
+        f"CASE WHEN {fits(types.INT)} THEN {_INT} WHEN length({number}) <= 15 THEN {_BIGINT} "
+        f"WHEN {fits(types.BIGINT)} THEN {_LONG} "
+        f"WHEN {fits(DecimalType(38, 0))} THEN {_HUGE} ELSE {_TEXT} END"
+    )
+    # A leading zero or plus marks a code or a telephone number, and 18 digits are more than a double has.
+    no_number = r"-?0\d.*|\+\d+|-?[0.]*([1-9]\.?)(\d\.?){16,}[1-9].*"
+    moments = [
+        (csv.prefer_date and f"{fits(types.DATE)} AND NOT contains({text}, ':')", _DATE),
+        (fits(types.TIMESTAMP), _TIMESTAMP),
+    ]
+    moment = " ".join(f"WHEN {condition} THEN {bit}" for condition, bit in moments if condition)
+    with_pattern = csv.date_format or csv.timestamp_format
+    return (
+        f"CASE WHEN {text} IS NULL OR {text} = '' THEN 0 {moment if with_pattern else ''} "
+        f"WHEN {matches(number, '0|-?[1-9][0-9]*')} THEN {whole} "
+        f"WHEN {fits(types.DOUBLE)} THEN "
+        f"CASE WHEN {matches(number, no_number)} THEN {_TEXT} ELSE {_FRACTION} END "
+        f"WHEN {fits(types.BOOLEAN)} THEN {_BOOLEAN} {moment} ELSE {_TEXT} END"
+    )
+
+
+def _type(bits: int | None, parser: Parser) -> DataType:
+    if bits == _DATE | _TIMESTAMP and not any(parser.clock.patterns.values()):
+        return types.TIMESTAMP
+    return next((data_type for allowed, data_type in _TYPES if bits and not bits & ~allowed), types.STRING)

@@ -1,0 +1,71 @@
+"""How DuckDB is to read a JSON file, judged by its start."""
+
+import json
+from collections.abc import Iterable
+
+from sdl.engines.duckdb.files.sources import Source
+from sdl.engines.duckdb.files.streams import CHUNK, DataError, TextFile, scratch_copy
+from sdl.engines.duckdb.session import Session
+
+_USUAL_ROW = 16 << 20
+_MAX_ROW = 1 << 30
+_decode = json.JSONDecoder(parse_int=len).raw_decode
+
+
+def direct_source(file: TextFile) -> Source[str] | None:
+    """The file with DuckDB's options for it, or None if only a copy can be read."""
+    if not file.duckdb_decodes:
+        return None
+    head = next(file.chunks(), "")
+    if "\0" in head[:2]:
+        hint = 'if it is text, set the option `encoding`, probably to "UTF-16LE"'
+        raise DataError(file.path, 1, "the line holds NUL characters", hint)
+    start = head.lstrip()
+    is_whole = len(head) < CHUNK
+    if start.startswith("["):
+        if "\n[" in start and _lines_of_values(start):
+            return None
+        layout, is_large = "array", not is_whole and _end_of_value(start[1:].lstrip()) is None
+    elif is_whole:
+        layout, is_large = "unstructured", False
+    else:
+        # Only JSON Lines can be read in parallel.
+        layout = "newline_delimited" if _lines_of_values(start) else "unstructured"
+        is_large = _end_of_value(start) is None
+    size = file.size
+    if is_large and file.compression:
+        size = sum(len(chunk.encode()) for chunk in file.chunks())
+    return Source(file.number, file.path, _options(layout, file.compression, size if is_large else 0))
+
+
+def copied_source(session: Session, file: TextFile, rows: Iterable[str]) -> Source[str]:
+    longest = 0
+
+    def line(row: str) -> str:
+        nonlocal longest
+        longest = max(longest, len(row))
+        return row.replace("\n", " ").replace("\r", " ") + "\n"
+
+    path = scratch_copy(session, map(line, rows))
+    return Source(file.number, path, _options("newline_delimited", None, 4 * longest))
+
+
+def _options(layout: str, compression: str | None, largest_row: int) -> str:
+    # A power of two, so that files of similar sizes are read by one call.
+    limit = min(max(_USUAL_ROW, 1 << largest_row.bit_length()), _MAX_ROW)
+    return (
+        f"format='{layout}', compression='{compression or 'none'}', maximum_object_size={limit}, "
+        "hive_partitioning=false"
+    )
+
+
+def _end_of_value(text: str) -> int | None:
+    try:
+        return _decode(text)[1]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _lines_of_values(text: str) -> bool:
+    lines = [line.strip() for line in text.split("\n", 3)[:3] if line.strip()]
+    return len(lines) > 1 and all(_end_of_value(line) == len(line) for line in lines[:2])

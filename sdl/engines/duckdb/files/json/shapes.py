@@ -1,0 +1,98 @@
+"""Rows held against a schema, in Python: for the place of an error, and for the lenient modes."""
+
+import string
+from collections.abc import Iterator
+from typing import Any
+
+from sdl.engines.duckdb.files.json.documents import Members, Number, Row, rows, to_text
+from sdl.engines.duckdb.files.misfits import Misfit
+from sdl.engines.duckdb.files.streams import DataError, TextFile, shown
+from sdl.engines.formats import JsonFormat
+from sdl.sql import types
+from sdl.sql.types import ArrayType, DataType, DecimalType, MapType, Schema, StructType
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def folded(key: str) -> str:
+    """Keys match in any case, as far as DuckDB knows cases."""
+    return key.translate(_ASCII_LOWER)
+
+
+def object_rows(file: TextFile, json: JsonFormat) -> Iterator[Row]:
+    """A row that is no object is an error, unless `mode` drops it or makes it a row of nulls."""
+    for row in rows(file, skip_bad_lines=json.mode != "FAILFAST"):
+        if isinstance(row.value, Members):
+            yield row
+        elif json.mode == "FAILFAST" and row.value is not None:
+            raise DataError(file.path, row.line, f"a row must be a JSON object, not {shown(row.text)}")
+        elif json.mode == "PERMISSIVE" or row.value is None:
+            yield Row(row.line, "{}", Members())
+
+
+class Shaper:
+    """Cuts rows down to a schema, with null for what has another structure and decimals as strings."""
+
+    def __init__(
+        self, file: TextFile, json: JsonFormat, schema: Schema, wanted: Misfit | None = None
+    ) -> None:
+        self._file = file
+        self._json = json
+        self._schema = schema
+        self._wanted = wanted
+        """A value that DuckDB found not to fit, which counts as a problem too."""
+        self._problems: list[str] = []
+        self._fields: dict[int, dict[str, DataType]] = {}
+
+    def lines(self) -> Iterator[str]:
+        for row in object_rows(self._file, self._json):
+            self._problems.clear()
+            value = self._shaped(row.value, self._schema, ())
+            if self._problems and self._json.mode == "FAILFAST":
+                raise DataError(self._file.path, row.line, self._problems[0])
+            if not self._problems or self._json.mode == "PERMISSIVE":
+                yield to_text(value)
+
+    def _shaped(self, value: Any, data_type: DataType, column: tuple[str, ...]) -> Any:
+        if value is None or data_type == types.STRING:
+            return value
+        match data_type, value:
+            case StructType(), Members():
+                return self._members(value, data_type, column)
+            case MapType(key_type, value_type), Members() if len(dict(value)) == len(value):
+                return Members(
+                    (self._shaped(key, key_type, column), self._shaped(member, value_type, column))
+                    for key, member in value
+                )
+            case ArrayType(element), list() if not isinstance(value, Members):
+                return [self._shaped(item, element, column) for item in value]
+        text = value if isinstance(value, str) else to_text(value)
+        if types.is_nested(data_type) or isinstance(value, list) or self._is_wanted(text, column):
+            self._problems.append(Misfit(self._file.number, column, data_type, text).problem)
+            return None
+        return str(value) if isinstance(data_type, DecimalType) and isinstance(value, Number) else value
+
+    def _members(self, members: Members, struct: StructType, column: tuple[str, ...]) -> Members:
+        if id(struct) not in self._fields:
+            self._fields[id(struct)] = {folded(field.name): field.type for field in struct}
+        fields = self._fields[id(struct)]
+        shaped: dict[str, tuple[str, Any]] = {}
+        for key, member in members:
+            if (name := folded(key)) in shaped:
+                self._problems.append(
+                    f'the key "{".".join((*column, key))}" appears twice, in any letter case'
+                )
+            elif name in fields:
+                shaped[name] = key, self._shaped(member, fields[name], (*column, key))
+        return Members(shaped.values())
+
+    def _is_wanted(self, text: str, column: tuple[str, ...]) -> bool:
+        wanted = self._wanted
+        if not wanted or list(map(folded, column)) != list(map(folded, wanted.column)):
+            return False
+        try:  # DuckDB spells numbers in its own way.
+            return text == wanted.value or (
+                ("." in text or "e" in text.lower()) and float(text) == float(wanted.value)
+            )
+        except ValueError:
+            return False

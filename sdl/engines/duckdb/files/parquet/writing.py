@@ -1,0 +1,29 @@
+"""A frame as Parquet files."""
+
+from collections.abc import Mapping
+
+from sdl.engines.base import Written, WrittenFile
+from sdl.engines.duckdb.files.output import Output
+from sdl.engines.formats import ParquetFormat
+from sdl.sql.duckdb_names import quote_name
+from sdl.sql.types import Schema
+
+
+def write(output: Output, parquet: ParquetFormat) -> Written:
+    selection = [f"{column} AS {quote_name(field.name)}" for column, field in output.columns]
+    options = f"FORMAT parquet, COMPRESSION '{parquet.compression}', RETURN_STATS"
+    files = tuple(
+        WrittenFile(path, size, output.partition_of(path), rows, _statistics(output.schema, columns))
+        for path, rows, size, _, columns, *_ in output.copy(selection, options, parquet.suffix)
+    )
+    return Written(sum(file.rows or 0 for file in files), files)
+
+
+def _statistics(schema: Schema, columns: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, str]]:
+    statistics = {}
+    for name in schema.names:
+        found = columns.get(quote_name(name), {})
+        # Bounds that leave out NaN would let a reader skip a file that it needs.
+        keys = ("null_count",) if found.get("has_nan") == "true" else ("min", "max", "null_count")
+        statistics[name] = {key: found[key] for key in keys if key in found}
+    return statistics

@@ -1,0 +1,189 @@
+"""Files as Python sees them: for first lines, for diagnosis and for what DuckDB cannot decode."""
+
+from __future__ import annotations
+
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+
+from sdl.engines.base import EngineError, FileSet
+from sdl.engines.duckdb.session import Session
+from sdl.engines.formats.common import LineFormat
+from sdl.engines.formats.file_names import compression_of
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+DUCKDB_COMPRESSIONS = (None, "gzip", "zstd")
+CHUNK = 1 << 18
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class DataError(EngineError):
+    """Something is wrong at a place in a data file."""
+
+    def __init__(self, path: str, line: int | None, problem: str, hint: str | None = None) -> None:
+        super().__init__(f"{path}, line {line}: {problem}" if line else f"{path}: {problem}", hint=hint)
+
+
+def shown(value: str, limit: int = 80) -> str:
+    """A value for a message: quoted, short and on one line."""
+    visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in value[:limit])
+    return f'"{visible}..."' if len(value) > limit else f'"{visible}"'
+
+
+def open_file(path: str, filesystem: AbstractFileSystem | None, mode: str) -> IO[bytes]:
+    stream: IO[bytes] = filesystem.open(path, mode) if filesystem else open(path, mode)  # noqa: SIM115
+    return stream
+
+
+def packed(stream: IO[bytes], compression: str | None, mode: str) -> Any:
+    """The stream seen through a compression."""
+    match compression:
+        case None:
+            return stream
+        case "gzip":
+            import gzip
+
+            return gzip.open(stream, mode)
+        case "bzip2":
+            import bz2
+
+            return bz2.open(stream, mode)
+        case "xz":
+            import lzma
+
+            return lzma.open(stream, mode)
+        case "zstd":
+            import pyarrow as pa
+
+            return (pa.CompressedInputStream if mode == "rb" else pa.CompressedOutputStream)(stream, "zstd")
+        case "zip":
+            import zipfile
+
+            archive = zipfile.ZipFile(stream)
+            members = [
+                m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX/"))
+            ]
+            if len(members) != 1:
+                raise OSError(f"the archive holds {len(members)} files, not one")
+            return archive.open(members[0])
+    raise OSError(f"{compression} compression is not supported; gzip, zstd, bzip2, xz and zip are")
+
+
+def _read_failures() -> tuple[type[Exception], ...]:
+    from lzma import LZMAError
+    from zipfile import BadZipFile
+
+    return OSError, EOFError, zlib.error, LZMAError, BadZipFile
+
+
+class TextFile(NamedTuple):
+    number: int
+    """Its place in the file set."""
+    path: str
+    size: int
+    filesystem: AbstractFileSystem | None
+    format: LineFormat
+
+    @property
+    def compression(self) -> str | None:
+        return compression_of(self.path) if self.size else None
+
+    @property
+    def duckdb_decodes(self) -> bool:
+        return (
+            self.format.encoding == "utf-8"
+            and self.format.has_usual_lines
+            and self.compression in DUCKDB_COMPRESSIONS
+        )
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        try:
+            with ExitStack() as stack:
+                stream = stack.enter_context(open_file(self.path, self.filesystem, "rb"))
+                yield stack.enter_context(packed(stream, self.compression, "rb"))
+        except _read_failures() as error:
+            raise DataError(self.path, None, f"cannot be read: {error}") from error
+
+    @contextmanager
+    def _text(self) -> Iterator[IO[str]]:
+        encoding = "utf-8-sig" if self.format.encoding == "utf-8" else self.format.encoding
+        with self.binary() as stream:
+            try:
+                # Bad bytes are let through, to be reported with their line.
+                yield io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+            except UnicodeError as error:
+                raise self._undecodable(None) from error
+
+    def _undecodable(self, line: int | None) -> DataError:
+        hint = 'set the option `encoding` to the file\'s, such as "windows-1252" or "UTF-16"'
+        return DataError(self.path, line, f"the text is not valid {self.format.encoding.upper()}", hint)
+
+    def chunks(self) -> Iterator[str]:
+        line = 1
+        with self._text() as stream:
+            while chunk := stream.read(CHUNK):
+                if not chunk.isascii() and (bad := _UNDECODED.search(chunk)):
+                    raise self._undecodable(line + chunk.count("\n", 0, bad.start()))
+                line += chunk.count("\n")
+                yield chunk
+
+    def lines(self) -> Iterator[str]:
+        """Each with its line end."""
+        if not self.format.has_usual_lines:
+            yield from self._split(self.format.line_separator)
+            return
+        with self._text() as stream:
+            for number, line in enumerate(stream, 1):
+                if not line.isascii() and _UNDECODED.search(line):
+                    raise self._undecodable(number)
+                yield line
+
+    def _split(self, separator: str) -> Iterator[str]:
+        rest = ""
+        for chunk in self.chunks():
+            *lines, rest = (rest + chunk).split(separator)
+            yield from (line + separator for line in lines)
+        if rest:
+            yield rest
+
+    def without_end(self, line: str) -> str:
+        if self.format.has_usual_lines:
+            return line.rstrip("\r\n")
+        return line.removesuffix(self.format.line_separator)
+
+    def holds_any(self, needles: list[bytes]) -> bool:
+        with self.binary() as stream:
+            tail = b""
+            while chunk := stream.read(CHUNK):
+                seam = tail + chunk[:8]
+                # Looking for a single byte is many times faster, and mostly settles it.
+                if any(needle in seam or (needle[0] in chunk and needle in chunk) for needle in needles):
+                    return True
+                tail = chunk[-8:]
+        return False
+
+
+def text_files(file_set: FileSet, line_format: LineFormat) -> list[TextFile]:
+    return [
+        TextFile(number, file.path, file.size, file_set.filesystem, line_format)
+        for number, file in enumerate(file_set.files)
+    ]
+
+
+def scratch_copy(session: Session, content: Iterable[str]) -> str:
+    """Writes text for DuckDB to read in the place of a file, and gives its path."""
+    path = session.scratch.new_folder() / "copy"
+    try:
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            for piece in content:
+                session.stop_if_interrupted()
+                stream.write(piece)
+    except OSError as error:
+        raise EngineError(f"cannot write the temporary file {path}: {error}") from error
+    return str(path)
