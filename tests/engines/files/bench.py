@@ -4,6 +4,7 @@ import os
 from itertools import count
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from sdl.engines.base import NO_COLUMNS, DataFile, FileSet
 from sdl.engines.duckdb import files
@@ -16,6 +17,7 @@ from sdl.sql.duckdb_names import duckdb_type
 
 FORMATS = {"csv": CsvFormat, "json": JsonFormat, "parquet": ParquetFormat, "text": TextFormat}
 _numbers = count()
+seeded = settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
 
 
 def format_of(name, **options):

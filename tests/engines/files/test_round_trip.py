@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from sdl.engines.duckdb.arrow import table_frame
@@ -14,9 +14,7 @@ from sdl.sql import types
 from sdl.sql.arrow import to_arrow_schema
 from sdl.sql.settings import Settings
 from sdl.sql.types import ArrayType, DecimalType, Field, MapType, Schema, StructType
-from tests.engines.files.bench import Bench, format_of
-
-seeded = settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+from tests.engines.files.bench import Bench, format_of, seeded
 
 ODD = [
     "",

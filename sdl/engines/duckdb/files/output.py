@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
-import shutil
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from sdl.engines.base import EngineError, Written, WrittenFile
-from sdl.engines.duckdb.files.streams import DUCKDB_COMPRESSIONS, open_file, packed, shown
+from sdl.engines.duckdb.files.streams import CHUNK, DUCKDB_COMPRESSIONS, open_file, packed, shown
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
@@ -117,11 +117,10 @@ class Output:
             with (
                 io.TextIOWrapper(open_file(path, self._filesystem, "rb"), "utf-8", newline="") as text,
                 open_file(target, self._filesystem, "wb") as stream,
-                io.TextIOWrapper(
-                    packed(stream, line_format.compression, "wb"), line_format.encoding, newline=""
-                ) as recoded,
+                packed(stream, line_format.compression, "wb") as recoded,
             ):
-                shutil.copyfileobj(text, recoded)
+                for piece in codecs.iterencode(iter(lambda: text.read(CHUNK), ""), line_format.encoding):
+                    recoded.write(piece)
             (self._filesystem.rm_file if self._filesystem else os.remove)(path)
         except UnicodeEncodeError as error:
             lacking = shown(error.object[error.start : error.end])

@@ -5,7 +5,7 @@ from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import TextualFormat
 from sdl.sql import types
 from sdl.sql.duckdb_names import quote_text
-from sdl.sql.types import DataType
+from sdl.sql.types import DataType, DecimalType
 
 
 class Speller:
@@ -19,6 +19,8 @@ class Speller:
         if data_type in types.DATETIMES:
             return self._moment(value, data_type)
         text = f"CAST({value} AS VARCHAR)"
+        if isinstance(data_type, DecimalType) and data_type.scale == data_type.precision:
+            text = f"replace({text}, '.', '0.')"  # DuckDB leaves out the zero.
         if types.is_numeric(data_type) and self._format.decimal_separator != ".":
             text = f"replace({text}, '.', '{self._format.decimal_separator}')"
         if data_type in types.FLOATS:

@@ -36,9 +36,10 @@ class _Kind(NamedTuple):
 
     def relation(self, files: str, nulls: str) -> str:
         columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(self.width))
+        # `strict_mode` is on by default. Spelt out, it makes DuckDB find no rows in a file with CRLF.
         return (
             f"read_csv({files}, columns={{{columns}}}, {self.dialect}, {nulls}, auto_detect=false, "
-            f"strict_mode=true, allow_quoted_nulls=false, hive_partitioning=false) {aliases(self.width)}"
+            f"allow_quoted_nulls=false, hive_partitioning=false) {aliases(self.width)}"
         )
 
 
@@ -124,9 +125,6 @@ class CsvTexts:
         if not (file.duckdb_decodes and layout.first_line == 1 and len(delimiter) == 1 and marks.isascii()):
             return None
         if delimiter in " \0" or csv.trim_start or csv.trim_end:
-            return None
-        # After a header that ends in CR, DuckDB drops empty lines, which here are nulls.
-        if len(layout.names) == 1 and layout.line_end != "\n" and not layout.skips_empty_rows:
             return None
         # DuckDB also cuts comments out of the middle of a line.
         if csv.comment and file.holds_any([(layout.line_end[-1] + csv.comment).encode()]):
