@@ -10,7 +10,8 @@ MAX_SIZE = 100_000_000
 VALUE_SIZE = 25
 """What a value counts as, besides its text."""
 _MAX_WORK = 3 * MAX_SIZE
-STEP_WORK = 300
+STEP_WORK = 500
+_HINT = "look for values that repeat each other"
 
 
 class Budget:
@@ -22,7 +23,7 @@ class Budget:
         """Counts work in copied characters. It covers values that are built and then overridden."""
         self._work += work
         if self._work > _MAX_WORK:
-            raise _too_large(at)
+            raise LimitError("substitutions take too many steps to resolve", at.span, _HINT)
 
     def spend_on_joining(self, values: list[Value], at: Value) -> None:
         """To be called before values are concatenated or merged."""
@@ -69,6 +70,4 @@ class Budget:
 
 def _too_large(at: Value) -> LimitError:
     limit = f"{MAX_SIZE // VALUE_SIZE:,} values or {MAX_SIZE:,} characters"
-    return LimitError(
-        f"substitutions expand to more than {limit}", at.span, "look for values that repeat each other"
-    )
+    return LimitError(f"substitutions expand to more than {limit}", at.span, _HINT)

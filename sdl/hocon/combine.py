@@ -52,11 +52,11 @@ class Merge(Deferred):
         self.place = layers[-1].place
 
 
-def nest(keys: Sequence[str], places: Sequence[Place], value: Value) -> Value:
-    """`value` inside one object per key."""
+def nest(keys: Sequence[str], places: Sequence[Place], value: Value) -> Object:
+    """`value` inside one object per key, of which there is at least one."""
     for key, place in zip(reversed(keys), reversed(places), strict=True):
-        value = Object({key: value}, {key: place}, place, value.pending)
-    return value
+        value = nested = Object({key: value}, {key: place}, place, value.pending)
+    return nested
 
 
 def hides_earlier(value: Value) -> bool:

@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 from functools import partial
 from pathlib import Path
 
 from sdl.hocon.combine import Concatenation, KeyPath, Merge, nest
 from sdl.hocon.errors import MAX_DEPTH, HoconError, LimitError, too_deep
-from sdl.hocon.parser import Include, Parser
+from sdl.hocon.includes import Include
+from sdl.hocon.parser import Parser
 from sdl.hocon.tokens import read_path
 from sdl.hocon.values import Object, Scalar
 from sdl.source import Source, Span
@@ -18,7 +18,6 @@ MAX_INCLUDE_DEPTH = 50
 MAX_REPEATED_CHARACTERS = 8 * 2**20
 """How much text a document may read again by including files more than once."""
 _MIN_INCLUDE_COST = 400
-_EXTENSIONS = (".properties", ".json", ".conf")
 
 
 class Document:
@@ -54,6 +53,8 @@ def parse(source: Source, path: Path | None = None) -> Document:
         document.root = _Reader(document).read(source, path, (), 0)
     except HoconError as error:
         _fail(document, error)
+    if source.name.endswith(".json") and not document.errors:
+        _check_json(document, source)
     # A broken file that is included twice has its errors once.
     document.errors = list({(error.span, error.message): error for error in document.errors}.values())
     return document
@@ -79,8 +80,7 @@ def parse_override(text: str) -> Document:
             raise too_deep(Span(source, 0, end))
     except HoconError as error:
         return _fail(document, error)
-    value = nest(keys[1:], places[1:], Scalar(text[equals + 1 :], (source, equals + 1, len(text))))
-    document.root = Object({keys[0]: value}, {keys[0]: places[0]}, places[0])
+    document.root = nest(keys, places, Scalar(text[equals + 1 :], (source, equals + 1, len(text))))
     return document
 
 
@@ -88,6 +88,17 @@ def _fail(document: Document, error: HoconError) -> Document:
     document.errors.append(error)
     document.lost_keys = True
     return document
+
+
+def _check_json(document: Document, source: Source) -> None:
+    """JSON is read as the HOCON that it is, but may use nothing more."""
+    try:
+        json.loads(source.text, parse_int=str)
+    except json.JSONDecodeError as error:
+        span = Span(source, error.pos, error.pos + 1)
+        document.errors.append(
+            HoconError(f"not valid JSON: {error.msg}", span, "name the file .conf to use HOCON")
+        )
 
 
 def _load(path: Path) -> Source:
@@ -112,7 +123,7 @@ class _Reader:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._loaded: dict[str, Source] = {}
-        self._including: list[Path | None] = []
+        self._including: list[str] = []
         self._repeated_characters = 0
 
     def read(self, source: Source, path: Path | None, prefix: KeyPath, depth: int) -> Object:
@@ -122,7 +133,7 @@ class _Reader:
             return parse_properties(source)
         new_parser = partial(Parser, source, partial(self._include, path), prefix, depth)
         parser = new_parser()
-        self._including.append(path)
+        self._including.append(os.path.realpath(path) if path else "")
         try:
             root = parser.parse()
             repairs = parser.needed
@@ -134,52 +145,29 @@ class _Reader:
                 repaired = second.parse()
                 if 0 < len(second.errors) <= len(parser.errors):
                     parser, root = second, repaired
+                # With its structure in doubt, what follows the first loss may be no mistake at all.
+                del parser.errors[parser.sure_errors :]
         finally:
             self._including.pop()
             self._document.errors += parser.errors
             self._document.lost_keys |= parser.lost_keys
-        if source.name.endswith(".json") and not parser.errors:
-            self._check_json(source)
         return root
 
-    def _check_json(self, source: Source) -> None:
-        """JSON is read as the HOCON that it is, but may use nothing more."""
-        try:
-            json.loads(source.text, parse_int=str)
-        except json.JSONDecodeError as error:
-            span = Span(source, error.pos, error.pos + 1)
-            hint = "name the file .conf to use HOCON"
-            self._document.errors.append(HoconError(f"not valid JSON: {error.msg}", span, hint))
+    def _include(self, includer: Path | None, include: Include, prefix: KeyPath, depth: int) -> list[Object]:
+        return [
+            self.read(self._admit(path, include), path, prefix, depth) for path in include.files(includer)
+        ]
 
-    def _include(self, includer: Path | None, include: Include) -> list[Object]:
-        name, span = include.name, include.span
-        if include.kind == "url" or (
-            not include.kind and re.match(r"(?i)(https?|ftp|file|jar):|\w\w+://", name)
-        ):
-            raise HoconError(
-                "include reads files only, never a URL", span, "save the file and include its path"
-            )
-        if include.kind == "classpath":
-            hint = 'there is no Java classpath; write include "name.conf", relative to this file'
-            raise HoconError("include classpath(...) is not supported", span, hint)
-        folder = includer.parent if includer and not include.kind else Path()
-        names = [name] if name.endswith(_EXTENSIONS) else [name + extension for extension in _EXTENSIONS]
-        paths = [folder / name for name in names if os.path.exists(folder / name)]
-        if include.required and not paths:
-            hint = f"it is looked for in {folder.absolute()}"
-            raise HoconError(f'the required file "{name}" does not exist', span, hint)
-        return [self._read_included(path, include) for path in paths]
-
-    def _read_included(self, path: Path, include: Include) -> Object:
+    def _admit(self, path: Path, include: Include) -> Source:
         if not path.is_file():
             raise HoconError(f'"{include.name}" is not a file', include.span)
         if len(self._including) > MAX_INCLUDE_DEPTH:
             raise LimitError(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep", include.span)
-        for index, includer in enumerate(self._including):
-            if includer and includer.exists() and includer.samefile(path):
-                chain = " -> ".join(str(step) for step in [*self._including[index:], path])
-                raise HoconError(f"files include each other in a cycle: {chain}", include.span)
         real_path = os.path.realpath(path)
+        if real_path in self._including:
+            cycle = [*self._including[self._including.index(real_path) :], real_path]
+            chain = " -> ".join(map(os.path.basename, cycle))
+            raise HoconError(f"files include each other in a cycle: {chain}", include.span)
         source = self._loaded.get(real_path)
         if source is None:
             source = self._loaded[real_path] = _load(path)
@@ -189,4 +177,4 @@ class _Reader:
             if self._repeated_characters > MAX_REPEATED_CHARACTERS:
                 hint = "include a file once, and refer to its values with ${...}"
                 raise LimitError("the same files are included too many times", include.span, hint)
-        return self.read(source, path, include.prefix, include.depth)
+        return source

@@ -1,8 +1,6 @@
 """HOCON text to a tree that may still hold substitutions. Reading goes on after an error."""
 
-import re
 from collections.abc import Callable
-from typing import NamedTuple
 
 from sdl.hocon import recovery, tokens
 from sdl.hocon.combine import (
@@ -16,6 +14,7 @@ from sdl.hocon.combine import (
     nest,
 )
 from sdl.hocon.errors import MAX_DEPTH, MAX_ERRORS, HoconError, LimitError, too_deep
+from sdl.hocon.includes import Include, read_include
 from sdl.hocon.recovery import Repairs
 from sdl.hocon.tokens import (
     ARRAY,
@@ -42,23 +41,13 @@ from sdl.source import Source, Span
 _NO_BRACE = -1
 
 
-class Include(NamedTuple):
-    name: str
-    kind: str
-    """`file`, `url` or `classpath`; empty for a plain name."""
-    required: bool
-    span: Span
-    prefix: KeyPath
-    depth: int
-
-
 class Parser:
     """Reads one text, once. Each method takes the position to start at and returns where it stopped."""
 
     def __init__(
         self,
         source: Source,
-        include: Callable[[Include], list[Object]],
+        include: Callable[[Include, KeyPath, int], list[Object]],
         prefix: KeyPath,
         depth: int,
         repairs: Repairs | None = None,
@@ -66,6 +55,8 @@ class Parser:
         self.errors: list[HoconError] = []
         self.lost_keys = False
         """Whether an error may have dropped or misplaced a key."""
+        self.sure_errors = 0
+        """How many errors there were up to the first that lost keys."""
         self.needed = Repairs()
         """The brackets that did not pair up."""
         self._source = source
@@ -124,7 +115,8 @@ class Parser:
                 if "." in key:
                     keys, key_places = tokens.split_simple_path(source, key, key_start)
                     value_start = position if kind == KEY else found.start(kind)
-                    value, position = self._nested_value(keys, key_places, value_start)
+                    value, position = self._value_at_path(keys, key_places, value_start)
+                    value = nest(keys[1:], key_places[1:], value)
                     key, place = keys[0], key_places[0]
                 elif kind == WORD_VALUE:
                     value = unquoted(found[kind], (source, found.start(kind), position))
@@ -178,60 +170,26 @@ class Parser:
             keys, places, end = tokens.read_path(self._source, start)
             separator = skip_gap(text, end)
             if not keys or not text.startswith(("=", ":", "{", "+="), separator):
-                raise self._bad_key(start, end)
+                raise recovery.bad_key(self._source, start, end)
         except LimitError:
             raise
         except HoconError as error:
             end = recovery.end_of_broken_text(text, start) if text[start] != "," else start + 1
+            self._report_skipped(error, start, end, may_follow=True)
             self.lost_keys = True
-            # Broken lines in a row are one mistake, such as text that lacks its quotes.
-            if self._last_error_end < 0 or text[self._last_error_end : start].strip(" \t\r\n,"):
-                self._report(error)
-            self._last_error_end = end
             return [], end
         if text[separator] == "+":
             value, end = self._appended_value(keys, places, separator)
         else:
-            value, end = self._nested_value(keys, places, separator + (text[separator] != "{"))
-        return [Object({keys[0]: value}, {keys[0]: places[0]}, places[0], value.pending)], end
+            value, end = self._value_at_path(keys, places, separator + (text[separator] != "{"))
+        return [nest(keys, places, value)], end
 
-    def _bad_key(self, start: int, end: int) -> HoconError:
-        text = self._text
-        kind, stop, _ = next_token(text, end)
-        if text.startswith("- ", start):
-            return HoconError("expected a key, not a dash", self._span(start), recovery.YAML_LIST)
-        if text.startswith('"', stop):
-            return recovery.bad_string(self._source, stop)
-        if kind == END and end > start:
-            return HoconError("this key has no value", Span(self._source, start, end), "write key = value")
-        if end == start:
-            return HoconError(f"expected a key, not '{text[start]}'", self._span(start))
-        hint = "put = before a list" if kind == ARRAY else "write key = value, with an unusual key in quotes"
-        return HoconError(f"'{text[stop]}' is not allowed in a key", self._span(stop), hint)
-
-    def _include_statement(self, start: int, position: int) -> tuple[list[Object], int]:
-        text = self._text
-        opening = re.compile(r"(required\(\s*)?(?:(file|url|classpath)\()?")
-        wrappers = tokens.match(opening, text, skip_gap(text, position))
-        kind, name_start, name_end = next_token(text, skip_gap(text, wrappers.end()))
-        closing = re.compile(r"\s*\)" * (bool(wrappers[1]) + bool(wrappers[2]))).match(text, name_end)
-        if not WORD < kind <= QUOTED or not closing or next_token(text, closing.end())[0] != END:
-            hint = 'write include "name.conf" or include required("name.conf"); quote a key named "include"'
-            raise HoconError("include takes one quoted file name", Span(self._source, start, position), hint)
-        name = tokens.quoted(self._source, kind, name_start, name_end).text
-        span = Span(self._source, start, closing.end())
-        prefix = (*self._prefix, *self._path)
-        included = self._include(
-            Include(name, wrappers[2] or "", bool(wrappers[1]), span, prefix, self._depth)
-        )
+    def _include_statement(self, start: int, keyword_end: int) -> tuple[list[Object], int]:
+        include = read_include(self._source, start, keyword_end)
+        included = self._include(include, (*self._prefix, *self._path), self._depth)
         if self._open_lists and any(root.pending for root in included):
-            raise HoconError("a file that is included inside a list cannot hold substitutions", span)
-        return included, span.end
-
-    def _nested_value(self, keys: list[str], places: list[Place], position: int) -> tuple[Value, int]:
-        """The value of the first key of a path."""
-        value, end = self._value_at_path(keys, places, position)
-        return nest(keys[1:], places[1:], value), end
+            raise HoconError("a file that is included inside a list cannot hold substitutions", include.span)
+        return included, include.span.end
 
     def _appended_value(self, keys: list[str], places: list[Place], operator: int) -> tuple[Value, int]:
         """`a += b` means `a = ${?a} [b]`."""
@@ -246,7 +204,7 @@ class Parser:
             hint = "write the whole list with ="
             self._report(HoconError("+= cannot be used inside a list", self._span(operator, 2), hint))
             value = Invalid(place)
-        return nest(keys[1:], places[1:], value), end
+        return value, end
 
     def _value_at_path(self, keys: list[str], places: list[Place], position: int) -> tuple[Value, int]:
         self._descend(len(keys) - 1, places[0][1])
@@ -324,7 +282,7 @@ class Parser:
                     has_text = True
                     if kind == WORD:
                         piece = unquoted(token[kind], (source, start, end))
-                    elif self._repairs and kind < QUOTED and self._lacks_end(self._repairs, end):
+                    elif self._repairs and kind < QUOTED and self._repairs.lacks_end(text, end):
                         raise recovery.bad_string(source, start)
                     else:
                         piece = tokens.quoted(source, kind, start, end)
@@ -338,7 +296,7 @@ class Parser:
                     has_block = True
                     piece, end = self._object(start) if kind == OBJECT else self._array(start)
                 else:
-                    raise self._bad_piece(first, start, kind, has_block)
+                    raise recovery.bad_piece(source, first, start, has_block)
                 pieces.append(piece)
                 position = end
             if len(pieces) <= 1:
@@ -359,19 +317,6 @@ class Parser:
         optional = self._text[position - 1] == "?"
         return Substitution(tuple(keys), optional, self._prefix, (self._source, start, end + 1)), end + 1
 
-    def _lacks_end(self, repairs: Repairs, end: int) -> bool:
-        lacks = repairs.triple_quote and recovery.ends_at_next_opening(self._text, end)
-        repairs.triple_quote &= not lacks
-        return lacks
-
-    def _bad_piece(self, value_start: int, start: int, kind: int, after_block: bool) -> HoconError:
-        if after_block:
-            hint = "put a comma or a new line before it"
-            return HoconError("text cannot follow a list or an object", self._span(start), hint)
-        if self._text[start] == '"':
-            return recovery.bad_string(self._source, start)
-        return recovery.bad_character(self._source, value_start, start)
-
     def _broken_value(self, error: HoconError, start: int, stop: int, read: list[Value]) -> tuple[Value, int]:
         text = self._text
         at_quote = error.span is not None and error.span.start == stop and text.startswith('"', stop)
@@ -379,8 +324,9 @@ class Parser:
             end = recovery.end_of_unclosed_string(text, stop)
         else:
             end = recovery.end_of_broken_text(text, stop)
-        self._report(error)
-        self._last_error_end = end
+        self._report_skipped(
+            error, start, end, may_follow=text.startswith("=", stop) and self._open_lists > 0
+        )
         self.lost_keys |= any(mark in text[stop:end] for mark in "=\n") or not read
         if read and not isinstance(read[0], Scalar | Deferred) and stop < end:
             return read[0], end
@@ -414,8 +360,15 @@ class Parser:
             self._report(HoconError(message, self._span(position), "check the brackets from here on"))
         self.lost_keys = True
 
+    def _report_skipped(self, error: HoconError, start: int, end: int, may_follow: bool) -> None:
+        """Broken lines in a row can be one mistake, such as text that lacks its quotes."""
+        previous, self._last_error_end = self._last_error_end, end
+        if not may_follow or previous < 0 or self._text[previous:start].strip(" \t\r\n,"):
+            self._report(error)
+
     def _report(self, error: HoconError) -> None:
         self.errors.append(error)
+        self.sure_errors += not self.lost_keys
         if len(self.errors) >= MAX_ERRORS:
             raise LimitError(f"reading stops after {MAX_ERRORS} errors", error.span)
 

@@ -40,9 +40,7 @@ def parse_properties(source: Source) -> Object:
     # Where both `a` and `a.b` are set, the object wins, whichever comes first.
     parents = {path[:length] for path in entries for length in range(1, len(path))}
     objects = [
-        Object({path[0]: nest(path[1:], [key] * (len(path) - 1), value)}, {path[0]: key}, key)
-        for path, (key, value) in entries.items()
-        if path not in parents
+        nest(path, [key] * len(path), value) for path, (key, value) in entries.items() if path not in parents
     ]
     return merge_objects([*objects, Object({}, {}, (source, 0, len(source.text)))])
 

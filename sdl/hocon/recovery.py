@@ -6,11 +6,13 @@ Only broken files come here, so the patterns are compiled on first use.
 import re
 
 from sdl.hocon.errors import HoconError
+from sdl.hocon.tokens import ARRAY, END, next_token
 from sdl.source import Source, Span
 
-QUOTE_IT = "put the value in double quotes"
+_YAML_LIST = "a list is written [a, b], not with dashes as in YAML"
+_QUOTE_IT = "put the value in double quotes"
 _FIELD_START = r'(?:[\w.-]++|"[^"\n]*+")++[ \t]*+(?:=|\+=|:\s|\{)'
-_SKIPPED = r'''"""(?s:.*?)"{3,}+|"(?:[^"\\\n]|\\.)*+"|(?<=\s)(?:#|//).*|\$\{[^}\n]*+\}?|[\n{}\[\]]'''
+_SKIPPED = r'''"""(?s:.*?)"{3,}+|"(?:[^"\\\n]|\\.)*+"?|(?<=\s)(?:#|//).*|\$\{[^}\n]*+\}?|[\n{}\[\]]'''
 
 
 def line_start(text: str, position: int) -> int:
@@ -74,11 +76,6 @@ def end_of_unclosed_string(text: str, quote: int) -> int:
     return end_of_broken_text(text, quote + 1)
 
 
-def ends_at_next_opening(text: str, end: int) -> bool:
-    """Whether the triple quotes before `end` look like the start of another value."""
-    return text[max(0, end - 40) : end - 3].rstrip().endswith(("=", ":"))
-
-
 def bad_string(source: Source, quote: int) -> HoconError:
     text = source.text
     if text.startswith('"""', quote):
@@ -93,30 +90,51 @@ def bad_string(source: Source, quote: int) -> HoconError:
     return HoconError("this quote is never closed", Span(source, quote, quote + 1), hint)
 
 
-def bad_character(source: Source, value_start: int, position: int) -> HoconError:
+def bad_key(source: Source, start: int, end: int) -> HoconError:
+    """The error for a field of which only `start` up to `end` reads as a key."""
+    text = source.text
+    kind, stop, _ = next_token(text, end)
+    at_stop = Span(source, stop, stop + 1)
+    if text.startswith("- ", start):
+        return HoconError("expected a key, not a dash", Span(source, start, start + 1), _YAML_LIST)
+    if text.startswith('"', stop):
+        return bad_string(source, stop)
+    if end == start:
+        return HoconError(f"expected a key, not '{text[start]}'", at_stop)
+    if kind == END:
+        return HoconError("this key has no value", Span(source, start, end), "write key = value")
+    hint = "put = before a list" if kind == ARRAY else "write key = value, with an unusual key in quotes"
+    return HoconError(f"'{text[stop]}' is not allowed in a key", at_stop, hint)
+
+
+def bad_piece(source: Source, value_start: int, position: int, after_block: bool) -> HoconError:
     """The error for a character that cannot be part of the value that begins at `value_start`."""
     text = source.text
     character = text[position]
+    at = Span(source, position, position + 1)
+    if after_block:
+        return HoconError("text cannot follow a list or an object", at, "put a comma or a new line before it")
+    if character == '"':
+        return bad_string(source, position)
     before = text[value_start:position]
-    hint = QUOTE_IT
+    hint = _QUOTE_IT
     if text.startswith("://", position) or (character == ":" and before == "jdbc"):
         hint = "put the URL in double quotes"
     elif character == "\\" or text.startswith(":\\", position):
         hint = "put a Windows path in double quotes and write / or \\\\ for each backslash"
     elif character == "{" and before.endswith(("~", "%")):
-        hint = f'{QUOTE_IT}, as in "{before[-1]}{{id}}"'
+        hint = f'{_QUOTE_IT}, as in "{before[-1]}{{id}}"'
     elif character == "$":
-        hint = f"write ${{name}} for a substitution, or {QUOTE_IT}"
+        hint = f"write ${{name}} for a substitution, or {_QUOTE_IT}"
     elif before.startswith("- "):
-        hint = YAML_LIST
+        hint = _YAML_LIST
     elif before.startswith("'"):
         hint = "single quotes do not quote; use double quotes"
+    elif character == "=" and text[max(0, value_start - 200) : value_start].rstrip().endswith("["):
+        hint = f"an object in a list needs braces, as in [{{ a = 1 }}]; or {_QUOTE_IT}"
     elif character in "=:{" and len(before.split()) > 1:
-        hint = f"put a comma or a new line between two fields, or {QUOTE_IT}"
-    return HoconError(f"'{character}' is not allowed here", Span(source, position, position + 1), hint)
-
-
-YAML_LIST = "a list is written [a, b], not with dashes as in YAML"
+        hint = f"put a comma or a new line between two fields, or {_QUOTE_IT}"
+    return HoconError(f"'{character}' is not allowed here", at, hint)
 
 
 class Repairs:
@@ -129,6 +147,12 @@ class Repairs:
         """How many closing brackets are too many."""
         self.triple_quote = triple_quote
         """Whether a triple-quoted string lacks its end."""
+
+    def lacks_end(self, text: str, end: int) -> bool:
+        """Whether the triple quotes before `end` open another value rather than close this one."""
+        lacks = self.triple_quote and text[max(0, end - 40) : end - 3].rstrip().endswith(("=", ":"))
+        self.triple_quote &= not lacks
+        return lacks
 
     def ends_block(self, text: str, opening: int, position: int) -> bool:
         """Whether the block should have been closed before `position`."""

@@ -11,7 +11,7 @@ from collections.abc import Generator, Mapping, Sequence
 from typing import NamedTuple
 
 from sdl.errors import did_you_mean
-from sdl.hocon.budget import STEP_WORK, Budget
+from sdl.hocon.budget import STEP_WORK, VALUE_SIZE, Budget
 from sdl.hocon.combine import (
     Concatenation,
     Deferred,
@@ -67,8 +67,8 @@ class _Resolver:
         self._known: dict[_Request, Value | None] = {}
         self._stack: list[tuple[_Request, _Task]] = []
         self._substituting: set[tuple[Substitution, KeyPath]] = set()
-        self._looking_back: dict[Value, tuple[int, int]] = {}
-        """For a merge with a layer under evaluation: the count of layers before it, and the stack height."""
+        self._open_layers: dict[Value, list[tuple[int, int]]] = {}
+        """For a merge: the index of each layer under evaluation, and the stack height at which that began."""
         self._provisional_above = sys.maxsize
         """Tasks above this stack height have seen a key's earlier value in place of its final one."""
         self._reported: set[object] = set()
@@ -96,12 +96,16 @@ class _Resolver:
                     known[request] = value
                 continue
             node, wanted, layers = request
-            looks_back = layers == _ALL_LAYERS and node in self._looking_back
-            if not looks_back and (request in known or (wanted and (request := (node, (), layers)) in known)):
+            look_back = layers == _ALL_LAYERS and node in self._open_layers and self._look_back(node, wanted)
+            if not look_back and (request in known or (wanted and (request := (node, (), layers)) in known)):
                 value = known[request]
                 continue
             self._budget.spend(STEP_WORK, node)
-            task = self._earlier_value(node, wanted) if looks_back else self._start(node, wanted, layers)
+            task = (
+                self._earlier_value(node, wanted, *look_back)
+                if look_back
+                else self._start(node, wanted, layers)
+            )
             stack.append(((node, wanted, layers), task))
             value = None
 
@@ -119,7 +123,7 @@ class _Resolver:
 
     def _object(self, node: Object) -> _Task:
         fields = node.fields.copy()
-        self._budget.spend(len(fields) * 25, node)
+        self._budget.spend(len(fields) * VALUE_SIZE, node)
         for key, child in node.fields.items():
             if child.pending:
                 value = yield child, (), _ALL_LAYERS
@@ -177,18 +181,12 @@ class _Resolver:
         """The value of the first `layers` layers. Those that are hidden are not evaluated."""
         if not layers:
             return None
-        last = node.layers[layers - 1]
-        value: Value | None = last
-        if isinstance(last, Deferred):
-            outer = self._looking_back.get(node)
-            self._looking_back[node] = layers - 1, len(self._stack)
-            value = yield last, wanted, _ALL_LAYERS
-            if outer:
-                self._looking_back[node] = outer
-            else:
-                del self._looking_back[node]
-        elif last.pending:
-            value = yield last, wanted, _ALL_LAYERS
+        value: Value | None = node.layers[layers - 1]
+        if value is not None and value.pending:
+            open_layers = self._open_layers.setdefault(node, [])
+            open_layers.append((layers - 1, len(self._stack)))
+            value = yield value, wanted, _ALL_LAYERS
+            open_layers.pop()
         if layers == 1 or (value is not None and hides_earlier(value)):
             return value
         earlier = yield node, wanted, layers - 1
@@ -199,9 +197,23 @@ class _Resolver:
         self._budget.spend_on_joining([earlier, value], node)
         return self._checked(merge([earlier, value]))
 
-    def _earlier_value(self, node: Value, wanted: KeyPath) -> _Task:
-        """A key that refers to itself sees what it held before."""
-        layers, height = self._looking_back[node]
+    def _look_back(self, node: Value, wanted: KeyPath) -> tuple[int, int] | None:
+        """A key that refers to itself sees what it held before.
+
+        If that is the case here, gives the count of layers to see and the stack height of the key.
+        """
+        assert isinstance(node, Merge)
+        stack = self._stack
+        for index, height in reversed(self._open_layers[node]):
+            field, _ = _walk(node.layers[index], wanted)
+            while height < len(stack) and isinstance(stack[height][0][0], Object):
+                height += 1
+            if isinstance(field, Deferred) and height < len(stack) and field is stack[height][0][0]:
+                # A field that is itself a merge has earlier values within this layer, too.
+                return index + isinstance(field, Merge), height
+        return None
+
+    def _earlier_value(self, node: Value, wanted: KeyPath, layers: int, height: int) -> _Task:
         value = yield node, wanted, layers
         self._provisional_above = min(self._provisional_above, height)
         return value

@@ -8,6 +8,12 @@ from typing import Any
 from pyhocon import ConfigTree, HOCONConverter
 
 
+class _Tree(ConfigTree):  # type: ignore[misc]
+    """A `ConfigTree` reads each key as a path, even to list its own items."""
+
+    __getitem__ = dict.__getitem__
+
+
 class _Verbatim:
     """pyhocon writes what it does not know with `str`."""
 
@@ -25,7 +31,7 @@ def to_hocon(data: Mapping[str, Any]) -> str:
 
 def _tree(value: object) -> object:
     if isinstance(value, Mapping):
-        return ConfigTree((_key(key), _tree(item)) for key, item in value.items())
+        return _Tree((_key(key), _tree(item)) for key, item in value.items())
     if isinstance(value, list | tuple):
         return [_tree(item) for item in value]
     # pyhocon puts any text of several lines in triple quotes, where nothing can be escaped.
