@@ -74,7 +74,7 @@ class CsvFormat(TextualFormat, frozen=True, kw_only=True):
     skip_rows: int | None = None
     """Lines above the header. Unset: a title that an empty row sets apart."""
     skip_empty_rows: bool | None = None
-    """Unset: they are skipped, except in files named `part-*`, where they are rows of nulls."""
+    """Rows of only nulls. Unset: skipped, unless there is a `null_value` or the file is named `part-*`."""
     infer_types: bool = False
     prefer_date: bool = True
     null_value: str = ""

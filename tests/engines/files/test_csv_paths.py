@@ -59,7 +59,8 @@ def test_any_text(bench, header, line_end, body, options, skip_empty):
         patch.setattr(reading.CsvTexts, "_direct", lambda *_: None)
         from_copy = outcome(bench, file, options)
     assert after_trial == from_copy
-    assert in_one_pass == from_copy or "save the file" in in_one_pass
+    # One pass cannot mend a file, so it may name a line instead.
+    assert in_one_pass == from_copy or in_one_pass.startswith(f"{file.path}, line ")
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

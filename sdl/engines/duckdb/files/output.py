@@ -75,7 +75,7 @@ class Output:
                 # The window makes it take the rows one by one, in order, and the counter numbers them.
                 helpers.append(counter := _RowCounter())
                 source = f"(SELECT *, row_number() OVER () AS _sdl_row FROM {source}) WHERE _sdl_row > 0"
-                options += f", ORDER_BY (nextval('{counter.name}'))"
+                options += f", ORDER_BY ({keys[0]}, nextval('{counter.name}'))"
         else:
             target = f"{self._folder.rstrip('/')}/part-00000{suffix}"
             options += f", USE_TMP_FILE false, PRESERVE_ORDER {keep_order}"

@@ -33,6 +33,14 @@ def trimmed(text: str) -> str:
     return f"regexp_replace({text}, '^[ \\t]+|[ \\t]+$', '', 'g')"
 
 
+def _first_of(text: str, attempts: list[str]) -> str:
+    usual, *others = attempts
+    if not others:
+        return usual
+    # Under a plain `coalesce`, DuckDB would work out what the others share for every row.
+    return f"CASE WHEN {usual} IS NOT NULL OR {text} IS NULL THEN {usual} ELSE coalesce({', '.join(others)}) END"
+
+
 class Parser:
     """Builds the conversions of one scan."""
 
@@ -53,11 +61,11 @@ class Parser:
         if data_type == types.VOID:
             return f'CAST(CASE WHEN NOT {self._is_absent(text)} THEN {failure} END AS "NULL")'
         otherwise = f"CASE WHEN NOT {self._is_absent(text)} THEN {failure} END"
-        return f"coalesce({', '.join(self._attempts(text, data_type))}, {otherwise})"
+        return _first_of(text, [*self._attempts(text, data_type), otherwise])
 
     def attempt(self, text: str, data_type: DataType) -> str:
         """Null where the text does not fit."""
-        return f"coalesce({', '.join(self._attempts(text, data_type))})"
+        return _first_of(text, self._attempts(text, data_type))
 
     def fits(self, text: str, data_type: DataType) -> str:
         if data_type == types.STRING:

@@ -1,6 +1,7 @@
 """A pass over a whole file in Python: it finds what is wrong, and makes a form that DuckDB reads right."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from sdl.engines.duckdb.files.csv.layout import QUOTE_HINT, Layout
 from sdl.engines.duckdb.files.csv.records import MAX_RECORD, Quoted, Record, records
@@ -10,16 +11,29 @@ from sdl.engines.formats import CsvFormat
 CLEAN_DELIMITER = "\x1f"
 
 
-def data_records(file: TextFile, csv: CsvFormat, layout: Layout) -> Iterator[Record]:
-    """The rows below the header, all of its width. Any other is an error, unless `mode` says otherwise."""
-    width = len(layout.names)
+def _body(file: TextFile, csv: CsvFormat, layout: Layout) -> Iterator[Record]:
     rows = records(file, csv, layout.delimiter, file.lines(), layout.first_line - 1)
-    if csv.header:
-        next(rows)
-    first = True
-    for row in rows:
+    for row in islice(rows, int(csv.header), None):
         if len(row.text) > MAX_RECORD:
             raise DataError(file.path, row.line, row.flaw or "the row is longer than 16 MB", QUOTE_HINT)
+        yield row
+
+
+def check_plain(file: TextFile, csv: CsvFormat, layout: Layout) -> None:
+    """Raises for the first row that DuckDB refuses, even if a copy would mend it."""
+    for position, row in enumerate(_body(file, csv, layout)):
+        text = file.without_end(row.text)
+        if row.flaw or (text and len(row.fields) != len(layout.names)):
+            raise _malformed(file, row, layout, first=not position)
+        if row.text[len(text) :] not in ("", layout.line_end):
+            problem = "the line ends in another way than the first"
+            raise DataError(file.path, row.line, problem, "save the file with one kind of line end")
+
+
+def data_records(file: TextFile, csv: CsvFormat, layout: Layout) -> Iterator[Record]:
+    """The rows below the header, all of its width. Any other is an error, unless `mode` says otherwise."""
+    width, first = len(layout.names), True
+    for row in _body(file, csv, layout):
         if len(row.fields) == width and not row.flaw:
             yield row
         elif row.is_blank or (layout.skips_empty_rows and not row.filled):
@@ -57,7 +71,7 @@ def clean_lines(file: TextFile, csv: CsvFormat, layout: Layout) -> Iterator[str]
     for row in data_records(file, csv, layout):
         line = CLEAN_DELIMITER.join(row.fields)
         plain = csv.has_usual_lines and not (trims or '"' in line or CLEAN_DELIMITER in row.text)
-        if not plain or (csv.quote and csv.quote in row.text):
+        if not plain or any(mark and mark in row.text for mark in (csv.quote, csv.null_value)):
             line = CLEAN_DELIMITER.join([_clean(field, csv) for field in row.fields])
         yield line + "\n"
 

@@ -1,5 +1,6 @@
 """A file's delimiter and header, from its first lines. What is ambiguous is refused."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -42,8 +43,8 @@ def find_layout(file: TextFile, csv: CsvFormat, declared: Schema | None, width: 
         raise DataError(file.path, 1, "the line holds NUL characters", hint)
     if lines and (sep_line := _SEP_LINE.fullmatch(lines[0])):
         skip, stated = max(skip, 1), stated or sep_line[1]
-    machine_written = file.path.rpartition("/")[2].startswith("part-")
-    skips_empty = not machine_written if csv.skip_empty_rows is None else csv.skip_empty_rows
+    has_null_rows = bool(csv.null_value) or os.path.basename(file.path).startswith("part-")
+    skips_empty = not has_null_rows if csv.skip_empty_rows is None else csv.skip_empty_rows
 
     def table(delimiter: str) -> list[Record]:
         rows = list(islice(records(file, csv, delimiter, lines, skip), _HEAD_RECORDS))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sdl.engines.base import EngineError, FileSet
-from sdl.engines.duckdb.files.csv.cleaning import CLEAN_DELIMITER, clean_lines, data_records
+from sdl.engines.duckdb.files.csv.cleaning import CLEAN_DELIMITER, check_plain, clean_lines, data_records
 from sdl.engines.duckdb.files.csv.layout import Layout, find_layout
 from sdl.engines.duckdb.files.csv.records import MAX_RECORD
 from sdl.engines.duckdb.files.misfits import Misfit
@@ -24,6 +24,9 @@ ONE_PASS_BYTES = 8 << 20
 # text for null that no bare field can be: in a trial run, or for good if no field is `""`.
 _NO_NULLS = "nullstr='\n'"
 _LINE_ENDS = {"\n": "\\n", "\r\n": "\\r\\n", "\r": "\\r"}
+_CLEAN_DIALECT = (
+    f"header=false, delim='{CLEAN_DELIMITER}', quote='\"', escape='\"', new_line='\\n', compression='none'"
+)
 
 
 class _Kind(NamedTuple):
@@ -39,6 +42,7 @@ class _Kind(NamedTuple):
         # `strict_mode` is on by default. Spelt out, it makes DuckDB find no rows in a file with CRLF.
         return (
             f"read_csv({files}, columns={{{columns}}}, {self.dialect}, {nulls}, auto_detect=false, "
+            f"max_line_size={MAX_RECORD}, buffer_size={2 * MAX_RECORD}, "
             f"allow_quoted_nulls=false, hive_partitioning=false) {aliases(self.width)}"
         )
 
@@ -137,8 +141,8 @@ class CsvTexts:
         )
         if file.size >= ONE_PASS_BYTES and not (file.compression or file.filesystem or csv.null_value):
             needles = [b"\r"] * (layout.line_end == "\n") + [csv.quote.encode() * 2] * bool(csv.quote)
-            plain = csv.mode == "FAILFAST" and not csv.escape and not file.holds_any(needles)
-            kind = kind._replace(one_pass=plain)
+            plain = csv.mode == "FAILFAST" and not csv.escape and kind.width > 1
+            kind = kind._replace(one_pass=plain and not file.holds_any(needles))
         return Source(file.number, file.path, kind)
 
     def _refused(self, group: list[Source[_Kind]], counted: str = "*") -> list[Source[_Kind]]:
@@ -168,7 +172,6 @@ class CsvTexts:
         relation = kind.relation(files, _NO_NULLS if kind.one_pass else nulls)
         if not kind.skips_empty_rows:
             return Branch(values, relation)
-        # Any value, if only `""` or the text for null, makes it a row.
         present = "c{} <> ''" if kind.one_pass else "c{} IS NOT NULL"
         return Branch(values, relation, " OR ".join(map(present.format, range(kind.width))))
 
@@ -203,20 +206,8 @@ class CsvTexts:
             for source in self._refused(group, "COLUMNS(*)"):
                 file, layout = self._files[source.number], self._layouts[source.number]
                 try:
-                    self._check_lines(file, layout)
+                    check_plain(file, self._csv, layout)
                 except DataError as cause:
                     return cause
         return None
 
-    def _check_lines(self, file: TextFile, layout: Layout) -> None:
-        for row in data_records(file, self._csv, layout):
-            line_end = row.text[len(file.without_end(row.text)) :]
-            if line_end not in ("", layout.line_end):
-                problem = "the line ends in another way than the first"
-                raise DataError(file.path, row.line, problem, "save the file with one kind of line end")
-
-
-_CLEAN_DIALECT = (
-    f"header=false, delim='{CLEAN_DELIMITER}', quote='\"', escape='\"', new_line='\\n', compression='none', "
-    f"max_line_size={4 * MAX_RECORD}, buffer_size={4 * MAX_RECORD}"
-)

@@ -31,7 +31,9 @@ class Record(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return sum(1 for field in self.fields if field.strip() or isinstance(field, Quoted))
+        """The number of fields that are not empty."""
+        count = sum(1 for field in self.fields if field.strip(" \t") or isinstance(field, Quoted))
+        return count or int(bool(self.flaw))
 
 
 class _Syntax(NamedTuple):
