@@ -59,21 +59,21 @@ def parse_type(text: str, locate: Locator | None = None) -> DataType:
 
 
 def to_ddl(schema: Schema) -> str:
-    return ", ".join(f"{_name_ddl(field.name)} {_type_ddl(field.type)}" for field in schema)
+    return ", ".join(f"{_name_ddl(field.name)} {type_ddl(field.type)}" for field in schema)
 
 
 def _name_ddl(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"
 
 
-def _type_ddl(data_type: DataType) -> str:
+def type_ddl(data_type: DataType) -> str:
     match data_type:
         case ArrayType(element):
-            return f"array<{_type_ddl(element)}>"
+            return f"array<{type_ddl(element)}>"
         case MapType(key, value):
-            return f"map<{_type_ddl(key)},{_type_ddl(value)}>"
+            return f"map<{type_ddl(key)},{type_ddl(value)}>"
         case StructType(fields):
-            return "struct<" + ",".join(f"{_name_ddl(f.name)}:{_type_ddl(f.type)}" for f in fields) + ">"
+            return "struct<" + ",".join(f"{_name_ddl(f.name)}:{type_ddl(f.type)}" for f in fields) + ">"
     return str(data_type)
 
 

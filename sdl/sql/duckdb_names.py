@@ -17,6 +17,7 @@ _ATOMIC: dict[DataType, str] = {
     types.DATE: "DATE",
     types.TIMESTAMP: "TIMESTAMPTZ",
     types.TIMESTAMP_NTZ: "TIMESTAMP",
+    types.CALENDAR_INTERVAL: "INTERVAL",
 }
 
 
@@ -24,6 +25,8 @@ def duckdb_type(data_type: DataType) -> str:
     match data_type:
         case DecimalType(precision, scale):
             return f"DECIMAL({precision},{scale})"
+        case types.IntervalType():
+            return "INTERVAL"
         case ArrayType(element):
             return f"{duckdb_type(element)}[]"
         case MapType(key, value):

@@ -78,3 +78,51 @@ BINARY = Atomic("binary")
 DATE = Atomic("date")
 TIMESTAMP = Atomic("timestamp")
 TIMESTAMP_NTZ = Atomic("timestamp_ntz")
+
+CALENDAR_INTERVAL = Atomic("interval")
+
+INTEGRALS = (TINYINT, SMALLINT, INT, BIGINT)
+"""From narrow to wide."""
+FLOATS = (FLOAT, DOUBLE)
+DATETIMES = (DATE, TIMESTAMP_NTZ, TIMESTAMP)
+"""From narrow to wide."""
+MAX_PRECISION = 38
+
+
+class IntervalType(DataType, frozen=True):
+    """A span of years and months, or of days to seconds. The fields are lower-case and singular."""
+
+    start: str
+    end: str
+
+    def __str__(self) -> str:
+        return f"interval {self.start}" + (f" to {self.end}" if self.end != self.start else "")
+
+    @property
+    def is_year_month(self) -> bool:
+        return self.start in ("year", "month")
+
+
+def is_numeric(data_type: DataType) -> bool:
+    return isinstance(data_type, DecimalType) or data_type in INTEGRALS or data_type in FLOATS
+
+
+def is_interval(data_type: DataType) -> bool:
+    return isinstance(data_type, IntervalType) or data_type == CALENDAR_INTERVAL
+
+
+def is_temporal(data_type: DataType) -> bool:
+    return data_type in DATETIMES or is_interval(data_type)
+
+
+def is_nested(data_type: DataType) -> bool:
+    return isinstance(data_type, ArrayType | MapType | StructType)
+
+
+def has_map(data_type: DataType) -> bool:
+    """Such values cannot be compared or sorted."""
+    if isinstance(data_type, ArrayType):
+        return has_map(data_type.element)
+    if isinstance(data_type, StructType):
+        return any(has_map(field.type) for field in data_type)
+    return isinstance(data_type, MapType)

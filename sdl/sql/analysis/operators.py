@@ -1,0 +1,241 @@
+"""Names, literals, operators, CASE and CAST."""
+
+from functools import lru_cache
+
+from sqlglot import exp
+
+from sdl.sql import types as t
+from sdl.sql.analysis.expressions import Expressions, handles
+from sdl.sql.analysis.scope import located
+from sdl.sql.ddl import parse_type, type_ddl
+from sdl.sql.errors import SqlError
+from sdl.sql.grammar import COMPARISONS, OPERATORS
+from sdl.sql.rules.casts import cast, unify
+from sdl.sql.rules.coercion import converts_implicitly
+from sdl.sql.rules.literals import literal
+from sdl.sql.rules.templates import let
+from sdl.sql.rules.value import Value, constant, null
+
+_read_type = lru_cache(maxsize=512)(parse_type)
+_NEGATED = {"!=": "=", "is distinct from": "<=>"}
+
+
+def dotted_name(node: exp.Expr) -> list[str] | None:
+    """The parts of `a.b.c`, if the node is such a name."""
+    fields: list[str] = []
+    while isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+        fields.insert(0, node.expression.name)
+        node = node.this
+    if isinstance(node, exp.Identifier):
+        return [node.name, *fields]
+    if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
+        return [*(part.name for part in node.parts), *fields]
+    return None
+
+
+@handles(exp.Column, exp.Identifier, exp.Dot)
+def _name(expressions: Expressions, node: exp.Expr) -> Value:
+    if parts := dotted_name(node):
+        return expressions.resolve(parts, node)
+    if not isinstance(node.args.get("expression"), exp.Identifier):
+        raise SqlError("* is not allowed here" if node.is_star else "a name must follow the dot")
+    return expressions.field(expressions.value(node.this), node.expression.name)
+
+
+@handles(exp.Bracket)
+def _subscript(expressions: Expressions, node: exp.Bracket) -> Value:
+    if len(node.expressions) != 1:
+        raise SqlError("a subscript holds one value", hint="make an array with array(1, 2)")
+    return expressions.apply("[]", expressions.value(node.this), expressions.value(node.expressions[0]))
+
+
+@handles(exp.Literal)
+def _literal(expressions: Expressions, node: exp.Literal) -> Value:
+    return constant(node.this, t.STRING) if node.is_string else literal(node.this, expressions.settings)
+
+
+@handles(exp.Null)
+def _null(expressions: Expressions, node: exp.Null) -> Value:
+    return null()
+
+
+@handles(exp.Boolean)
+def _boolean(expressions: Expressions, node: exp.Boolean) -> Value:
+    return constant(bool(node.this), t.BOOLEAN)
+
+
+@handles(exp.Paren)
+def _parentheses(expressions: Expressions, node: exp.Paren) -> Value:
+    return expressions.value(node.this)
+
+
+@handles(exp.Alias)
+def _alias(expressions: Expressions, node: exp.Alias) -> Value:
+    value = expressions.value(node.this)
+    return value.named(f"{value.name} AS {node.alias}", node.alias)
+
+
+@handles(exp.Tuple)
+def _tuple(expressions: Expressions, node: exp.Tuple) -> Value:
+    arguments = []
+    for position, value in enumerate(map(expressions.value, node.expressions), 1):
+        arguments += [constant(value.label or f"col{position}", t.STRING), value]
+    return expressions.apply("named_struct", *arguments)
+
+
+@handles(exp.Neg)
+def _negative(expressions: Expressions, node: exp.Neg) -> Value:
+    operand = node.this
+    if isinstance(operand, exp.Literal) and not operand.is_string and operand.this[0].isdigit():
+        return literal("-" + operand.this, expressions.settings)
+    value = expressions.value(operand)
+    return expressions.apply("negative", value).named(f"(- {value.name})")
+
+
+@handles(exp.BitwiseNot)
+def _inverted(expressions: Expressions, node: exp.BitwiseNot) -> Value:
+    return expressions.apply("~", expressions.value(node.this))
+
+
+@handles(*OPERATORS)
+def _operators(expressions: Expressions, node: exp.Expr) -> Value:
+    """Follows `a + b + c + …` in a loop, as it may be long."""
+    mark, run = len(expressions.references), []
+    while type(node) in OPERATORS:
+        run.append(node)
+        node = node.this
+    value = expressions.value(node)
+    for step in reversed(run):
+        right = expressions.value(step.expression)
+        with located(step):
+            value = expressions.grouped(expressions.apply(OPERATORS[type(step)], value, right), step, mark)
+    return value
+
+
+@handles(*COMPARISONS)
+def _comparison(expressions: Expressions, node: exp.Expr) -> Value:
+    name = COMPARISONS[type(node)]
+    operands = expressions.value(node.this), expressions.value(node.expression)
+    return _negated(expressions.apply(_NEGATED.get(name, name), *operands), name in _NEGATED)
+
+
+def _negated(value: Value, negate: object = True) -> Value:
+    return Value(f"(NOT {value})", t.BOOLEAN, f"(NOT {value.name})") if negate else value
+
+
+def _logical(expressions: Expressions, node: exp.Expr) -> Value:
+    value = expressions.value(node)
+    with located(node):
+        if not converts_implicitly(value.type, t.BOOLEAN, expressions.settings.ansi):
+            raise SqlError(f"AND, OR and NOT take booleans, not {value.type}")
+        return cast(value, t.BOOLEAN, expressions.settings)
+
+
+@handles(exp.Not)
+def _not(expressions: Expressions, node: exp.Not) -> Value:
+    test = node.this
+    if isinstance(test, exp.Is) and isinstance(test.expression, exp.Null) and not test.args.get("negate"):
+        return expressions.apply("isnotnull", expressions.value(test.this))
+    return _negated(_logical(expressions, test))
+
+
+@handles(exp.And, exp.Or)
+def _connective(expressions: Expressions, node: exp.Expr) -> Value:
+    kind, word, operands = type(node), f" {node.key.upper()} ", []
+    while type(node) is kind:
+        operands.append(node.expression)
+        node = node.this
+    values = [_logical(expressions, operand) for operand in (node, *reversed(operands))]
+    name = "(" * len(operands) + values[0].name + "".join(f"{word}{value.name})" for value in values[1:])
+    return Value(f"({word.join(map(str, values))})", t.BOOLEAN, name)
+
+
+@handles(exp.Is)
+def _is(expressions: Expressions, node: exp.Is) -> Value:
+    value, negate = expressions.value(node.this), node.args.get("negate")
+    if isinstance(node.expression, exp.Null):
+        return expressions.apply("isnotnull" if negate else "isnull", value)
+    if not isinstance(node.expression, exp.Boolean):
+        raise SqlError("syntax error: IS takes NULL, TRUE, FALSE or DISTINCT FROM")
+    return _negated(expressions.apply("<=>", value, expressions.value(node.expression)), negate)
+
+
+@handles(exp.Between)
+def _between(expressions: Expressions, node: exp.Between) -> Value:
+    return expressions.apply(
+        "between", *(expressions.value(node.args[key]) for key in ("this", "low", "high"))
+    )
+
+
+@handles(exp.RegexpLike)
+def _rlike(expressions: Expressions, node: exp.RegexpLike) -> Value:
+    value, pattern = expressions.value(node.this), expressions.value(node.expression)
+    result = expressions.apply("rlike", value, pattern).named(f"RLIKE({value.name}, {pattern.name})")
+    return _negated(result, node.args.get("negate"))
+
+
+@handles(exp.Like, exp.ILike, exp.Escape)
+def _like(expressions: Expressions, node: exp.Expr) -> Value:
+    escape = []
+    if isinstance(node, exp.Escape):
+        escape, node = [expressions.value(node.expression)], node.this
+    if not isinstance(node, exp.Like | exp.ILike):
+        raise SqlError("syntax error: ESCAPE belongs to LIKE")
+    value, negate, patterns = expressions.value(node.this), node.args.get("negate"), node.expression
+    if not isinstance(patterns, exp.Any | exp.All):
+        return _negated(expressions.apply(node.key, value, expressions.value(patterns), *escape), negate)
+    listed = patterns.this.expressions if isinstance(patterns.this, exp.Tuple) else [patterns.this]
+    if not listed:
+        raise SqlError("LIKE ANY and LIKE ALL need a pattern")
+    tests = [_negated(expressions.apply(node.key, value, expressions.value(p)), negate) for p in listed]
+    tested = f"lower({value.name})" if isinstance(node, exp.ILike) else value.name
+    word = " OR " if isinstance(patterns, exp.Any) else " AND "
+    name = f"{'not' if negate else ''}like{patterns.key}({tested})"
+    return Value(f"({word.join(map(str, tests))})", t.BOOLEAN, name)
+
+
+@handles(exp.Case)
+def _case(expressions: Expressions, node: exp.Case) -> Value:
+    branches: list[exp.If] = node.args.get("ifs") or []
+    if not branches:
+        raise SqlError("syntax error: CASE needs WHEN")
+    operand = expressions.value(node.this) if node.this else None
+    tests = [expressions.value(b.this) if operand else expressions.condition(b.this) for b in branches]
+    default = [node.args["default"]] if node.args.get("default") else []
+    outcomes = [expressions.value(result) for result in [*(b.args["true"] for b in branches), *default]]
+    outcomes = unify(outcomes, expressions.settings, "the branches of CASE")
+
+    def written(conditions: list[str], results: list[str]) -> str:
+        cases = "".join(f" WHEN {when} THEN {then}" for when, then in zip(conditions, results, strict=False))
+        return f"CASE{cases}{f' ELSE {results[-1]}' if default else ''} END"
+
+    def body(*names: str) -> str:
+        if operand is None:
+            return f"({written([test.sql for test in tests], [value.sql for value in outcomes])})"
+        tested = Value(names[0], operand.type, constant=operand.constant)
+        conditions = [expressions.apply("=", tested, test).sql for test in tests]
+        return f"({written(conditions, [value.sql for value in outcomes])})"
+
+    shown = [f"({operand.name} = {test.name})" if operand else test.name for test in tests]
+    name = written(shown, [value.name for value in outcomes])
+    return Value(let([operand] if operand else [], body), outcomes[0].type, name)
+
+
+@handles(exp.Cast, exp.TryCast)
+def _cast(expressions: Expressions, node: exp.Cast) -> Value:
+    value, is_try = expressions.value(node.this), isinstance(node, exp.TryCast)
+    target = _read_type(node.to.args.get("kind") or node.to.sql("spark"))
+    result = cast(value, target, expressions.settings, "try" if is_try else None)
+    name = f"{'TRY_' if is_try else ''}CAST({value.name} AS {_shown_type(target)})"
+    return Value(result.sql, target, name, result.constant)
+
+
+def _shown_type(data_type: t.DataType) -> str:
+    match data_type:
+        case t.ArrayType(element):
+            return f"ARRAY<{_shown_type(element)}>"
+        case t.MapType(key, value):
+            return f"MAP<{_shown_type(key)}, {_shown_type(value)}>"
+        case t.StructType(fields):
+            return f"STRUCT<{', '.join(f'{field.name}: {_shown_type(field.type)}' for field in fields)}>"
+    return type_ddl(data_type).upper()

@@ -1,0 +1,74 @@
+"""What a SELECT computes ahead of its select list.
+
+Aggregates, window functions and aliases that are used again each become a column of a subquery. The
+expressions around them then refer to plain columns, which rules may repeat or put into lambdas.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sdl.sql.analysis.scope import Analysis
+
+
+class _Computed(NamedTuple):
+    sql: str
+    needs: frozenset[str]
+
+
+class Stages:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self.keys: dict[str, str] = {}
+        """From the SQL of each grouping expression to its column."""
+        self.has_grouping_sets = False
+        self.aggregates: dict[str, str] = {}
+        self.windows: dict[str, str] = {}
+        self._pending: dict[str, _Computed] = {}
+
+    @property
+    def has_pending(self) -> bool:
+        return bool(self._pending)
+
+    def aggregate(self, sql: str) -> str:
+        if sql not in self.aggregates:
+            self.aggregates[sql] = self._analysis.new_name(sql.partition("(")[0])
+        return self.aggregates[sql]
+
+    def window(self, sql: str, needs: Iterable[str]) -> str:
+        if sql not in self.windows:
+            self.windows[sql] = self.compute(sql.partition("(")[0], sql, needs)
+        return self.windows[sql]
+
+    def compute(self, hint: str, sql: str, needs: Iterable[str]) -> str:
+        name = self._analysis.new_name(hint)
+        self._pending[name] = _Computed(sql, frozenset(needs))
+        return name
+
+    def inputs_of(self, names: Iterable[str]) -> set[str]:
+        """The names, and all that their pending computations read."""
+        found = set(names)
+        for name in reversed(self._pending):
+            if name in found:
+                found |= self._pending[name].needs
+        return found
+
+    def provide(self, source: str, names: Iterable[str]) -> str:
+        """`source` with those of the named columns that it still lacks."""
+        wanted = self.inputs_of(names)
+        level_of: dict[str, int] = {}
+        levels: dict[int, list[str]] = {}
+        for name in [name for name in self._pending if name in wanted]:
+            sql, needs = self._pending.pop(name)
+            level_of[name] = 1 + max((level_of.get(need, 0) for need in needs), default=0)
+            levels.setdefault(level_of[name], []).append(f"{sql} AS {name}")
+        for level in sorted(levels):
+            source = with_columns(source, levels[level])
+        return source
+
+
+def with_columns(source: str, definitions: list[str]) -> str:
+    return f"(SELECT *, {', '.join(definitions)} FROM {source})" if definitions else source
+
+
+def filtered(source: str, condition: object) -> str:
+    return f"(SELECT * FROM {source} WHERE {condition})"

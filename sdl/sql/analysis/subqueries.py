@@ -1,0 +1,58 @@
+"""Queries within expressions, and IN."""
+
+from sqlglot import exp
+
+from sdl.sql import types as t
+from sdl.sql.analysis.expressions import Expressions, handles
+from sdl.sql.analysis.scope import Relation
+from sdl.sql.errors import SqlError
+from sdl.sql.rules.casts import unify
+from sdl.sql.rules.value import Value
+
+
+def _subquery(expressions: Expressions, node: exp.Expr) -> tuple[Relation, str]:
+    """The query, and the outer columns that it reads as Spark lists them in a column's name."""
+    if expressions.lambda_depth:
+        raise SqlError("a subquery is not allowed in a lambda")
+    scope, mark = expressions.scope, len(expressions.references)
+    relation = scope.analysis.query(node, scope)
+    names = {column.sql: column.name for column in scope.columns}
+    read = dict.fromkeys(reference.sql for reference in expressions.references[mark:])
+    return relation, ", ".join(names[sql] for sql in read if sql in names)
+
+
+@handles(exp.Subquery, exp.Select, exp.Union, exp.Intersect, exp.Except)
+def _scalar(expressions: Expressions, node: exp.Expr) -> Value:
+    relation, outer = _subquery(expressions, node)
+    if len(relation.columns) != 1:
+        raise SqlError(f"a subquery that stands for a value gives one column, not {len(relation.columns)}")
+    column = relation.columns[0]
+    return Value(f"(SELECT {column.sql} FROM {relation.sql})", column.type, f"scalarsubquery({outer})")
+
+
+@handles(exp.Exists)
+def _exists(expressions: Expressions, node: exp.Exists) -> Value:
+    relation, outer = _subquery(expressions, node.this)
+    return Value(f"EXISTS(SELECT 1 FROM {relation.sql})", t.BOOLEAN, f"exists({outer})")
+
+
+@handles(exp.In)
+def _in(expressions: Expressions, node: exp.In) -> Value:
+    if not node.args.get("query"):
+        if not node.expressions:
+            raise SqlError("syntax error: IN needs a value")
+        return expressions.apply("in", *map(expressions.value, [node.this, *node.expressions]))
+    parts = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
+    tested = [expressions.value(part) for part in parts]
+    relation, outer = _subquery(expressions, node.args["query"])
+    if len(tested) != len(relation.columns):
+        raise SqlError(f"IN compares {len(tested)} values with {len(relation.columns)} columns")
+    pairs = [
+        unify([value, column.value], expressions.settings, "the two sides of IN")
+        for value, column in zip(tested, relation.columns, strict=True)
+    ]
+    left, right = (", ".join(pair[side].sql for pair in pairs) for side in (0, 1))
+    fields = ", ".join(f"'{value.label or f'_{i}'}', {value.name}" for i, value in enumerate(tested))
+    shown = tested[0].name if len(tested) == 1 else f"named_struct({fields})"
+    sql = f"(({left}) IN (SELECT {right} FROM {relation.sql}))"
+    return Value(sql, t.BOOLEAN, f"({shown} IN (listquery({outer})))")

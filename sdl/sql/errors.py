@@ -1,0 +1,18 @@
+"""Mistakes in SQL, and SQL that only Spark can run."""
+
+from sdl.errors import SdlError
+from sdl.source import Span
+
+SPARK_HINT = "the Spark engine runs it: set engine = spark on the action"
+
+
+class SqlError(SdlError):
+    """Spark would refuse this too."""
+
+
+class Unsupported(SqlError):
+    """The embedded engine cannot promise Spark's answer for `what`."""
+
+    def __init__(self, what: str, span: Span | None = None, hint: str | None = None) -> None:
+        hint = f"{hint}; otherwise {SPARK_HINT}" if hint else SPARK_HINT
+        super().__init__(f"{what} is not supported by the embedded engine", span, hint)

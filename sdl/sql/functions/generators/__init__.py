@@ -1,0 +1,1 @@
+"""Generators, which give several rows for one."""

@@ -1,0 +1,73 @@
+"""Comparisons, IN, BETWEEN and tests for null."""
+
+from sdl.sql import types as t
+from sdl.sql.errors import SqlError
+from sdl.sql.rules.call import Call
+from sdl.sql.rules.casts import cast
+from sdl.sql.rules.coercion import common_type, comparison_type
+from sdl.sql.rules.registry import define, rule
+from sdl.sql.rules.templates import fill, let
+from sdl.sql.rules.value import Value
+from sdl.sql.settings import Settings
+
+_NULL_SAFE = {"<=>": "IS NOT DISTINCT FROM", "equal_null": "IS NOT DISTINCT FROM"}
+
+define("isnull", "any -> boolean", "{0} IS NULL", shown="({0} IS NULL)")
+define("isnotnull", "any -> boolean", "{0} IS NOT NULL", shown="({0} IS NOT NULL)")
+define("!", "boolean -> boolean", "NOT {0}", shown="(NOT {0})")
+
+
+def comparable(left: Value, right: Value, settings: Settings) -> tuple[Value, Value]:
+    """Both values in the type in which Spark compares them."""
+    common = comparison_type(left.type, right.type, settings.ansi)
+    if common is None or t.has_map(common):
+        raise SqlError(f"cannot compare {left.type} with {right.type}")
+    return cast(left, common, settings), cast(right, common, settings)
+
+
+@rule("= < <= > >= <=>", "any, any -> boolean", shown="({0} {name} {1})")
+@rule("equal_null", "any, any -> boolean")
+def _compare(call: Call) -> str:
+    left, right = call.args
+    if not call.ansi and call.name in ("=", *_NULL_SAFE):
+        # Outside ANSI mode, a boolean equals the number 0 or 1.
+        if left.type == t.BOOLEAN and t.is_numeric(right.type):
+            left = call.cast(left, right.type)
+        elif right.type == t.BOOLEAN and t.is_numeric(left.type):
+            right = call.cast(right, left.type)
+    left, right = comparable(left, right, call.settings)
+    if call.name in _NULL_SAFE:
+        return f"({left} {_NULL_SAFE[call.name]} {right})"
+    if t.is_nested(left.type):
+        # Within arrays and structs, Spark takes nulls as equal, and as less than any value.
+        key = "create_sort_key({}, 'ASC NULLS FIRST')"
+        test = f"{key.format('{0}')} {call.name} {key.format('{1}')}"
+        return fill(f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN {test} END", left, right)
+    return f"({left} {call.name} {right})"
+
+
+@rule("between", "any, any, any -> boolean")
+def _between(call: Call) -> str:
+    tested, low, high = call.args
+
+    def within(name: str) -> str:
+        value = Value(name, tested.type, constant=tested.constant)
+        return f"({call.apply('>=', value, low)} AND {call.apply('<=', value, high)})"
+
+    return let([tested], within)
+
+
+def _show_in(call: Call) -> str:
+    return f"({call.args[0].name} IN ({', '.join(value.name for value in call.args[1:])}))"
+
+
+@rule("in", "any, any, any... -> boolean", shown=_show_in)
+def _in(call: Call) -> str:
+    kinds = [value.type for value in call.args]
+    common = common_type(kinds, call.ansi)
+    if common is None and all(comparison_type(kinds[0], kind, call.ansi) == kinds[0] for kind in kinds):
+        common = kinds[0] if t.is_nested(kinds[0]) else None
+    if common is None or t.has_map(common):
+        raise SqlError(f"the values of IN cannot be compared: {', '.join(dict.fromkeys(map(str, kinds)))}")
+    tested, *listed = (call.cast(value, common) for value in call.args)
+    return f"({tested} IN ({', '.join(map(str, listed))}))"

@@ -1,0 +1,308 @@
+"""Prepares sqlglot's tokens so that its parser keeps what the user wrote.
+
+Left alone, it rewrites calls, literals and types for other dialects, and accepts much that Spark
+refuses. Here every function name gets a mark that hides it, special call forms become plain ones, a
+typed literal becomes one token, and a type becomes a marked string. `parse` takes the marks off.
+"""
+
+import re
+from typing import NamedTuple
+
+from sqlglot.dialects.spark import Spark
+from sqlglot.errors import TokenError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from sdl.errors import SdlError
+from sdl.source import Locator
+from sdl.sql.ddl import parse_type, type_ddl
+from sdl.sql.errors import SqlError, Unsupported
+
+SPARK = Spark()
+MARK = "\ud800"
+"""Half a surrogate pair, which no valid text holds."""
+MAX_NESTING = 100
+
+_QUERY_WORDS = {"SELECT", "WITH", "VALUES", "FROM"}
+_SYNTAX_WORDS = _QUERY_WORDS | {
+    *("ALL", "AND", "AS", "BETWEEN", "CASE", "CUBE", "DISTINCT", "DIV", "ELSE", "EXCEPT", "FOR", "GROUP"),
+    *("HAVING", "IN", "INTERSECT", "JOIN", "LATERAL", "LIMIT", "MINUS", "NOT", "NULLS", "OFFSET", "ON", "OR"),
+    *("OVER", "PIVOT", "QUALIFY", "ROLLUP", "TABLESAMPLE", "THEN", "UNION", "UNPIVOT", "USING", "WHEN"),
+    "WHERE",
+}
+_MATCH_WORDS = {"LIKE", "ILIKE", "RLIKE", "REGEXP"}
+_CLAUSE_WORDS = {"FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "UNION"}
+_TYPED_LITERALS = {"DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"}
+_ARGUMENT_WORDS = {
+    "EXTRACT": ("FROM",),
+    "OVERLAY": ("PLACING", "FROM", "FOR"),
+    "POSITION": ("IN",),
+    "SUBSTR": ("FROM", "FOR"),
+    "SUBSTRING": ("FROM", "FOR"),
+    "TRIM": ("FROM",),
+}
+_TRIM_SIDES = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
+_PLAIN_NAMES = re.compile(r"CURRENT_\w+|SESSION_USER|LOCALTIME(STAMP)?|INTERVAL|IF")
+_UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO|NANO)?SECOND)S?")
+_STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
+_QUOTED = (*_STRINGS, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.NUMBER, TokenType.HINT)
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)", re.DOTALL)
+_ESCAPED = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
+
+
+def prepared_tokens(text: str, locate: Locator) -> list[Token]:
+    tokenizer = SPARK.tokenizer()
+    try:
+        tokens = tokenizer.tokenize(text)
+    except TokenError:
+        start = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
+        start = len(text) - len(text[start:].lstrip())
+        raise SqlError("a quote or a comment is not closed", locate(start, start + 1)) from None
+    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+        tokens.pop()
+    return _Preparer(text, tokens, locate).run()
+
+
+def _unescape(match: re.Match[str]) -> str:
+    code = match[1]
+    if len(code) == 1:
+        return _ESCAPED.get(code, code)
+    return chr(min(int(code[1:], 16), 0x10FFFF) if code[0] in "uU" else int(code, 8))
+
+
+class _Opening(NamedTuple):
+    """A bracket or CASE that is still open."""
+
+    token: Token
+    function: str
+
+
+class _Preparer:
+    def __init__(self, text: str, tokens: list[Token], locate: Locator) -> None:
+        self.text = text
+        self.tokens = tokens
+        self.locate = locate
+        # Keywords and symbols in upper case; anything quoted is a quote mark, and the end is empty.
+        self.words = ["'" if token.token_type in _QUOTED else token.text.upper() for token in tokens]
+        self.words += [""] * 3
+        self.index = 0
+        self.output: list[Token] = []
+        self.open: list[_Opening] = []
+        self.wants_operand = True
+        self.prefixes = 0
+
+    def run(self) -> list[Token]:
+        while self.index < len(self.tokens):
+            token, word = self.tokens[self.index], self.words[self.index]
+            self.index += 1
+            token.comments = []
+            if word == "'":
+                self._quoted(token)
+            elif word[0].isalnum() or word[0] == "_":
+                self._word(token, word)
+            else:
+                self._symbol(token, word)
+            self.prefixes = self.prefixes + 1 if self.wants_operand and word != "(" else 0
+            if len(self.open) + self.prefixes > MAX_NESTING:
+                hint = "split it into steps with WITH"
+                raise self._error(f"the SQL nests more than {MAX_NESTING} levels deep", token, hint)
+        for opening in self.open:
+            if opening.function != "CASE":
+                raise self._error(f'"{opening.token.text}" is not closed', opening.token)
+        return self.output
+
+    def _error(self, message: str, token: Token, hint: str | None = None) -> SqlError:
+        return SqlError(message, self.locate(token.start, token.end + 1), hint)
+
+    def _emit(self, kind: TokenType, text: str, first: Token, last: Token | None = None) -> None:
+        self.output.append(Token(kind, text, first.line, first.col, first.start, (last or first).end))
+
+    def _kind(self, ahead: int = 0) -> TokenType | None:
+        index = self.index + ahead
+        return self.tokens[index].token_type if index < len(self.tokens) else None
+
+    def _quoted(self, token: Token) -> None:
+        if token.token_type == TokenType.HINT:
+            return
+        self.wants_operand = False
+        written = self.text[token.start : token.end + 1]
+        if token.token_type in _STRINGS:
+            self.index -= 1
+            self._emit(TokenType.STRING, self._string(), token, self.tokens[self.index - 1])
+        elif token.token_type == TokenType.IDENTIFIER:
+            self.output.append(token)
+        elif written[:2].lower() == "0x":
+            self._emit(TokenType.VAR, written, token)
+        else:
+            # A suffix such as L comes as a cast, at the number's own position.
+            while self._kind() and self.tokens[self.index].start == token.start:
+                self.index += 1
+            self._emit(TokenType.NUMBER, written, token)
+
+    def _string(self) -> str:
+        """Takes a run of string tokens, which Spark joins."""
+        value, previous = "", None
+        while self._kind() in _STRINGS:
+            token = self.tokens[self.index]
+            written = self.text[token.start : token.end + 1]
+            if previous and previous.end + 1 == token.start and self.text[previous.end] == written[0]:
+                value += written[0]
+            raw = token.token_type == TokenType.RAW_STRING
+            value += written[2:-1] if raw else _ESCAPE.sub(_unescape, written[1:-1])
+            previous = None if raw else token
+            self.index += 1
+        if value.isascii():
+            return value
+        # Escapes may spell a surrogate pair; a lone half becomes "?", as in Spark.
+        joined = value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        return joined.encode(errors="replace").decode()
+
+    def _symbol(self, token: Token, word: str) -> None:
+        following = self.words[self.index]
+        if word == ";":
+            raise self._error("only one query is allowed here", token, "use WITH for several steps")
+        if word == "::":
+            self._emit(TokenType.L_BRACKET, "[", token)
+            self._type(self._end_of_type())
+            self._emit(TokenType.R_BRACKET, "]", token)
+            return
+        if word == "+" and self.wants_operand and self._kind() != TokenType.NUMBER:
+            raise Unsupported("a leading +", self.locate(token.start, token.end + 1), "leave it out")
+        if word == "," and (following in (",", ")", "]", "") or self._starts_clause()):
+            raise self._error("syntax error: nothing follows this comma", token)
+        if word == "," and self.words[self.index - 2] in ("(", "SELECT"):
+            raise self._error("syntax error: nothing comes before this comma", token)
+        if word in ("(", "["):
+            last = self.output[-1].text if self.output else ""
+            self.open.append(_Opening(token, last[:-1].upper() if last.endswith(MARK) else ""))
+        elif word in (")", "]"):
+            while self.open and self.open.pop().function == "CASE":
+                pass
+        is_star = word == "*" and self.wants_operand
+        self.wants_operand = word not in (")", "]") and not is_star
+        self.output.append(token)
+
+    def _starts_clause(self) -> bool:
+        return self.words[self.index] in _CLAUSE_WORDS and self.words[self.index + 1] not in (",", "FROM")
+
+    def _word(self, token: Token, word: str) -> None:
+        function = self.open[-1].function if self.open else ""
+        following = self.words[self.index]
+        wanted_operand, self.wants_operand = self.wants_operand, False
+        if self.output and self.output[-1].token_type == TokenType.DOT and following != "(":
+            self._emit(TokenType.VAR, self.text[token.start : token.end + 1], token)
+        elif word == "AS" and function in ("CAST", "TRY_CAST"):
+            self._emit(TokenType.COMMA, ",", token)
+            self._type(self._end_of_call())
+        elif function == "TRIM" and word in _TRIM_SIDES and wanted_operand and following not in (")", ","):
+            self.output[-2].text = _TRIM_SIDES[word] + MARK
+            self.wants_operand = True
+        elif word in _ARGUMENT_WORDS.get(function, ()):
+            if not wanted_operand:
+                self._emit(TokenType.COMMA, ",", token)
+            self.wants_operand = True
+        elif function == "EXTRACT" and following == "FROM" and self.words[self.index - 2] == "(":
+            self._emit(TokenType.STRING, token.text, token)
+        elif word in _TYPED_LITERALS and self._kind() in _STRINGS:
+            self._typed_literal(token, [word, self._literal_text()])
+        elif word == "INTERVAL" and (parts := self._interval()):
+            self._typed_literal(token, [word, *parts])
+        elif following == "(" and self._is_call(word, wanted_operand):
+            self._emit(TokenType.VAR, self.text[token.start : token.end + 1] + MARK, token)
+        elif _PLAIN_NAMES.fullmatch(word):
+            self._emit(TokenType.VAR, token.text + MARK, token)
+        else:
+            self._keyword_or_name(token, word, function, wanted_operand)
+
+    def _keyword_or_name(self, token: Token, word: str, function: str, wanted_operand: bool) -> None:
+        if word == "CASE":
+            self.open.append(_Opening(token, word))
+        elif word == "END" and function == "CASE" and not wanted_operand:
+            self.open.pop()
+        if word == "NOT":
+            self.wants_operand = wanted_operand
+        else:
+            self.wants_operand = word in _SYNTAX_WORDS or word in _MATCH_WORDS or word.endswith(" BY")
+        self.output.append(token)
+
+    def _is_call(self, word: str, wanted_operand: bool) -> bool:
+        if word in _MATCH_WORDS:
+            return wanted_operand
+        if word in ("ANY", "SOME"):
+            return self.words[self.index - 2] not in _MATCH_WORDS
+        inside = self.index + 1
+        if word == "FILTER":
+            return self.words[inside] != "WHERE"
+        if word == "EXISTS":
+            while self.words[inside] == "(":
+                inside += 1
+            return self.words[inside] not in _QUERY_WORDS
+        return word not in _SYNTAX_WORDS and " " not in word
+
+    def _typed_literal(self, first: Token, parts: list[str]) -> None:
+        self._emit(TokenType.NUMBER, " ".join(parts), first, self.tokens[self.index - 1])
+
+    def _literal_text(self) -> str:
+        token = self.tokens[self.index]
+        text = self._string()
+        if "'" in text or "\\" in text:
+            raise self._error(f'"{text}" is not a date, a time or an interval', token)
+        return f"'{text}'"
+
+    def _interval(self) -> list[str]:
+        """Takes the amounts and units after INTERVAL, if there are any."""
+        parts: list[str] = []
+        while True:
+            sign = self.words[self.index] if self.words[self.index] in ("+", "-") else ""
+            kind = self._kind(len(sign))
+            has_unit = _UNIT.fullmatch(self.words[self.index + len(sign) + 1])
+            if kind in _STRINGS and not (parts or sign or has_unit):
+                return [self._literal_text()]
+            if kind not in (*_STRINGS, TokenType.NUMBER) or not has_unit:
+                return parts
+            self.index += len(sign)
+            if kind == TokenType.NUMBER:
+                parts.append(sign + self.tokens[self.index].text)
+                self.index += 1
+            else:
+                parts.append(sign + self._literal_text())
+            end = self._end_of_units(self.index)
+            parts += self.words[self.index : end]
+            self.index = end
+
+    def _end_of_units(self, start: int) -> int:
+        is_range = self.words[start + 1] == "TO" and _UNIT.fullmatch(self.words[start + 2])
+        return start + (3 if is_range else 1)
+
+    def _end_of_call(self) -> int:
+        depth, index = 0, self.index
+        while self.words[index] and (depth or self.words[index] != ")"):
+            depth += {"(": 1, ")": -1}.get(self.words[index], 0)
+            index += 1
+        return index
+
+    def _end_of_type(self) -> int:
+        word, index = self.words[self.index], self.index + 1
+        if word == "INTERVAL" and _UNIT.fullmatch(self.words[index]):
+            return self._end_of_units(index)
+        opener, closer = "<>" if word in ("ARRAY", "MAP", "STRUCT") else "()"
+        depth = 0
+        while self.words[index] and (depth or self.words[index] == opener):
+            depth += {opener: 1, closer: -1}.get(self.words[index], 0)
+            index += 1
+            if not depth:
+                break
+        return min(index, len(self.tokens))
+
+    def _type(self, end: int) -> None:
+        if end == self.index:
+            raise self._error("syntax error: a type must follow", self.tokens[end - 1])
+        first, last = self.tokens[self.index], self.tokens[end - 1]
+        try:
+            data_type = parse_type(
+                self.text[first.start : last.end + 1],
+                lambda start, stop: self.locate(first.start + start, first.start + stop),
+            )
+        except SdlError as error:
+            raise SqlError(error.message.removeprefix("invalid schema: "), error.span, error.hint) from None
+        self._emit(TokenType.STRING, type_ddl(data_type) + MARK, first, last)
+        self.index = end

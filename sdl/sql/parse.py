@@ -1,0 +1,136 @@
+"""Spark SQL text as sqlglot trees that keep the user's words and their positions.
+
+Every call is an `Anonymous` with its written name and arguments. A typed literal, such as `1L` or
+`DATE '2024-01-31'`, is a `Literal` that holds that spelling.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlglot import exp
+from sqlglot.errors import ParseError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from sdl.source import Locator, Source, Span
+from sdl.sql.errors import SqlError
+from sdl.sql.grammar import check_node, regroup_operators
+from sdl.sql.lexing import MARK, SPARK, prepared_tokens
+from sdl.sql.positions import Origin, span_of
+
+MAX_LENGTH = 2_000_000
+
+_QUERY_STARTS = {TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.FROM, TokenType.L_PAREN}
+_QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
+
+
+class TableName(NamedTuple):
+    name: str
+    span: Span | None
+
+
+def parse_query(text: str, locate: Locator | None = None) -> exp.Query:
+    locate = locate or Source("query", text).locate
+    tokens = _tokens(text, locate)
+    tree = _parse(text, tokens, locate) if tokens[0].token_type in _QUERY_STARTS else None
+    if isinstance(tree, exp.Values):
+        return exp.Select(expressions=[exp.Star()], from_=exp.From(this=tree))
+    if not isinstance(tree, exp.Query):
+        span = locate(tokens[0].start, tokens[0].end + 1)
+        raise SqlError("only a query is allowed here", span, "start it with SELECT or WITH")
+    return tree
+
+
+def parse_expression(text: str, locate: Locator | None = None) -> exp.Expr:
+    """An expression, which may end in `AS name`."""
+    locate = locate or Source("expression", text).locate
+    tokens = _tokens(text, locate)
+    first = tokens[0]
+    select = Token(TokenType.SELECT, "SELECT", first.line, first.col, first.start, first.end)
+    tree = None if first.token_type == TokenType.SELECT else _parse(text, [select, *tokens], locate)
+    if not isinstance(tree, exp.Select) or len(list(tree.iter_expressions())) != 1 or not tree.expressions:
+        raise SqlError("one expression is expected here", locate(0, len(text)))
+    expression: exp.Expr = tree.expressions[0].pop()
+    return expression
+
+
+def table_names(tree: exp.Expr) -> list[TableName]:
+    """The tables that a tree reads, as written. Names given by WITH are not among them."""
+    return [TableName(table.name, span_of(table.this)) for table in _tables(tree)]
+
+
+def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
+    pending: list[tuple[exp.Expr, frozenset[str]]] = [(tree, frozenset())]
+    while pending:
+        node, defined = pending.pop()
+        is_named = isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier)
+        if is_named and isinstance(node, exp.Table) and node.name.lower() not in defined:
+            yield node
+        parts = []
+        with_ = node.args.get("with_")
+        for cte in with_.expressions if with_ else ():
+            own = {cte.alias.lower()}
+            parts.append((cte.this, defined | own if with_ and with_.recursive else defined))
+            defined |= own
+        parts += [(child, defined) for child in node.iter_expressions() if child is not with_]
+        pending += reversed(parts)
+
+
+def _tokens(text: str, locate: Locator) -> list[Token]:
+    if len(text) > MAX_LENGTH:
+        raise SqlError(f"the SQL is longer than {MAX_LENGTH:,} characters", locate(0, 1))
+    tokens = prepared_tokens(text, locate)
+    if not tokens:
+        raise SqlError("the SQL is empty", locate(0, len(text)))
+    return tokens
+
+
+def _parse(text: str, tokens: list[Token], locate: Locator) -> exp.Expr | None:
+    try:
+        tree = SPARK.parser().parse(tokens, text)[0]
+    except ParseError as error:
+        raise _syntax_error(error, text, tokens, locate) from None
+    except RecursionError:
+        raise SqlError("the SQL nests too deeply", locate(0, 1), "split it into steps with WITH") from None
+    if tree is None or not isinstance(tree, _QUERIES):
+        return None
+    origin = Origin(locate)
+    nodes = list(tree.dfs())
+    for node in nodes:
+        if node.meta_get("start") is not None:
+            node.meta["origin"] = origin
+    for node in reversed(nodes):
+        _unmark(node)
+    for node in nodes:
+        check_node(node)
+    regroup_operators(nodes)
+    return tree
+
+
+def _syntax_error(error: ParseError, text: str, tokens: list[Token], locate: Locator) -> SqlError:
+    detail = error.errors[0] if error.errors else {}
+    place = (detail.get("line"), detail.get("col"))
+    token = next((token for token in tokens if (token.line, token.col) == place), tokens[-1])
+    description = detail.get("description") or ""
+    expected = description.startswith("Expect") and "<" not in description
+    hint = description[0].lower() + description[1:] if expected else None
+    written = text[token.start : token.end + 1]
+    return SqlError(f'syntax error near "{written[:40]}"', locate(token.start, token.end + 1), hint)
+
+
+def _unmark(node: exp.Expr) -> None:
+    name = node.args.get("this")
+    if not (isinstance(name, str) and name.endswith(MARK)):
+        return
+    node.set("this", name[:-1])
+    parent = node.parent
+    if not isinstance(node, exp.Literal) or parent is None:
+        return
+    # A marked string is a type: the last argument of CAST, or the subscript that stands for `::`.
+    *operands, _ = [parent.this, node] if isinstance(parent, exp.Bracket) else parent.expressions or [node]
+    if len(operands) != 1:
+        raise SqlError("syntax error: write CAST(value AS type)", span_of(parent))
+    to = exp.DataType(this=exp.DType.USERDEFINED, kind=name[:-1])
+    is_try = isinstance(parent, exp.Anonymous) and parent.name.lower().startswith("try_cast")
+    cast = exp.TryCast(this=operands[0], to=to, safe=True) if is_try else exp.Cast(this=operands[0], to=to)
+    cast.meta.update(parent.meta if isinstance(parent, exp.Anonymous) else node.meta)
+    parent.replace(cast)

@@ -1,0 +1,1 @@
+"""What the rules in `sdl.sql.functions` are written with."""

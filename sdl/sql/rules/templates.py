@@ -1,0 +1,90 @@
+"""Puts SQL together so that no argument is written or evaluated twice."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from string import Formatter
+from typing import NamedTuple
+from zlib import crc32
+
+from sdl.sql.duckdb_names import quote_text
+from sdl.sql.rules.value import Value
+
+Sql = Value | str
+"""A `str` is DuckDB SQL that needs no parentheses to be an operand."""
+
+_SIMPLE = re.compile(r"[\w.]+|'[^']*'")
+_TEXT = re.compile(r"'[^']*'|\"[^\"]*\"")
+_INNERMOST = re.compile(r"\([^()]*\)")
+_CLOSED = re.compile(r"[\w.{}]*\x00?")
+_SUBQUERY = "(SELECT "
+
+
+class _Shape(NamedTuple):
+    text: str
+    shared: frozenset[int]
+    """The arguments that must be evaluated ahead of the template."""
+
+
+@lru_cache(maxsize=4096)
+def _shape(template: str) -> _Shape:
+    used = [int(field) for _, field, _, _ in Formatter().parse(template) if field and field.isdecimal()]
+    # TRY must not swallow an argument's own failure, and a lambda would evaluate it for each element.
+    hides = "try(" in template.lower() or "lambda " in template
+    seen: set[int] = set()
+    shared = set(used) if hides else {index for index in used if index in seen or seen.add(index)}  # type: ignore[func-returns-value]
+    outline, count = _TEXT.subn("x", template)[0], 1
+    while count:
+        outline, count = _INNERMOST.subn("\0", outline)
+    return _Shape(template if _CLOSED.fullmatch(outline) else f"({template})", frozenset(shared))
+
+
+def _is_simple(sql: Sql) -> bool:
+    return (isinstance(sql, Value) and sql.is_constant) or bool(_SIMPLE.fullmatch(str(sql)))
+
+
+def fill(template: str, *arguments: Sql, **parts: object) -> str:
+    """Like `str.format`, but a numbered argument is evaluated once however often it appears.
+
+    Named `parts` are pasted as they are. The result needs no parentheses to be an operand.
+    """
+    text, shared = _shape(template)
+    if all(_is_simple(arguments[index]) for index in shared):
+        return text.format(*arguments, **parts)
+    early = [index for index, sql in enumerate(arguments) if index in shared or _SUBQUERY in str(sql)]
+
+    def body(*names: str) -> str:
+        by_index = dict(zip(early, names, strict=True))
+        return text.format(*(by_index.get(index, sql) for index, sql in enumerate(arguments)), **parts)
+
+    return let([arguments[index] for index in early], body)
+
+
+def let(values: Sequence[Sql], body: Callable[..., str]) -> str:
+    """Evaluates each value once, and gives `body` a name for each. It costs no time in DuckDB."""
+    names = [str(sql) if _is_simple(sql) else variable_name(str(sql), i) for i, sql in enumerate(values)]
+    bound = {name: str(sql) for name, sql in zip(names, values, strict=True) if name != str(sql)}
+    result = body(*names)
+    if not bound:
+        return result
+    if _SUBQUERY in _TEXT.sub("", result):
+        # DuckDB allows no subquery in a lambda.
+        return body(*map(str, values))
+    return f"invoke(lambda {', '.join(bound)}: {result}, {', '.join(bound.values())})"
+
+
+def variable_name(seed: str, index: int) -> str:
+    """The same for equal expressions, so that one in GROUP BY is recognised in the select list."""
+    return f"v{crc32(seed.encode()):x}x{index}"
+
+
+def failure(message: str, *values: Sql) -> str:
+    """SQL that fails the query. Each `{}` in the message shows one of the values."""
+    pieces = [quote_text(piece) for piece in message.split("{}", len(values))]
+    parts = [part for pair in zip(pieces, map(str, values), strict=False) for part in pair] + pieces[-1:]
+    return f"error(concat({', '.join(parts)}))" if values else f"error({pieces[0]})"
+
+
+def refusal(what: str, *values: Sql) -> str:
+    """Like `failure`, for a value that Spark takes but whose answer the embedded engine cannot give."""
+    return failure(f"{what} is not supported by the embedded engine", *values)

@@ -1,0 +1,129 @@
+"""Spark SQL as DuckDB SQL that gives the same answers."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from sdl.sql.analysis.calls import GROUPING_FUNCTIONS, read_call
+from sdl.sql.analysis.expressions import Expressions
+from sdl.sql.analysis.queries import query as translate_query
+from sdl.sql.analysis.scope import Analysis, Column, Scope, Table, located
+from sdl.sql.analysis.select_list import SelectList
+from sdl.sql.analysis.stages import Stages
+from sdl.sql.analysis.stars import star_of
+from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name
+from sdl.sql.errors import SqlError
+from sdl.sql.grammar import check_node
+from sdl.sql.positions import span_of
+from sdl.sql.rules.call import overloads
+from sdl.sql.rules.helpers import Helper, helpers_in
+from sdl.sql.settings import Settings
+from sdl.sql.types import DataType, Field, Schema
+
+__all__ = [
+    "ExpressionTranslation",
+    "Table",
+    "Translation",
+    "check_supported",
+    "translate",
+    "translate_expression",
+]
+
+
+class Translation(NamedTuple):
+    sql: str
+    """A SELECT whose columns have the `column_names` and `duckdb_type`s of the schema."""
+    schema: Schema
+    ordered: bool
+    """Whether the query ends in ORDER BY."""
+    tables: frozenset[str]
+    helpers: frozenset[Helper]
+    """Each must be installed in the database once before the SQL runs."""
+
+
+class ExpressionTranslation(NamedTuple):
+    sql: str
+    """It reads the columns by the `column_names` of the schema."""
+    type: DataType
+    helpers: frozenset[Helper]
+    name: str
+    """What a select list would call it."""
+
+
+def translate(query: exp.Expr, tables: Mapping[str, Table], settings: Settings) -> Translation:
+    """Checks every name and type on the way. The keys of `tables` are in lower case."""
+    scope = _root(tables, settings)
+    with _checked(query):
+        relation = translate_query(query, scope)
+    schema = Schema(tuple(Field(column.name, column.type) for column in relation.columns))
+    outputs = ", ".join(
+        f"CAST({column.sql} AS {duckdb_type(column.type)}) AS {quote_name(name)}"
+        for column, name in zip(relation.columns, column_names(schema), strict=True)
+    )
+    sql = f"SELECT {outputs} FROM {relation.sql}"
+    return Translation(
+        sql, schema, _is_ordered(query), frozenset(scope.analysis.tables_read), helpers_in(sql)
+    )
+
+
+def translate_expression(tree: exp.Expr, schema: Schema, settings: Settings) -> ExpressionTranslation:
+    """An expression over one row, so without aggregates, windows or generators."""
+    root = _root({}, settings)
+    columns = [root.analysis.new_column(field.name, field.type) for field in schema]
+    expressions = Expressions(root.inner(columns), "this expression")
+    with _checked(tree):
+        value = expressions.value(tree.unalias())
+        name = tree.alias or SelectList(expressions, Stages(root.analysis)).automatic_name(tree, value)
+    sql = _reading(value.sql, expressions.read_since(0), columns, schema)
+    return ExpressionTranslation(sql, value.type, helpers_in(sql), name)
+
+
+def _reading(sql: str, read: set[str], columns: list[Column], schema: Schema) -> str:
+    """Binds the columns' own names outside the SQL, where no lambda of a rule can hide them."""
+    stored = {
+        c.sql: quote_name(n) for c, n in zip(columns, column_names(schema), strict=True) if c.sql in read
+    }
+    if not stored:
+        return sql
+    if "(SELECT " in sql:
+        return f"(SELECT {sql} FROM (SELECT {', '.join(f'{name} AS {own}' for own, name in stored.items())}))"
+    return f"invoke(lambda {', '.join(stored)}: {sql}, {', '.join(stored.values())})"
+
+
+def check_supported(tree: exp.Expr) -> None:
+    """Finds what can be found without a schema: unknown functions, and wrong numbers of arguments."""
+    for node in tree.dfs():
+        check_node(node)
+        if not isinstance(node, exp.Anonymous) or node.name.lower() in GROUPING_FUNCTIONS:
+            continue
+        written = read_call(node)
+        if written.name == "range" and isinstance(node.parent, exp.Table | exp.Lateral):
+            continue
+        with located(node):
+            overloads(written.name, None if any(map(star_of, written.arguments)) else len(written.arguments))
+
+
+def _root(tables: Mapping[str, Table], settings: Settings) -> Scope:
+    settings = settings if settings.now else replace(settings, now=datetime.now(UTC))
+    return Scope(Analysis(tables, settings, translate_query))
+
+
+@contextmanager
+def _checked(tree: exp.Expr) -> Iterator[None]:
+    """A built tree has not been through the parser's checks."""
+    for node in tree.dfs():
+        check_node(node)
+    try:
+        yield
+    except RecursionError:
+        raise SqlError("the SQL nests too deeply", span_of(tree), "split it into steps with WITH") from None
+
+
+def _is_ordered(node: exp.Expr) -> bool:
+    while isinstance(node, exp.Subquery) and not node.args.get("order"):
+        node = node.this
+    return bool(node.args.get("order"))
