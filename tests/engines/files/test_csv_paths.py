@@ -30,6 +30,7 @@ PIECES = [
     "\\",
     "#",
     "NA",
+    '"\\y"',
 ]
 OPTIONS = [{}, {"escape": "\\"}, {"quote": ""}, {"comment": "#"}, {"nullValue": "NA"}, {"header": False}]
 

@@ -3,12 +3,35 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar, cast
 
+from sdl.engines.base import EngineError
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, quote_name
 from sdl.sql.types import ArrayType, DataType, Field, MapType, StructType
 
 Path = tuple[str, ...]
 AnyType = TypeVar("AnyType", bound=DataType)
+
+
+MAX_LIST_DEPTH = 12
+"""DuckDB's time and memory for planning double with each lambda inside another."""
+
+
+def check_depth(schema: StructType) -> None:
+    for column in schema:
+        if _list_depth(column.type) > MAX_LIST_DEPTH:
+            message = f'column "{column.name}" nests arrays and maps more than {MAX_LIST_DEPTH} deep'
+            raise EngineError(message, hint="declare a `schema` that has string for the inner part")
+
+
+def _list_depth(data_type: DataType) -> int:
+    match data_type:
+        case ArrayType(element):
+            return 1 + _list_depth(element)
+        case MapType(key, value):
+            return 1 + max(_list_depth(key), _list_depth(value))
+        case StructType(fields):
+            return max((_list_depth(field.type) for field in fields), default=0)
+    return 0
 
 
 def leaves(data_type: DataType) -> Iterator[DataType]:

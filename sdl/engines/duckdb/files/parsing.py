@@ -38,7 +38,9 @@ def _first_of(text: str, attempts: list[str]) -> str:
     if not others:
         return usual
     # Under a plain `coalesce`, DuckDB would work out what the others share for every row.
-    return f"CASE WHEN {usual} IS NOT NULL OR {text} IS NULL THEN {usual} ELSE coalesce({', '.join(others)}) END"
+    return (
+        f"CASE WHEN {usual} IS NOT NULL OR {text} IS NULL THEN {usual} ELSE coalesce({', '.join(others)}) END"
+    )
 
 
 class Parser:

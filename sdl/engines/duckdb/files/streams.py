@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
@@ -157,15 +158,25 @@ class TextFile(NamedTuple):
             return line.rstrip("\r\n")
         return line.removesuffix(self.format.line_separator)
 
-    def holds_any(self, needles: list[bytes]) -> bool:
+    def tail(self) -> str:
+        """Roughly the last kilobyte."""
+        with self.binary() as stream:
+            if not self.compression:
+                stream.seek(max(self.size - 1024, 0))
+            last = deque(iter(lambda: stream.read(CHUNK), b""), maxlen=2)
+        return b"".join(last)[-1024:].decode(errors="replace")
+
+    def holds_any(self, needles: list[bytes], translation: bytes | None = None) -> bool:
+        overlap = max(map(len, needles), default=0)
         with self.binary() as stream:
             tail = b""
             while chunk := stream.read(CHUNK):
-                seam = tail + chunk[:8]
+                chunk = chunk.translate(translation) if translation else chunk
+                seam = tail + chunk[:overlap]
                 # Looking for a single byte is many times faster, and mostly settles it.
                 if any(needle in seam or (needle[0] in chunk and needle in chunk) for needle in needles):
                     return True
-                tail = chunk[-8:]
+                tail = chunk[-overlap:]
         return False
 
 

@@ -9,6 +9,7 @@ from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat
 from sdl.sql import types
+from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.types import DataType, DecimalType, Field, Schema
 
 # The kinds of value, as bits. A long whole number is one that a double would round.
@@ -35,14 +36,39 @@ def infer_schema(session: Session, file_set: FileSet, csv: CsvFormat) -> Schema:
         return schema
     texts = CsvTexts(session, file_set, csv, schema, declared=False)
     parser = Parser(session, csv)
-    kinds = ", ".join(f"bit_or({_kind(f'v{position}', parser, csv)})" for position in range(len(names)))
-    sql = f"SELECT {kinds} FROM ({texts.sql()})"
-    with session.cursor(
-        DuckFrame(sql, schema, helpers=parser.clock.helpers, diagnose=texts.diagnose)
-    ) as cursor:
-        [found] = cursor.execute(sql).fetchall()
+    rows = texts.sql()
+
+    def kinds(expressions: list[str], limit: str) -> tuple[int | None, ...]:
+        sql = f"SELECT {', '.join(f'bit_or({kind})' for kind in expressions)} FROM (FROM ({rows}) {limit})"
+        frame = DuckFrame(sql, schema, helpers=parser.clock.helpers, diagnose=texts.diagnose)
+        with session.cursor(frame) as cursor:
+            return cursor.execute(sql).fetchall()[0]
+
+    # The first rows only tell which test to try first, and which columns are text for sure.
+    columns = [f"v{position}" for position in range(len(names))]
+    first = kinds([_kind(text, parser, csv) for text in columns], "LIMIT 1000")
+    found = kinds(
+        [_quick_kind(text, bits, parser, csv) for text, bits in zip(columns, first, strict=True)], ""
+    )
     fields = zip(schema.names, found, strict=True)
     return Schema(tuple(Field(name, _type(bits, parser)) for name, bits in fields))
+
+
+def _quick_kind(text: str, seen: int | None, parser: Parser, csv: CsvFormat) -> str:
+    likely = _type(seen, parser)
+    if seen and likely == types.STRING:
+        return str(_TEXT)
+    if likely in (types.INT, types.BIGINT):
+        usual = f"TRY_CAST({text} AS {duckdb_type(likely)})::VARCHAR = {text} AND strlen({text}) <= 15"
+    elif likely == types.DOUBLE:
+        usual = matches(text, rf"-?(0|[1-9]\d{{0,7}})([{csv.decimal_separator}]\d{{1,8}})?")
+    elif likely == types.DATE:
+        usual = f"{parser.attempt(text, likely)} IS NOT NULL AND NOT contains({text}, ':')"
+    elif likely == types.TIMESTAMP:
+        usual = f"{parser.attempt(text, likely)} IS NOT NULL"
+    else:
+        return _kind(text, parser, csv)
+    return f"CASE WHEN {usual} THEN {seen} ELSE {_kind(text, parser, csv)} END"
 
 
 def _kind(text: str, parser: Parser, csv: CsvFormat) -> str:

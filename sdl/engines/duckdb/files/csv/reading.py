@@ -125,23 +125,25 @@ class CsvTexts:
     def _direct(self, file: TextFile, layout: Layout) -> Source[_Kind] | None:
         """The file itself, if DuckDB would either read it right or fail."""
         csv, delimiter = self._csv, layout.delimiter
-        marks = delimiter + csv.quote + csv.escape
+        marks = delimiter + csv.quote
         if not (file.duckdb_decodes and layout.first_line == 1 and len(delimiter) == 1 and marks.isascii()):
             return None
         if delimiter in " \0" or csv.trim_start or csv.trim_end:
             return None
-        # DuckDB also cuts comments out of the middle of a line.
-        if csv.comment and file.holds_any([(layout.line_end[-1] + csv.comment).encode()]):
+        # DuckDB would also cut comments out of the middle of a line, and drop the backslash of "C:\dir".
+        special = [layout.line_end[-1] + csv.comment] * bool(csv.comment)
+        special += [csv.escape] * (csv.escape not in ("", csv.quote))
+        if special and file.holds_any([text.encode() for text in special]):
             return None
         kind = self._kind(
             layout,
             f"header={csv.header}, delim={quote_text(delimiter)}, quote={quote_text(csv.quote)}, "
-            f"escape={quote_text(csv.quote and (csv.escape or csv.quote))}, "
+            f"escape={quote_text(csv.quote)}, "
             f"new_line='{_LINE_ENDS[layout.line_end]}', compression='{file.compression or 'none'}'",
         )
         if file.size >= ONE_PASS_BYTES and not (file.compression or file.filesystem or csv.null_value):
             needles = [b"\r"] * (layout.line_end == "\n") + [csv.quote.encode() * 2] * bool(csv.quote)
-            plain = csv.mode == "FAILFAST" and not csv.escape and kind.width > 1
+            plain = csv.mode == "FAILFAST" and kind.width > 1
             kind = kind._replace(one_pass=plain and not file.holds_any(needles))
         return Source(file.number, file.path, kind)
 
@@ -210,4 +212,3 @@ class CsvTexts:
                 except DataError as cause:
                     return cause
         return None
-

@@ -6,9 +6,9 @@ from typing import Any
 
 from sdl.engines.base import EngineError, FileSet
 from sdl.engines.duckdb.files.json.layout import copied_source, direct_source
-from sdl.engines.duckdb.files.json.reading import as_text, diagnose_file, first_error, relation
+from sdl.engines.duckdb.files.json.reading import branch, diagnose_file, first_error
 from sdl.engines.duckdb.files.json.shapes import Shaper, folded, object_rows
-from sdl.engines.duckdb.files.nested import leaf_lists, with_leaves
+from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, with_leaves
 from sdl.engines.duckdb.files.sources import Branch, Source, union
 from sdl.engines.duckdb.files.streams import DataError, TextFile, text_files
 from sdl.engines.duckdb.frame import DuckFrame
@@ -40,21 +40,23 @@ class _Shape:
         self.element: _Shape | None = None
         self.members: dict[str, tuple[str, _Shape]] | None = None
 
-    def add(self, structure: Any, depth: int = 0) -> int:
+    def add(self, structure: Any, mixed_is_object: bool, depth: int = 0) -> int:
         """Takes in a result of DuckDB's `json_structure`, and counts the fields that are new."""
         if depth > MAX_NESTING:
             raise EngineError(f"the JSON nests more than {MAX_NESTING} deep", hint="declare a `schema`")
         added = 0
         if isinstance(structure, list):
             self.element = self.element or _Shape()
-            return sum(self.element.add(element, depth + 1) for element in structure)
+            return sum(self.element.add(element, mixed_is_object, depth + 1) for element in structure)
+        if structure == "JSON" and mixed_is_object:
+            structure = {}
         if isinstance(structure, dict):
             self.members = self.members or {}
             for key, member in structure.items():
                 added += folded(key) not in self.members
                 name, shape = self.members.setdefault(folded(key), (key, _Shape()))
                 self.members[folded(key)] = min(name, key), shape
-                added += shape.add(member, depth + 1)
+                added += shape.add(member, mixed_is_object, depth + 1)
         elif structure != "NULL":
             self.leaves.add(_LEAVES.get(structure, types.STRING))
         return added
@@ -92,7 +94,7 @@ def infer_schema(session: Session, file_set: FileSet, json: JsonFormat) -> Schem
         for file in files
     ]
     shape, fields, has_long_numbers = _Shape(), 0, False
-    for structure, number, is_long in _structures(session, file_set, files, sources, json):
+    for (structure, with_empty), number, is_long in _structures(session, file_set, files, sources, json):
         if structure == "NULL":
             continue
         if not isinstance(structure, dict):
@@ -101,7 +103,7 @@ def infer_schema(session: Session, file_set: FileSet, json: JsonFormat) -> Schem
             raise DataError(
                 files[number].path, None, "a row has an empty key", "declare a `schema` without it"
             )
-        fields += shape.add(structure)
+        fields += shape.add(structure, False) + shape.add(with_empty, True)
         has_long_numbers |= is_long
         if fields > MAX_FIELDS:
             hint = "declare a `schema`, with a map for an object whose keys are data"
@@ -109,21 +111,27 @@ def infer_schema(session: Session, file_set: FileSet, json: JsonFormat) -> Schem
     schema = shape.type(json)
     if not isinstance(schema, StructType):
         return Schema(())
+    check_depth(schema)
     return _widened(session, file_set, files, sources, json, schema) if has_long_numbers else schema
 
 
 def _structures(
     session: Session, file_set: FileSet, files: list[TextFile], sources: list[Source[str]], json: JsonFormat
-) -> Iterator[tuple[Any, int, bool]]:
+) -> Iterator[tuple[list[Any], int, bool]]:
     """Each structure that rows have, a file with it, and whether such a row has a long number."""
     rows = union(
         session, file_set, sources, lambda how, paths: Branch(["json"], f"read_json_objects({paths}, {how})")
     )
-    # `json_structure` calls an empty object a mixed value. A change inside a string does no harm.
-    row = f"regexp_replace(v0, '{_EMPTY_OBJECT}', 'null', 'g')"
+    # `json_structure` calls an empty object a mixed value, so such a row is described twice: with
+    # null in its place, which does no harm inside a string, and as it is.
+    has_empty = f"regexp_matches(v0, '{_EMPTY_OBJECT}')"
+    structures = (
+        f"json_structure(regexp_replace(v0, '{_EMPTY_OBJECT}', 'null', 'g'))::VARCHAR, "
+        f"CASE WHEN {has_empty} THEN json_structure(v0)::VARCHAR ELSE '\"NULL\"' END"
+    )
     sql = (
-        f"SELECT json_structure({row})::VARCHAR, min(file_number), "
-        f"bool_or(regexp_matches(v0, '{_LONG_NUMBER}')) FROM ({rows}) GROUP BY 1"
+        f"SELECT {structures}, min(file_number), "
+        f"bool_or(regexp_matches(v0, '{_LONG_NUMBER}')) FROM ({rows}) GROUP BY 1, 2"
     )
     frame = DuckFrame(
         sql, Schema(()), diagnose=lambda e: diagnose_file(e, files, lambda f: object_rows(f, json))
@@ -131,9 +139,9 @@ def _structures(
     with session.cursor(frame) as cursor:
         cursor.execute(sql)
         while batch := cursor.fetchmany(1000):
-            for structure, number, is_long in batch:
+            for *texts, number, is_long in batch:
                 try:
-                    yield python_json.loads(structure), number, is_long
+                    yield [python_json.loads(text) for text in texts], number, is_long
                 except RecursionError:
                     raise DataError(files[number].path, None, "the JSON nests too deeply") from None
 
@@ -156,10 +164,7 @@ def _widened(
     ]
     if not measures:
         return schema
-    columns = [f"c{position}" for position in range(len(schema.fields))]
-    rows = union(
-        session, file_set, sources, lambda how, paths: Branch(columns, relation(paths, how, as_text(schema)))
-    )
+    rows = union(session, file_set, sources, lambda options, paths: branch(paths, options, schema))
     sql = f"SELECT {', '.join(measures)} FROM ({rows})"
     frame = DuckFrame(
         sql, schema, diagnose=lambda e: diagnose_file(e, files, lambda f: Shaper(f, json, schema).lines())

@@ -1,6 +1,7 @@
 """How DuckDB is to read a JSON file, judged by its start."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from sdl.engines.duckdb.files.sources import Source
@@ -8,7 +9,10 @@ from sdl.engines.duckdb.files.streams import CHUNK, DataError, TextFile, scratch
 from sdl.engines.duckdb.session import Session
 
 _USUAL_ROW = 16 << 20
+_WHOLE_FILE = 128 << 20
 _MAX_ROW = 1 << 30
+_NEXT_ARRAY = re.compile(r"\]\s*\[")
+_DIGITS = bytes.maketrans(b"123456789.", b"0000000000")
 _decode = json.JSONDecoder(parse_int=len).raw_decode
 
 
@@ -23,7 +27,9 @@ def direct_source(file: TextFile) -> Source[str] | None:
     start = head.lstrip()
     is_whole = len(head) < CHUNK
     if start.startswith("["):
-        if "\n[" in start and _lines_of_values(start):
+        is_one_of_many = _NEXT_ARRAY.search(start) and _end_of_value(start) not in (None, len(start.rstrip()))
+        # DuckDB does not notice if a file is cut off after a comma.
+        if is_one_of_many or not (start if is_whole else file.tail()).rstrip().endswith("]"):
             return None
         layout, is_large = "array", not is_whole and _end_of_value(start[1:].lstrip()) is None
     elif is_whole:
@@ -32,10 +38,17 @@ def direct_source(file: TextFile) -> Source[str] | None:
         # Only JSON Lines can be read in parallel.
         layout = "newline_delimited" if _lines_of_values(start) else "unstructured"
         is_large = _end_of_value(start) is None
+    # Outside JSON Lines, a small first row says little about the others.
+    is_large |= layout != "newline_delimited" and not file.compression and file.size <= _WHOLE_FILE
     size = file.size
     if is_large and file.compression:
         size = sum(len(chunk.encode()) for chunk in file.chunks())
     return Source(file.number, file.path, _options(layout, file.compression, size if is_large else 0))
+
+
+def has_long_numbers(file: TextFile, digits: int) -> bool:
+    """Whether a fraction may have more digits than that."""
+    return not file.duckdb_decodes or file.holds_any([b"0" * (digits + 2)], _DIGITS)
 
 
 def copied_source(session: Session, file: TextFile, rows: Iterable[str]) -> Source[str]:

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from sdl.engines.base import EngineError, FileSet
-from sdl.engines.duckdb.files.json.layout import copied_source, direct_source
+from sdl.engines.duckdb.files.json.layout import copied_source, direct_source, has_long_numbers
 from sdl.engines.duckdb.files.json.shapes import Shaper
-from sdl.engines.duckdb.files.nested import leaf_lists, leaves, map_leaves, with_leaves
+from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, leaves, map_leaves, with_leaves
 from sdl.engines.duckdb.files.parsing import Parser
 from sdl.engines.duckdb.files.sources import Branch, Source, aliases, files_frame, union
 from sdl.engines.duckdb.files.streams import DataError, TextFile, text_files
@@ -16,31 +16,33 @@ from sdl.engines.formats import JsonFormat
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.duckdb_names import duckdb_type, quote_name, quote_text
-from sdl.sql.types import DataType, DecimalType, Field, Schema
+from sdl.sql.types import DecimalType, Field, Schema
 
-# DuckDB gives a fraction as text only by way of a double, but reads a DECIMAL from the digits. So a
-# decimal is read with spare places, which must be zeros. Without room for those, a copy quotes it.
-_SPARE_PLACES = 8
+# DuckDB gives a fraction's text by way of a double, which keeps this many digits. For a wider
+# decimal, a file with longer numbers is read from a copy in which they are strings.
+_DOUBLE_DIGITS = 15
 
 
 def scan(session: Session, file_set: FileSet, json: JsonFormat, schema: Schema, declared: bool) -> DuckFrame:
     if json.mode == "PERMISSIVE" and schema.find("_corrupt_record"):
         raise EngineError("the column _corrupt_record is not supported", hint="remove it from the schema")
+    check_depth(schema)
     files = text_files(file_set, json)
-    copies = json.mode != "FAILFAST" or any(map(_lacks_spare_places, leaves(schema)))
+    needs_digits = any(
+        isinstance(leaf, DecimalType) and leaf.precision > _DOUBLE_DIGITS for leaf in leaves(schema)
+    )
     parser = Parser(session, json)
     columns = [(f"v{position}", field) for position, field in enumerate(schema)]
     values = [map_leaves(text, field.type, (field.name,), parser.value) for text, field in columns]
     fitting = [_fits(text, field, parser) for text, field in columns if json.mode == "DROPMALFORMED"]
 
     def source(file: TextFile) -> Source[str]:
+        copies = json.mode != "FAILFAST" or (needs_digits and has_long_numbers(file, _DOUBLE_DIGITS))
         direct = None if copies else direct_source(file)
         return direct or copied_source(session, file, Shaper(file, json, schema).lines())
 
     def read(options: str, paths: str) -> Branch:
-        stored = with_leaves(schema, _stored_type if not copies else lambda _: types.STRING)
-        casts = [f"CAST(c{at} AS {duckdb_type(field.type)})" for at, field in enumerate(as_text(schema))]
-        return Branch(casts, relation(paths, options, stored))
+        return branch(paths, options, schema)
 
     def diagnose(error: Exception) -> SdlError | None:
         if misfit := parser.misfits.find(error):
@@ -62,32 +64,16 @@ def scan(session: Session, file_set: FileSet, json: JsonFormat, schema: Schema, 
     )
 
 
-def as_text(schema: Schema) -> Schema:
-    return with_leaves(schema, lambda _: types.STRING)
-
-
-def relation(paths: str, options: str, stored: Schema) -> str:
-    """The files' columns as c0, c1 and so on."""
-    columns = [f"{quote_name(field.name)}: {quote_text(duckdb_type(field.type))}" for field in stored]
+def branch(paths: str, options: str, schema: Schema) -> Branch:
+    """The files' columns, with text for leaves."""
+    as_text = with_leaves(schema, lambda _: types.STRING)
+    columns = [f"{quote_name(field.name)}: {quote_text(duckdb_type(field.type))}" for field in as_text]
     listed = ", ".join(columns) or "_sdl_none: 'VARCHAR'"
-    return (
+    return Branch(
+        [f"c{position}" for position in range(len(columns))],
         f"read_json({paths}, columns={{{listed}}}, records=true, case_insensitive_keys=true, {options}) "
-        + aliases(len(columns) or 1)
+        + aliases(len(columns) or 1),
     )
-
-
-def _lacks_spare_places(leaf: DataType) -> bool:
-    return (
-        isinstance(leaf, DecimalType)
-        and leaf.precision + _SPARE_PLACES > types.MAX_PRECISION
-        and leaf.scale > 0
-    )
-
-
-def _stored_type(leaf: DataType) -> DataType:
-    if isinstance(leaf, DecimalType) and leaf.scale:
-        return DecimalType(types.MAX_PRECISION, leaf.scale + _SPARE_PLACES)
-    return types.STRING
 
 
 def _fits(text: str, field: Field, parser: Parser) -> str:
@@ -111,4 +97,6 @@ def diagnose_file(
 ) -> DataError | None:
     """What Python finds in the file that DuckDB's message names."""
     file = next((file for file in files if f'"{file.path}"' in str(error)), None)
+    if file and "maximum_object_size" in str(error):
+        return DataError(file.path, None, "a row is too large", "split it, or give it a file of its own")
     return first_error(read(file)) if file else None

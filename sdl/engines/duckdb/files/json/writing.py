@@ -4,7 +4,7 @@ import json as python_json
 from collections.abc import Iterable
 
 from sdl.engines.base import Written
-from sdl.engines.duckdb.files.nested import KEY, VALUE, member
+from sdl.engines.duckdb.files.nested import KEY, VALUE, check_depth, member
 from sdl.engines.duckdb.files.output import VERBATIM, Output
 from sdl.engines.duckdb.files.spelling import Speller
 from sdl.engines.formats import JsonFormat
@@ -14,6 +14,7 @@ from sdl.sql.types import ArrayType, DataType, Field, MapType, StructType
 
 
 def write(output: Output, json: JsonFormat) -> Written:
+    check_depth(output.schema)
     speller = Speller(output.session, json)
     line = _Encoder(speller, json).object(output.columns)
     return output.copy_lines([f"{line} AS line"], f"HEADER false, {VERBATIM}", json, speller.clock.helpers)

@@ -1,7 +1,7 @@
 """From the types in a file to those of the frame, with every value kept."""
 
 from sdl.engines.duckdb.files.clock import utc_instant, utc_local
-from sdl.engines.duckdb.files.nested import KEY, VALUE, Path, build_map, build_struct, member
+from sdl.engines.duckdb.files.nested import KEY, VALUE, Path, build_map, build_struct, check_depth, member
 from sdl.engines.duckdb.files.parquet.footers import Foreign
 from sdl.engines.duckdb.files.streams import DataError
 from sdl.sql import types
@@ -65,6 +65,7 @@ class Converter:
     def convert(self, value: str, stored: DataType, wanted: DataType, column: Path) -> str:
         if stored == wanted:
             return value
+        check_depth(StructType((Field(column[0], wanted),)))
         match stored, wanted:
             case ArrayType(one), ArrayType(other):
                 return f"list_transform({value}, lambda x: {self.convert('x', one, other, column)})"
