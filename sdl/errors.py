@@ -28,6 +28,10 @@ class SdlError(Exception):
         return f"{text}; {self.hint}" if self.hint else text
 
 
+class MissingColumn(SdlError):
+    """A mistake in the names of columns, which holds whatever their types turn out to be."""
+
+
 def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
     """A hint that names the closest candidates, if any is close."""
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}

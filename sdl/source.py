@@ -1,7 +1,7 @@
 """Places in the files that users write."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Self
@@ -47,3 +47,23 @@ class Span(NamedTuple):
 
 Locator = Callable[[int, int], Span]
 """Maps a range within a string value to the place where the user typed it."""
+
+
+def replace_ranges(text: str, locate: Locator, fills: Sequence[tuple[int, int, str]]) -> tuple[str, Locator]:
+    """The text with each `(start, end, value)` filled in, and a locator for the new text."""
+    pieces, position = [], 0
+    for start, end, value in fills:
+        pieces += [text[position:start], value]
+        position = end
+
+    def original(offset: int, is_end: bool) -> int:
+        for start, end, value in fills:
+            if offset <= start:
+                break
+            if offset < start + len(value):
+                return end if is_end else start
+            offset += end - start - len(value)
+        return offset
+
+    filled = "".join(pieces) + text[position:]
+    return filled, lambda start, end: locate(original(start, False), original(end, True))

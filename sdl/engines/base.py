@@ -95,6 +95,12 @@ class Engine(Protocol):
         has a header, in which case that is an error.
         """
 
+    def renamed(self, frame: Frame, names: Sequence[str]) -> Frame:
+        """By position, so that it also parts two columns of one name."""
+
+    def from_rows(self, rows: Sequence[Mapping[str, Any]], schema: Schema) -> Frame:
+        """A few rows of plain Python values, with dicts for structs and maps."""
+
     def from_arrow(self, table: pa.Table, guessed: bool = False) -> Frame: ...
 
     def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:

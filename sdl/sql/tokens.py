@@ -1,10 +1,10 @@
 """Fills `%{key}` tokens into SQL text."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from sdl.errors import SdlError, did_you_mean
-from sdl.source import Locator, Span
+from sdl.source import Locator, replace_ranges
 
 _TOKEN = re.compile(r"%\{([^}]*)\}")
 _REGION = re.compile(
@@ -53,11 +53,7 @@ def fill_tokens(
                 message = f"the value of %{{{key}}} would end this raw string"
                 raise SdlError(message, locate(*token.span()), "use an ordinary '...' string")
             fills.append((*token.span(), escaped))
-    pieces, position = [], 0
-    for start, end, value in fills:
-        pieces += [text[position:start], value]
-        position = end
-    return "".join(pieces) + text[position:], _shifted(locate, fills)
+    return replace_ranges(text, locate, fills)
 
 
 def _escape(value: str, region: re.Match[str]) -> str | None:
@@ -67,16 +63,3 @@ def _escape(value: str, region: re.Match[str]) -> str | None:
     if region["name"]:
         return value.replace(quote, quote * 2)
     return None if region["raw"] and quote in value else value
-
-
-def _shifted(locate: Locator, fills: list[tuple[int, int, str]]) -> Callable[[int, int], Span]:
-    def original(offset: int, is_end: bool) -> int:
-        for start, end, value in fills:
-            if offset <= start:
-                break
-            if offset < start + len(value):
-                return end if is_end else start
-            offset += end - start - len(value)
-        return offset
-
-    return lambda start, end: locate(original(start, False), original(end, True))

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+import msgspec
+
 from sdl.engines.base import FileFormat, FileSet, Frame, Written
 from sdl.engines.duckdb import files
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.scratch import Scratch
 from sdl.source import Locator
-from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name
+from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name, quote_text
 from sdl.sql.settings import Settings
 from sdl.sql.translate import Table, translate
-from sdl.sql.types import Schema
+from sdl.sql.types import Field, Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,6 +47,18 @@ class DuckDbEngine:
         if not file_set.files:
             return self.empty(Schema(schema.fields + file_set.constant_columns.fields))
         return files.scan(self._session, file_set, schema, declared)
+
+    def renamed(self, frame: Frame, names: Sequence[str]) -> Frame:
+        schema = Schema(
+            tuple(Field(name, field.type) for name, field in zip(names, frame.schema, strict=True))
+        )
+        columns = ", ".join(map(quote_name, column_names(schema)))
+        return DuckFrame(f"SELECT * FROM {_own(frame).name} AS renamed({columns})", schema, [_own(frame)])
+
+    def from_rows(self, rows: Sequence[Mapping[str, Any]], schema: Schema) -> Frame:
+        document = quote_text(msgspec.json.encode(rows).decode())
+        typed = f"CAST({document}::JSON AS {duckdb_type(schema)}[])"
+        return DuckFrame(f"SELECT _row.* FROM (SELECT unnest({typed}) AS _row)", schema)
 
     def from_arrow(self, table: pa.Table, guessed: bool = False) -> Frame:
         from sdl.engines.duckdb.arrow import table_frame

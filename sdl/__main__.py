@@ -1,0 +1,3 @@
+from sdl.cli import main
+
+main()

@@ -1,0 +1,131 @@
+"""What all actions share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+from sdl.actions.conditions import ExecutionCondition, MetricsCondition
+from sdl.actions.subfeed import SubFeed
+from sdl.config.catalog import Catalog
+from sdl.config.model import ConfigObject, Entity, Ref
+from sdl.context import Context
+from sdl.dataobjects.base import DataObject, Metrics, SaveMode, Writable, WriteRequest
+from sdl.errors import SdlError
+from sdl.storage.partitions import Partitions, restrict
+
+RUN_ID_COLUMN = "run_id"
+Feeds = Mapping[str, SubFeed]
+"""By the ID of the data object."""
+
+
+class ActionMetadata(ConfigObject, frozen=True, kw_only=True):
+    """Describes an action."""
+
+    name: str | None = None
+    """A readable name; the selector `names:` matches it."""
+    description: str | None = None
+    """What it does."""
+    feed: str | None = None
+    """The name by which `--feed-sel` selects it."""
+    tags: tuple[str, ...] = ()
+    """Free labels."""
+
+
+class Outcome(NamedTuple):
+    feeds: Feeds
+    skipped_because: str | None = None
+
+
+class NoData(Exception):
+    """The input is absent, so the action is skipped."""
+
+
+class Action(Entity, frozen=True, kw_only=True):
+    kind: ClassVar[str] = "Action"
+    capability: ClassVar[str] = "an action"
+    catalog: ClassVar[Catalog | None] = Catalog(
+        "Action",
+        "sdl.actions",
+        {
+            "CopyAction": "sdl.actions.copy",
+            "CustomDataFrameAction": "sdl.actions.custom",
+            "FileTransferAction": "sdl.actions.transfer",
+        },
+    )
+
+    metadata: ActionMetadata = ActionMetadata()
+    """Describes the action, and names its feed."""
+    execution_condition: ExecutionCondition | None = None
+    """When the action runs."""
+    metrics_fail_condition: MetricsCondition | None = None
+    """Over `dataObjectId`, `key` and `value` of each metric. If it is true for one, the action fails
+    and publishes nothing."""
+
+    @property
+    def inputs(self) -> Sequence[Ref[DataObject]]:
+        raise NotImplementedError
+
+    @property
+    def outputs(self) -> Sequence[Ref[Writable]]:
+        raise NotImplementedError
+
+    @property
+    def consumes_inputs(self) -> bool:
+        """Whether it removes what it has read."""
+        return False
+
+    def save_mode(self, output: Writable) -> SaveMode:
+        return output.default_save_mode
+
+    def problems(self) -> Iterator[SdlError]:
+        for role, references in (("input", self.inputs), ("output", self.outputs)):
+            seen = set()
+            for reference in references:
+                if reference.id in seen:
+                    yield SdlError(f'the {role} "{reference.id}" is listed twice', reference.id.span)
+                seen.add(reference.id)
+
+    def linked_problems(self) -> Iterator[SdlError]:
+        if self.execution_condition:
+            yield from self.execution_condition.input_problems([reference.id for reference in self.inputs])
+
+    def prepare(self, context: Context) -> None:
+        """Beyond the tests of its data objects."""
+
+    def init(self, context: Context, feeds: Feeds) -> Feeds:
+        """Checks the action on schemas alone, and forecasts its outputs."""
+        raise NotImplementedError
+
+    def run(self, context: Context, feeds: Feeds) -> Feeds:
+        """Moves the data; raises `NoData` to be skipped."""
+        raise NotImplementedError
+
+    def execute(self, context: Context, feeds: Feeds) -> Outcome:
+        if reason := self._reason_to_skip(context, feeds):
+            return self._skipped(reason)
+        try:
+            return Outcome(self.run(context, feeds))
+        except NoData as absent:
+            self.check_metrics(context, {reference.id: {} for reference in self.outputs}, skipped=True)
+            return self._skipped(str(absent))
+
+    def _reason_to_skip(self, context: Context, feeds: Feeds) -> str | None:
+        if condition := self.execution_condition:
+            reason = condition.description or condition.expression.text
+            return None if condition.holds(context, feeds) else f"its executionCondition is not met: {reason}"
+        return next((f"its input {id} was skipped" for id, feed in feeds.items() if feed.skipped), None)
+
+    def _skipped(self, reason: str) -> Outcome:
+        return Outcome({reference.id: SubFeed(skipped=True) for reference in self.outputs}, reason)
+
+    def check_metrics(self, context: Context, metrics: Mapping[str, Metrics], skipped: bool = False) -> None:
+        if self.metrics_fail_condition:
+            self.metrics_fail_condition.enforce(context, metrics, skipped)
+
+    def write_request(self, context: Context, output: Writable, partitions: Partitions) -> WriteRequest:
+        """`partitions` are those of the main input."""
+        if RUN_ID_COLUMN in output.partition_columns:
+            run_id = {RUN_ID_COLUMN: str(context.run.run_id)}
+            partitions = tuple({**partition, **run_id} for partition in partitions or ({},))
+        return WriteRequest(self.save_mode(output), restrict(partitions, output.partition_columns))

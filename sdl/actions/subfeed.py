@@ -1,0 +1,67 @@
+"""What passes along an edge of the DAG, from the writers of a data object to a reader."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+
+import msgspec
+
+from sdl.dataobjects.base import Metrics, Samples
+from sdl.dataobjects.schemas import unite
+from sdl.sql.types import Schema
+from sdl.storage.folder import StoredFile
+from sdl.storage.partitions import Partitions
+
+
+class Forecast(msgspec.Struct, frozen=True):
+    """What init knows of an object that is not written yet."""
+
+    schema: Callable[[], Schema | None]
+    """None if only exec can tell. It may cost a download, so it is called only by those who need it."""
+    guessed: bool = False
+    samples: Samples = tuple
+
+
+class SubFeed(msgspec.Struct, frozen=True, kw_only=True):
+    partitions: Partitions = ()
+    is_start: bool = False
+    """No selected action writes the object."""
+    skipped: bool = False
+    appended: bool = False
+    added: Sequence[StoredFile] | None = None
+    """The files that this run wrote; in exec only."""
+    metrics: Metrics = {}
+    forecast: Forecast | None = None
+    """In init only."""
+
+
+def united(feeds: Sequence[SubFeed]) -> SubFeed:
+    """Of several writers of one object."""
+    active = [feed for feed in feeds if not feed.skipped] or feeds
+    if len(active) == 1:
+        return active[0]
+    partitions = {tuple(p.items()): p for feed in active for p in feed.partitions}
+    forecasts = [feed.forecast for feed in active if feed.forecast]
+    appended = all(feed.appended for feed in active)
+    # An overwrite may have removed what another writer added.
+    added = {file.path: file for feed in active for file in feed.added or ()} if appended else None
+    return SubFeed(
+        partitions=tuple(partitions.values()) if all(feed.partitions for feed in active) else (),
+        skipped=all(feed.skipped for feed in active),
+        appended=appended,
+        added=None if added is None or forecasts else list(added.values()),
+        metrics={key: value for feed in active for key, value in feed.metrics.items()},
+        forecast=_united_forecast(forecasts) if forecasts else None,
+    )
+
+
+def _united_forecast(forecasts: Sequence[Forecast]) -> Forecast:
+    guessed = any(forecast.guessed for forecast in forecasts)
+
+    @cache
+    def schema() -> Schema | None:
+        known = [schema for forecast in forecasts if (schema := forecast.schema())]
+        return reduce(lambda a, b: unite(a, b, guessed), known) if len(known) == len(forecasts) else None
+
+    return Forecast(schema, guessed, lambda: [file for forecast in forecasts for file in forecast.samples()])

@@ -1,0 +1,137 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Self
+
+from sdl.actions.base import RUN_ID_COLUMN, Action, Feeds
+from sdl.actions.subfeed import Forecast, SubFeed
+from sdl.config.model import Parsed, Ref, Text
+from sdl.config.user_code import UserCode
+from sdl.context import Context
+from sdl.dataobjects.base import FileSource, FileTarget, Selection, SourceFile
+from sdl.errors import SdlError
+from sdl.storage.folder import StoredFile
+from sdl.storage.partitions import Partition, folder_path, restrict
+
+
+class NamePattern(Parsed):
+    def __init__(self, text: Text) -> None:
+        try:
+            self._pattern = re.compile(text)
+        except re.error as error:
+            place = error.pos or 0
+            raise SdlError(
+                f"invalid regular expression: {error.msg}", text.locate(place, place + 1)
+            ) from error
+
+    @classmethod
+    def parse(cls, text: Text, user_code: UserCode) -> Self:
+        return cls(text)
+
+    def extract(self, name: str) -> str:
+        match = self._pattern.search(name)
+        return (match and match[min(1, self._pattern.groups)]) or name
+
+
+class FileTransferAction(Action, frozen=True, kw_only=True):
+    """Copies files byte for byte."""
+
+    input_id: Ref[FileSource]
+    """The object whose files are copied."""
+    output_id: Ref[FileTarget]
+    """The object that receives them."""
+    overwrite: bool = True
+    """If false, appending a file whose name exists is an error."""
+    filename_extractor_regex: NamePattern | None = None
+    """The target's name is group 1, or else the whole, of the first match in the source's name."""
+    break_file_ref_lineage: bool = False
+    """Copies all files of the input, not just those that this run wrote."""
+
+    @property
+    def inputs(self) -> Sequence[Ref[FileSource]]:
+        return [self.input_id]
+
+    @property
+    def outputs(self) -> Sequence[Ref[FileTarget]]:
+        return [self.output_id]
+
+    def linked_problems(self) -> Iterator[SdlError]:
+        yield from super().linked_problems()
+        source, target = self.input_id.target, self.output_id.target
+        known = {RUN_ID_COLUMN, *(column.lower() for column in source.partition_columns)}
+        for column in target.partition_columns:
+            if column.lower() not in known:
+                message = f'{target.label} is partitioned by "{column}", but {source.label} is not'
+                yield SdlError(message, self.output_id.id.span, "a CopyAction can partition rows")
+
+    def _selection(self, feeds: Feeds) -> Selection:
+        feed = feeds[self.input_id.id]
+        # Replacing the target by just the appended files would lose the earlier ones.
+        whole = self.break_file_ref_lineage or self.save_mode(self.output_id.target) != "Append"
+        return Selection(feed.partitions, None if whole else feed.added)
+
+    def _targets(self, context: Context, feeds: Feeds) -> list[tuple[SourceFile, Partition, str]]:
+        """Each file with its partition and name in the output."""
+        source, target = self.input_id.target, self.output_id.target
+        with source.blamed():
+            files = source.list_files(context, self._selection(feeds))
+        found: dict[str, tuple[SourceFile, Partition, str]] = {}
+        for file in files:
+            name = (
+                self.filename_extractor_regex.extract(file.base_name)
+                if self.filename_extractor_regex
+                else None
+            )
+            name = target.file_name_for(name or file.base_name)
+            (partition,) = self.write_request(context, target, (file.partition,)).partitions or ({},)
+            other = found.setdefault(folder_path(partition) + name, (file, partition, name))[0]
+            if other is not file:
+                first, second = (folder_path(f.partition) + f.base_name for f in (other, file))
+                hint = "partition the output as the input is, or adjust filenameExtractorRegex"
+                raise SdlError(
+                    f'{first} and {second} would both be copied to "{name}"', self.origin.span, hint
+                )
+        return list(found.values())
+
+    def init(self, context: Context, feeds: Feeds) -> Feeds:
+        source, target = self.input_id.target, self.output_id.target
+        feed = feeds[source.id]
+        request = self.write_request(context, target, feed.partitions)
+        with target.blamed():
+            target.check_transfer(context, request)
+        if feed.is_start:
+            self._targets(context, feeds)
+
+        @cache
+        def samples() -> Sequence[StoredFile]:
+            if feed.forecast:
+                return feed.forecast.samples()
+            with source.blamed():
+                return source.sample_files(context, self._selection(feeds))
+
+        forecast = Forecast(
+            cache(lambda: target.schema_after_transfer(context, samples, request)), samples=samples
+        )
+        appended = request.save_mode == "Append"
+        return {target.id: SubFeed(partitions=request.partitions, appended=appended, forecast=forecast)}
+
+    def run(self, context: Context, feeds: Feeds) -> Feeds:
+        source, target = self.input_id.target, self.output_id.target
+        request = self.write_request(context, target, feeds[source.id].partitions)
+        copies = self._targets(context, feeds)
+        with target.blamed(), target.open_transfer(context, request) as write:
+            for file, partition, name in copies:
+                with write.create(partition, name, self.overwrite) as stream, source.blamed():
+                    source.copy_file(context, file, stream)
+            self.check_metrics(context, {target.id: write.metrics})
+            context.stop_if_cancelled()
+            added = write.publish()
+        partitions = request.partitions or restrict(
+            (file.partition for file in added), target.partition_columns
+        )
+        appended = request.save_mode == "Append"
+        return {
+            target.id: SubFeed(partitions=partitions, appended=appended, added=added, metrics=write.metrics)
+        }

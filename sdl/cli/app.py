@@ -1,0 +1,172 @@
+"""The commands and their arguments. Each imports what it needs when it runs, to start quickly."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from sdl import __version__
+from sdl.cli.options import Config, Env, Overrides, config_files
+from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error, show_log
+from sdl.cli.run import run
+from sdl.config.diagnostics import ConfigError
+
+if TYPE_CHECKING:
+    from sdl.run.pipeline import Pipeline
+
+RowFormat = Annotated[
+    Literal["table", "csv", "json"], typer.Option("--format", help="json is a list of objects.")
+]
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+app.command()(run)
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """Data pipelines from HOCON files: validated and dry-run before any data moves."""
+    if version:
+        print(f"sdl {__version__}")
+        raise typer.Exit
+    show_log(logging.CRITICAL)
+
+
+def _valid_pipeline(config: Config, env: Env, overrides: Overrides) -> "Pipeline":
+    from sdl.project import Project
+    from sdl.run.pipeline import validate
+
+    return Project(validate(config_files(config, env, overrides))).pipeline
+
+
+@app.command()
+def lint(
+    paths: Annotated[list[str] | None, typer.Argument(help="The files and folders of one config.")] = None,
+    config: Config = None,
+    env: Env = None,
+    overrides: Overrides = None,
+    output: Annotated[Literal["text", "json", "github", "sarif"], typer.Option("--format")] = "text",
+    schema: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A JSON Schema with your team's own rules.")
+    ] = None,
+) -> None:
+    """Validate a config. No connection is opened and no secret is read."""
+    from sdl.cli.lint_formats import FORMATS
+    from sdl.config.diagnostics import severity
+    from sdl.run.pipeline import lint
+
+    with exit_on_error():
+        try:
+            problems = lint(config_files([*(paths or ()), *(config or ())], env, overrides), schema or ())
+        except ConfigError as error:
+            problems = error.problems
+        sys.stdout.write(FORMATS[output](problems))
+    if any(severity(problem) == "error" for problem in problems):
+        raise typer.Exit(BAD_USAGE_OR_CONFIG)
+
+
+@app.command("config")
+def show_config(
+    config: Config = None,
+    env: Env = None,
+    overrides: Overrides = None,
+    output: Annotated[Literal["hocon", "json"], typer.Option("--format")] = "hocon",
+) -> None:
+    """Print the merged, resolved values, not validated, with credentials masked."""
+    import json
+
+    from sdl.config.masking import masked_values
+
+    with exit_on_error():
+        resolved = config_files(config, env, overrides).resolved
+        if resolved.errors:
+            raise ConfigError(resolved.errors)
+        values = masked_values(resolved.root)
+        if output == "json":
+            print(json.dumps(values, indent=2, ensure_ascii=False))
+        else:
+            from sdl.hocon.write import to_hocon
+
+            print(to_hocon(values))
+
+
+@app.command()
+def show(
+    id: Annotated[str, typer.Argument(help="A data object.")],
+    config: Config = None,
+    env: Env = None,
+    overrides: Overrides = None,
+    output: RowFormat = "table",
+    limit: Annotated[
+        int | None, typer.Option(min=0, help="Rows. Default: 20 in a table, or else 100.")
+    ] = None,
+) -> None:
+    """Print a data object's schema and first rows."""
+    from sdl.cli.rows import print_rows
+    from sdl.run.inspection import rows_of
+
+    with exit_on_error(), rows_of(_valid_pipeline(config, env, overrides), id) as (context, frame):
+        print_rows(context, frame, output, (20 if output == "table" else 100) if limit is None else limit)
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="Spark SQL. A data object is named by its ID, with _ for -.")],
+    config: Config = None,
+    env: Env = None,
+    overrides: Overrides = None,
+    output: RowFormat = "table",
+    limit: Annotated[
+        int | None, typer.Option(min=0, help="Rows. Default: 1,000 in a table, or else all.")
+    ] = None,
+) -> None:
+    """Run a query over any data objects."""
+    from sdl.cli.rows import print_rows
+    from sdl.run.inspection import rows_of_query
+
+    with exit_on_error(), rows_of_query(_valid_pipeline(config, env, overrides), query) as (context, frame):
+        print_rows(context, frame, output, 1000 if limit is None and output == "table" else limit)
+
+
+@app.command()
+def explain(
+    action: Annotated[str, typer.Argument(help="The ID of an action.")],
+    config: Config = None,
+    env: Env = None,
+    overrides: Overrides = None,
+) -> None:
+    """Print the query that the engine gets for each output of an action."""
+    from sdl.config.masking import mask
+    from sdl.run import inspection
+
+    with exit_on_error(FAILED_BEFORE_EXEC):
+        for output, query in inspection.explain(_valid_pipeline(config, env, overrides), action).items():
+            print(f"-- DataObject~{output}\n{mask(query)};")
+
+
+@app.command()
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")], env: Env = None
+) -> None:
+    """Write a small example project."""
+    from sdl.cli.example import write_example
+
+    with exit_on_error(BAD_USAGE_OR_CONFIG):
+        print(write_example(folder, env))
+
+
+@app.command("json-schema")
+def json_schema(env: Env = None) -> None:
+    """Print the JSON Schema of a config."""
+    import json
+
+    from sdl.run.json_schema import config_schema
+
+    with exit_on_error():
+        print(json.dumps(config_schema(), indent=1))

@@ -1,0 +1,41 @@
+"""The options that several commands share, and the config that they name."""
+
+import os
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from sdl.config.diagnostics import ConfigError
+from sdl.config.files import ConfigFiles, read_config
+from sdl.errors import SdlError
+
+DEFAULT_LOCATIONS = ("feeds", "application.conf")
+
+Config = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--config",
+        "-c",
+        metavar="PATHS",
+        help="Comma-separated files or folders. Default: $SDL_CONFIGURATION, feeds or application.conf.",
+    ),
+]
+Env = Annotated[
+    str | None,
+    typer.Option("--env", metavar="NAME", help="Adds envConfig/NAME.conf, and keeps its state apart."),
+]
+Overrides = Annotated[list[str] | None, typer.Option("-D", metavar="KEY=VALUE", help="Overrides a value.")]
+
+
+def config_files(
+    config: Sequence[str] | None, env: str | None, overrides: Sequence[str] | None
+) -> ConfigFiles:
+    given = config or [os.environ.get("SDL_CONFIGURATION", "")]
+    locations = [
+        part for text in given for part in ([text] if os.path.exists(text) else text.split(",")) if part
+    ]
+    locations = locations or [location for location in DEFAULT_LOCATIONS if os.path.exists(location)][:1]
+    if not locations:
+        raise ConfigError([SdlError("no config found", hint="give --config PATH, or start with sdl new DIR")])
+    return read_config([location.strip() for location in locations], env, overrides or ())

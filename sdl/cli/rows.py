@@ -1,0 +1,89 @@
+"""Prints rows as a table, CSV or JSON."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from sdl.context import Context
+from sdl.engines.base import FileFormat, Frame
+from sdl.engines.formats import CsvFormat, JsonFormat
+from sdl.sql import build, types
+from sdl.sql.duckdb_names import column_names
+from sdl.sql.types import ArrayType, Field, MapType, StructType
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_WIDEST_CELL = 60
+
+
+def print_rows(context: Context, frame: Frame, output: str, limit: int | None) -> None:
+    engine = context.engine
+    shown = frame if limit is None else _first(context, frame, limit)
+    if output == "table":
+        count = _print_table(frame.schema, engine.rows(_cells(context, shown, all_as_text=True)))
+    elif output == "csv":
+        count = _print_file(context, _cells(context, shown, all_as_text=False), CsvFormat())
+    else:
+        count = _print_file(context, shown, JsonFormat.from_options({"ignoreNullFields": "false"}))
+    if count == limit:
+        counting = build.select([build.call("count", build.literal(1))], "rows")
+        if engine.rows(engine.query(counting, {"rows": _first(context, frame, count + 1)}))[0][0] > count:
+            print(f"These are the first {count:,} rows; --limit shows more.", file=sys.stderr)
+
+
+def _first(context: Context, frame: Frame, limit: int) -> Frame:
+    return context.engine.query(build.select([build.star()], "rows").limit(limit), {"rows": frame})
+
+
+def _cells(context: Context, frame: Frame, all_as_text: bool) -> Frame:
+    """Nested values become JSON."""
+    names = column_names(frame.schema)  # A query may give one name twice.
+    columns = []
+    for name, field in zip(names, frame.schema, strict=True):
+        value = build.column(name).unalias()
+        if isinstance(field.type, ArrayType | MapType | StructType):
+            value = build.call("to_json", value)
+        elif field.type == types.BINARY:
+            value = build.call("hex", value)
+        elif all_as_text:
+            value = build.cast(value, types.STRING)
+        columns.append(build.alias(value, name))
+    return context.engine.query(build.select(columns, "rows"), {"rows": context.engine.renamed(frame, names)})
+
+
+def _print_file(context: Context, frame: Frame, file_format: FileFormat) -> int:
+    written = context.engine.write(frame, file_format, str(context.scratch.new_folder()))
+    out = sys.stdout.buffer
+    with Path(written.files[0].path).open("rb") as file:
+        if isinstance(file_format, JsonFormat):
+            out.write(b"[")
+            out.writelines((b",\n" if number else b"\n") + line.rstrip() for number, line in enumerate(file))
+            out.write(b"\n]\n")
+        else:
+            shutil.copyfileobj(file, out)
+    out.flush()
+    return written.rows
+
+
+def _printable(text: str) -> str:
+    """Data must not steer the terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def _print_table(schema: StructType, rows: list[tuple[str | None, ...]]) -> int:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    def column(field: Field) -> Column:
+        is_text = field.type == types.STRING or not isinstance(field.type, types.Atomic | types.DecimalType)
+        header = Text.assemble(_printable(field.name), "\n", (_printable(str(field.type)), "dim"))
+        return Column(header, justify="left" if is_text else "right", max_width=_WIDEST_CELL, overflow="fold")
+
+    table = Table(*map(column, schema), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*(Text("NULL", "dim") if cell is None else Text(_printable(cell)) for cell in row))
+    # Squeezing many columns into the terminal's width would leave none of them readable.
+    Console(width=(_WIDEST_CELL + 3) * len(schema.fields)).print(table)
+    return len(rows)

@@ -1,0 +1,129 @@
+"""`sdl run`, with SDLB's flags."""
+
+import logging
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from sdl import __version__
+from sdl.cli import reporting
+from sdl.cli.options import Config, Env, Overrides, config_files
+
+if TYPE_CHECKING:
+    from sdl.run.phases import Progress
+
+_LAST_PARTITION_FLAG = "sdl.partition_flag"
+
+
+def _note_order(context: typer.Context, parameter: typer.CallbackParam, value: str | None) -> str | None:
+    """Callbacks come in the order of the command line, where the later of the two flags wins."""
+    if value is not None:
+        context.meta[_LAST_PARTITION_FLAG] = parameter.name
+    return value
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"sdl {__version__}")
+        raise typer.Exit
+
+
+def run(
+    context: typer.Context,
+    feed_sel: Annotated[
+        str,
+        typer.Option("--feed-sel", "-f", metavar="SELECTOR", help="A feed, or terms such as ids:load-.*"),
+    ],
+    config: Config = None,
+    env: Env = None,
+    overrides: Overrides = None,
+    name: Annotated[
+        str | None, typer.Option("--name", "-n", help="The application's name. Default: the selector.")
+    ] = None,
+    partition_values: Annotated[
+        str | None, typer.Option(metavar="COL=V1,V2", callback=_note_order, help="Partitions of one column.")
+    ] = None,
+    multi_partition_values: Annotated[
+        str | None,
+        typer.Option(metavar="A=1,B=2;A=1,B=3", callback=_note_order, help="Partitions of several columns."),
+    ] = None,
+    state_path: Annotated[
+        str | None,
+        typer.Option(envvar="SDL_STATE_PATH", help="The folder for records of runs. Default: .sdl"),
+    ] = None,
+    parallelism: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            envvar=["SDL_PARALLELISM", "SDL_PARALELLISM"],
+            help="Actions at once. Default: one per core.",
+        ),
+    ] = None,
+    test: Annotated[
+        Literal["config", "dry-run"] | None,
+        typer.Option(help="Stop after validating and selecting, or after init. Nothing is written."),
+    ] = None,
+    streaming: Annotated[bool, typer.Option("--streaming", "-s", hidden=True)] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, hidden=True)
+    ] = False,
+    spark_launcher_settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            *("-m", "--master", "-x", "--deploy-mode", "-d", "--kerberos-domain"),
+            *("-u", "--username", "-k", "--keytab-path", "--override-jars"),
+            hidden=True,
+        ),
+    ] = None,
+) -> None:
+    """Validate the config, then prepare, dry-run and execute the selected actions."""
+    from sdl.context import log
+    from sdl.project import Project
+    from sdl.run.pipeline import validate
+    from sdl.run.request import parse_multi_partition_values, parse_partition_values
+    from sdl.run.result import RunFailed
+    from sdl.storage.partitions import Partitions
+
+    if streaming:
+        raise typer.BadParameter("sdl does not loop; start it from a scheduler", param_hint="--streaming")
+    reporting.show_log(logging.INFO)
+    partitions: Partitions = ()
+    with reporting.exit_on_error(reporting.BAD_USAGE_OR_CONFIG):
+        if context.meta.get(_LAST_PARTITION_FLAG) == "partition_values":
+            partitions = parse_partition_values(partition_values or "")
+        elif multi_partition_values is not None:
+            partitions = parse_multi_partition_values(multi_partition_values)
+    with reporting.exit_on_error(reporting.FAILED_BEFORE_EXEC):
+        project = Project(validate(config_files(config, env, overrides)), env)
+        try:
+            with _progress_display() as progress:
+                result = project.run(
+                    feed_sel,
+                    name=name,
+                    partition_values=partitions,
+                    state_path=state_path,
+                    parallelism=parallelism,
+                    test=test,
+                    progress=progress,
+                )
+        except RunFailed as failure:
+            reporting.print_error(failure)
+            result = failure.result
+    if result.failed_phase in ("Prepare", "Init"):
+        log.error("Run failed in %s; nothing was written: %s", result.failed_phase.lower(), result.tally())
+        raise typer.Exit(reporting.FAILED_BEFORE_EXEC)
+    if result.failed_phase:
+        log.error("Run failed: %s", result.tally())
+        raise typer.Exit(reporting.FAILED_IN_EXEC)
+    if test != "config":
+        log.info("%s succeeded: %s", "Dry run" if test else "Run", result.tally())
+
+
+def _progress_display() -> "AbstractContextManager[Progress | None]":
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from sdl.cli.terminal import progress_display
+
+    return progress_display()

@@ -1,0 +1,1 @@
+"""From positioned HOCON values to typed, frozen objects."""

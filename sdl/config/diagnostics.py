@@ -1,0 +1,44 @@
+"""Problems of a config, and how they read."""
+
+from collections.abc import Sequence
+
+from sdl.config import masking
+from sdl.errors import SdlError
+
+_EXCERPT_WIDTH = 160
+
+
+class ConfigWarning(SdlError):
+    """A problem that does not stop a run."""
+
+
+class Problems(SdlError):
+    """Several errors, found together."""
+
+    def __init__(self, problems: Sequence[SdlError]) -> None:
+        super().__init__("\n".join(masking.mask(str(problem)) for problem in problems))
+        self.problems = problems
+
+
+class ConfigError(Problems):
+    """The config, or the way it was asked for, is wrong. Nothing has run."""
+
+
+def severity(problem: SdlError) -> str:
+    return "warning" if isinstance(problem, ConfigWarning) else "error"
+
+
+def render(problem: SdlError) -> str:
+    """The place and the message, the source line with a marker, and the hint; credentials masked."""
+    place = f"{problem.span}: " if problem.span else ""
+    lines = [f"{place}{severity(problem)}: {masking.mask(problem.headline)}"]
+    if problem.span:
+        line, column = problem.span.source.line_and_column(problem.span.start)
+        text = masking.masked_line(problem.span).replace("\t", " ")
+        skipped = column - _EXCERPT_WIDTH // 2 if column > _EXCERPT_WIDTH else 0
+        text, indent = text[skipped : skipped + _EXCERPT_WIDTH], column - 1 - skipped
+        width = max(1, min(problem.span.end - problem.span.start, len(text) - indent))
+        lines += [f"{line:>5} | {text}", f"      | {' ' * indent}{'^' * width}"]
+    if problem.hint:
+        lines.append(f"      hint: {masking.mask(problem.hint)}")
+    return "\n".join(lines)

@@ -1,0 +1,176 @@
+"""Keeps credentials out of everything that `sdl` prints or stores.
+
+Masked are: providers' values, credential attributes, header values, and the credentials and query
+values of a URL.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sdl.hocon import Array, Object, Scalar, Value
+from sdl.source import Source, Span
+
+MASK = "***"
+_SHORTEST_REMEMBERED = 4
+"""Masking a shorter value wherever it occurs would garble messages, and so give it away."""
+
+_SECRET_WORD = (
+    r"(?:passw(?:or)?d|passphrase|pwd|(?<![a-z])pass|(?:store|db)[-_]?pass|secret|token|credentials?|authorization"
+    r"|(?:api|access|secret|private|account|encryption|sas)[-_.]?key)"
+)
+_IN_FREE_TEXT = (
+    r"(?<=://)(?P<login>[^\s/\"?#]*)(?=@)"
+    r"|(?<=[?&;])[\w.%\[\]$-]{1,100}=(?P<query>[^\s&;\"#]+)"
+    r"|(?<=###CLEAR#)(?P<clear>.+?)(?=###)"
+)
+_URL = r"(?i)(?:://|jdbc:)[^\s\"]*|###CLEAR#.+?###"
+_SECRET_KEY = rf"(?i){_SECRET_WORD}$|^key$|\.key(?:\.|$)"
+_LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
+_HEADERS_KEY = r"(?i)headers$"
+_ASSIGNMENT = (
+    rf"(?i)(?:{_SECRET_WORD}|\bkey|\buser|\bcookie)\"?[ \t]*[=:][ \t]*\"*"
+    r"(?P<value>(?<=\")(?:[^\"\\]|\\.)*|[^\"]+?(?=\s*(?:[,}]|$)))"
+)
+_REFERENCE = r"###(?!CLEAR#)[\w-]+#.+###"
+
+_pattern = cache(re.compile)
+_remembered: set[str] = set()
+_secret_ranges: WeakKeyDictionary[Source, set[tuple[int, int]]] = WeakKeyDictionary()
+
+
+def remember(value: str) -> None:
+    """From now on, this value is masked wherever it turns up."""
+    if len(value) >= _SHORTEST_REMEMBERED:
+        _remembered.add(value)
+
+
+def _secrets_in_urls(text: str) -> Iterator[tuple[int, int]]:
+    if "://" in text or "jdbc:" in text or "###" in text:
+        for url in _pattern(_URL).finditer(text):
+            for secret in _pattern(_IN_FREE_TEXT).finditer(url[0]):
+                start, end = secret.span(secret.lastgroup or 0)
+                yield url.start() + start, url.start() + end
+
+
+def _remembered_in(text: str) -> Iterator[tuple[int, int]]:
+    for value in tuple(_remembered):
+        if value in text:
+            yield from (
+                match.span() for match in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text)
+            )
+
+
+def _cover(text: str, ranges: list[tuple[int, int]], keep_width: bool) -> str:
+    pieces, position = [], 0
+    for start, end in sorted(ranges):
+        if end > position and end > start:
+            start = max(start, position)
+            pieces += [text[position:start], "*" * (end - start) if keep_width else MASK]
+            position = end
+    return "".join(pieces) + text[position:]
+
+
+def mask(text: str) -> str:
+    return _cover(text, [*_secrets_in_urls(text), *_remembered_in(text)], keep_width=False)
+
+
+def masked_line(span: Span) -> str:
+    """The source line where the span starts, with its columns in place."""
+    line, column = span.source.line_and_column(span.start)
+    text, offset = span.source.line_text(line), span.start - column + 1
+    ranges = [*_secrets_in_urls(text), *_remembered_in(text)]
+    # A line with a syntax error has no parsed values, so it is judged by its looks too.
+    ranges += [
+        assignment.span("value")
+        for assignment in _pattern(_ASSIGNMENT).finditer(text)
+        if not _pattern(_REFERENCE + r"|\$\{[^}]*\}?").fullmatch(assignment["value"])
+    ]
+    ranges += [
+        (max(start - offset, 0), min(end - offset, len(text)))
+        for start, end in _secret_ranges.get(span.source, ())
+    ]
+    return _cover(text, ranges, keep_width=True)
+
+
+@cache
+def _key_kind(key: str) -> str | None:
+    kinds = {"secret": _SECRET_KEY, "login": _LOGIN_KEY, "headers": _HEADERS_KEY}
+    return next((kind for kind, pattern in kinds.items() if _pattern(pattern).search(key)), None)
+
+
+def _credentials(value: Value, kind: str | None = None, path: str = "") -> Iterator[tuple[Scalar, str]]:
+    if isinstance(value, Object):
+        for key, item in value.fields.items():
+            if kind == "headers":
+                yield from _credentials(item, kind)
+            elif type(item) is not Scalar:
+                # Names directly in a section are IDs, which say nothing of their content.
+                yield from _credentials(item, _key_kind(key) if path not in _SECTIONS else None, key)
+            elif found := _key_kind(f"{path}.{key}" if key == "key" else key):
+                yield from _credentials(item, found)
+            elif "://" in item.text:
+                yield item, "url"
+    elif isinstance(value, Array):
+        for item in value.items:
+            yield from _credentials(item, kind if kind == "headers" else None)
+    elif isinstance(value, Scalar) and kind and not isinstance(value.value, bool | None):
+        if not _pattern(_REFERENCE).fullmatch(value.text):
+            yield value, kind
+
+
+_SECTIONS = ("connections", "dataObjects", "actions")
+
+
+def _secret_parts(scalar: Scalar, kind: str) -> list[tuple[int, int]]:
+    return list(_secrets_in_urls(scalar.text)) if kind == "url" else [(0, len(scalar.text))]
+
+
+def _typed_pieces(scalar: Scalar, start: int, end: int) -> Iterator[Span]:
+    """The places where a part of a value was typed: several, if it was put together by substitutions."""
+    piece = scalar.locate(start, start + 1)
+    for offset in range(start + 1, end):
+        character = scalar.locate(offset, offset + 1)
+        if character.source is piece.source and piece.start <= character.start <= piece.end:
+            piece = piece._replace(end=character.end)
+        else:
+            yield piece
+            piece = character
+    yield piece
+
+
+def learn(root: Object) -> None:
+    """Notes the credentials that a config spells out, and the variables that they come from."""
+    for scalar, kind in _credentials(root):
+        if kind == "secret":
+            remember(scalar.text)
+        for start, end in _secret_parts(scalar, kind):
+            for piece in _typed_pieces(scalar, start, end) if end > start else ():
+                _secret_ranges.setdefault(piece.source, set()).add((piece.start, piece.end))
+
+
+def masked_values(root: Object) -> Any:
+    """The config as plain values, with credentials masked where they are used and where they are defined."""
+    learn(root)
+    hidden = {id(scalar) for scalar, kind in _credentials(root) if kind != "url"}
+
+    def plain(value: Value) -> Any:
+        if isinstance(value, Object):
+            return {key: plain(item) for key, item in value.fields.items()}
+        if isinstance(value, Array):
+            return [plain(item) for item in value.items]
+        if not isinstance(value, Scalar) or isinstance(value.value, bool | None) or not value.text:
+            return value.plain()
+        if id(value) in hidden or _feeds_a_credential(value):
+            return MASK
+        return mask(value.value) if isinstance(value.value, str) else value.value
+
+    return plain(root)
+
+
+def _feeds_a_credential(scalar: Scalar) -> bool:
+    typed = scalar.locate(0, len(scalar.text))
+    ranges = _secret_ranges.get(typed.source, ())
+    return any(start <= typed.start and typed.end <= end for start, end in ranges)

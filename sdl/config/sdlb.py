@@ -1,0 +1,121 @@
+"""SDLB's names that `sdl` spells differently, ignores or lacks. Attributes are listed by class name."""
+
+PACKAGE = "io.smartdatalake."
+
+TYPE_ALIASES = {
+    "ScalaClassSparkDfTransformer": "PythonDfTransformer",
+    "ScalaClassGenericDfTransformer": "PythonDfTransformer",
+    "ScalaClassSnowparkDfTransformer": "PythonDfTransformer",
+    "ScalaClassSparkDfsTransformer": "PythonDfsTransformer",
+    "ScalaClassGenericDfsTransformer": "PythonDfsTransformer",
+    "ScalaClassSnowparkDfsTransformer": "PythonDfsTransformer",
+}
+
+TUNING_ATTRIBUTES = {
+    "Global": ("enableHive", "kryoClasses", "memoryLogTimer", "shutdownHookLogger"),
+    "FrameAction": ("persist",),
+    "FileTransferAction": ("maxParallelism",),
+    "SparkRepartition": ("keyCols",),
+}
+"""They cannot change a result, so they are accepted and have no effect."""
+
+_PORT_TO_PYTHON = "port the code to a Python function and name it in a PythonDfTransformer's className"
+_USE_PARQUET = "use a ParquetFileDataObject"
+_EXPORT_FIRST = "export the data to CSV, JSON or Parquet files first"
+_SELECT_PARTITIONS = "choose the input with --partition-values"
+_SET_RIGHTS = "set the rights on the parent folder"
+
+LACKING_TYPES = {
+    **dict.fromkeys(
+        (
+            "ScalaCodeSparkDfTransformer",
+            "ScalaCodeSparkDfsTransformer",
+            "ScalaNotebookSparkDfTransformer",
+            "ScalaClassSparkDsTransformer",
+            "ScalaClassSparkDsNTo1Transformer",
+        ),
+        f"there is no JVM to run Scala; {_PORT_TO_PYTHON}",
+    ),
+    **dict.fromkeys(("PythonCodeDfTransformer", "PythonCodeDfsTransformer"), _PORT_TO_PYTHON),
+    **dict.fromkeys(
+        (
+            "DeltaLakeTableDataObject",
+            "IcebergTableDataObject",
+            "HiveTableDataObject",
+            "TickTockHiveTableDataObject",
+            "AvroFileDataObject",
+        ),
+        _USE_PARQUET,
+    ),
+    **dict.fromkeys(
+        ("DeltaLakeTableConnection", "IcebergTableConnection", "HiveTableConnection"),
+        "use a HadoopFileConnection",
+    ),
+    **dict.fromkeys(
+        (
+            "AccessTableDataObject",
+            "AirbyteDataObject",
+            "CustomDfDataObject",
+            "CustomFileDataObject",
+            "ExcelFileDataObject",
+            "JdbcTableConnection",
+            "JdbcTableDataObject",
+            "JmsDataObject",
+            "KafkaConnection",
+            "KafkaTopicDataObject",
+            "ODataDataObject",
+            "SFtpFileRefConnection",
+            "SFtpFileRefDataObject",
+            "SnowflakeConnection",
+            "SnowflakeTableDataObject",
+            "SplunkConnection",
+            "SplunkDataObject",
+            "XmlFileDataObject",
+        ),
+        _EXPORT_FIRST,
+    ),
+    "RelaxedCsvFileDataObject": "a CsvFileDataObject matches each file's columns by name",
+    **dict.fromkeys(
+        ("ActionsExporterDataObject", "DataObjectsExporterDataObject"), "use sdl config --format json"
+    ),
+    "PKViolatorsDataObject": "look for repeated keys with sdl sql",
+    **dict.fromkeys(
+        ("DeduplicateAction", "UpsertAction", "HistorizeAction"),
+        "append with a CopyAction, and pick each key's rows in SQL",
+    ),
+    "CustomFileAction": "read the files as a RawFileDataObject and use a PythonDfTransformer",
+    "CustomScriptAction": "run the script before or after sdl",
+    "SaveModeMergeOptions": "use SaveModeGenericOptions",
+}
+
+LACKING_ATTRIBUTES = {
+    "Global": {
+        "allowAsRecursiveInput": "list the object in inputIds",
+        "pluginOptions": "plugins take their settings as attributes of their types",
+        "pythonUDFs": "use a PythonDfTransformer",
+        "secretProviders": "use the providers ENV, FILE or CLEAR",
+        "sparkUDFs": "use a PythonDfTransformer",
+        "stateListeners": "read the run's record in the state folder",
+        "statusInfo": "read the run's record in the state folder",
+        "synchronousStreamingTriggerIntervalSec": "start sdl from a scheduler",
+        "uiBackend": "read the run's record in the state folder",
+    },
+    "Action": {
+        "agentId": "run sdl on that machine",
+        "executionMode": _SELECT_PARTITIONS,
+        "expectations": "use metricsFailCondition",
+    },
+    "CustomDataFrameAction": {"recursiveInputIds": "write to a second object"},
+    "FileDataObject": {"acl": _SET_RIGHTS, "housekeepingMode": "remove old partition folders yourself"},
+    "RawFileDataObject": {"customPartitionLayout": "lay the files out as column=value folders"},
+    "HadoopFileConnection": {"acl": _SET_RIGHTS},
+    "WebserviceFileDataObject": {
+        "authMode": "send the Authorization header with additionalHeaders and a secret reference",
+        "mimeType": "a web service can only be read",
+        "pagingLinkRegex": "define one object for each page",
+        "partitionDefs": "define one object for each URL",
+        "partitionLayout": "define one object for each URL",
+        "proxy": "set the environment variable HTTPS_PROXY",
+        "writeMethod": "a web service can only be read",
+    },
+}

@@ -1,0 +1,123 @@
+"""Reads the entities of each section, and links the references between them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sdl.config.blocks import FamilyShape, block_shape, shape_of
+from sdl.config.model import Entity
+from sdl.config.reader import LayoutError, Link, Reader, Reported
+from sdl.config.shapes import is_null
+from sdl.errors import SdlError, did_you_mean
+from sdl.hocon import Invalid, Object, Value
+from sdl.source import Source
+
+ID_PATTERN = "^[a-zA-Z0-9_-]+$"
+_MOST_SUGGESTIONS = 50
+"""Looking for close IDs takes time; past this many dangling ones, the cause is no typo."""
+
+
+class Entities:
+    """The entities of one config, as far as they could be read."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self.built: dict[str, Entity] = {}
+        self.flawed: set[str] = set()
+        """Labels of the entities that are not checked any further."""
+        self._classes: dict[str, type | None] = {}
+        self._unreadable_kinds: set[str] = set()
+
+    def read_section(self, name: str, section: Value | None, base: type[Entity]) -> None:
+        if section is None or is_null(section):
+            return
+        if not isinstance(section, Object):
+            self._reader.enter("", "", section)
+            self._reader.attribute = name
+            self._reader.mismatch(section, "an object", f"write it as {name} {{ some-id {{ ... }} }}")
+            self._unreadable_kinds.add(base.kind)
+            return
+        family = shape_of(base)
+        assert isinstance(family, FamilyShape)
+        for id, block in section.fields.items():
+            if not is_null(block):
+                self._read(f"{base.kind}~{id}", id, section, family)
+
+    def give_up_on(self, kind: str) -> None:
+        """The section is missing, which is reported once rather than at each reference."""
+        self._unreadable_kinds.add(kind)
+
+    def _read(self, label: str, id: str, section: Object, family: FamilyShape) -> None:
+        reader, block, span = self._reader, section.fields[id], section.key_span(id)
+        reader.enter(label, id, block)
+        self._classes[label] = None
+        if not re.fullmatch(ID_PATTERN, id) and not isinstance(block, Invalid):
+            reader.report(SdlError(f'"{id}" is not a valid ID', span, "use letters, digits, - and _"))
+        incomplete_before = reader.incomplete_values
+        try:
+            cls = self._classes[label] = family.class_of(block, reader, span)
+            self.built[label] = block_shape(cls).read(block, reader, span, id=id)
+        except Reported:
+            reader.incomplete_values += 1
+        if reader.incomplete_values > incomplete_before:
+            self.flawed.add(label)
+
+    def link(self, broken_sources: list[Source]) -> Iterator[SdlError]:
+        """Gives each reference its target, then checks the entities that are whole."""
+        dangling: dict[str, list[Link]] = defaultdict(list)
+        users: dict[str, list[str]] = defaultdict(list)
+        for link in self._reader.links:
+            label = f"{link.needs.kind}~{link.reference.id}"
+            users[label].append(link.owner)
+            cls = self._classes.get(label)
+            if label not in self._classes:
+                dangling[label].append(link)
+            elif cls and not issubclass(cls, link.needs):
+                yield self._wrong_kind(link, label, cls)
+            elif label in self.built:
+                link.reference.target = self.built[label]
+                continue
+            self.flawed.add(link.owner)
+        for number, (label, links) in enumerate(dangling.items()):
+            kind, id = links[0].needs.kind, links[0].reference.id
+            defined = re.compile(rf"{re.escape(id)}\"?\s*[{{=:.]")
+            if kind not in self._unreadable_kinds and not any(defined.search(s.text) for s in broken_sources):
+                yield self._dangling(label, links, suggest=number < _MOST_SUGGESTIONS)
+        pending = list(self.flawed)
+        while pending:
+            fresh = set(users[pending.pop()]) - self.flawed
+            self.flawed |= fresh
+            pending += fresh
+        for label, entity in self.built.items():
+            if label not in self.flawed:
+                yield from _linked_problems(entity)
+
+    def _dangling(self, label: str, links: list[Link], suggest: bool) -> SdlError:
+        first, prefix = links[0], f"{links[0].needs.kind}~"
+        known = [name.removeprefix(prefix) for name in self._classes if name.startswith(prefix)]
+        hint = did_you_mean(first.reference.id, known) if suggest else None
+        hint = hint or f"no {first.needs.kind} has this ID"
+        if others := [f"{link.owner} at {link.reference.id.span}" for link in links[1:]]:
+            more = f" and {len(others) - 5} more" if len(others) > 5 else ""
+            hint += f" (it is also used by {', '.join(others[:5])}{more})"
+        return SdlError(f"key not found: {label}", first.reference.id.span, hint, first.owner)
+
+    def _wrong_kind(self, link: Link, label: str, cls: type) -> SdlError:
+        user = self._classes.get(link.owner)
+        subject = f"{link.owner}[{user.__name__}]" if user else link.owner
+        role = re.sub(r"-?[iI]ds?$", "", link.attribute)
+        message = f"{subject} needs {link.needs.capability} as {role} but {label} is of type {cls.__name__}"
+        family = shape_of(link.needs)
+        assert isinstance(family, FamilyShape)
+        fitting = [block.label for block in family.built_in() if issubclass(block.cls, link.needs)]
+        hint = f"such types are {', '.join(fitting)}" if fitting else None
+        return LayoutError(message, link.reference.id.span, hint, link.owner)
+
+
+def _linked_problems(entity: Entity) -> Iterator[SdlError]:
+    for problem in entity.linked_problems():
+        problem.owner = problem.owner or entity.label
+        problem.span = problem.span or entity.origin.span
+        yield problem

@@ -1,0 +1,52 @@
+"""What a running pipeline hands to its parts: the engine, the clock and the facts of the run."""
+
+import logging
+import threading
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+from sdl.config import masking
+from sdl.engines.base import Engine
+from sdl.engines.scratch import Scratch
+from sdl.errors import SdlError
+
+Phase = Literal["Prepare", "Init", "Exec"]
+
+
+def _mask_record(record: logging.LogRecord) -> bool:
+    record.msg, record.args = masking.mask(record.getMessage()), None
+    return True
+
+
+log = logging.getLogger("sdl")
+log.addFilter(_mask_record)
+
+
+class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
+    feed: str
+    """The selector."""
+    application: str
+    run_id: int = 1
+    attempt_id: int = 1
+    started: datetime
+
+
+class Context(msgspec.Struct, frozen=True, kw_only=True):
+    engine: Engine
+    scratch: Scratch
+    run: RunFacts
+    phase: Phase
+    overwrite_all_allowed: frozenset[str] = frozenset()
+    """IDs from `global.allowOverwriteAllPartitionsWithoutPartitionValues`."""
+    cancelled: threading.Event = msgspec.field(default_factory=threading.Event)
+    memo: dict[Any, Any] = {}
+    """What one phase has found out and a later one can use, such as a sampled download."""
+
+    def in_phase(self, phase: Phase) -> "Context":
+        return msgspec.structs.replace(self, phase=phase)
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise SdlError("interrupted")

@@ -1,0 +1,186 @@
+"""A data object, and the capabilities that actions ask of one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import BinaryIO, ClassVar, Literal, NamedTuple, Protocol
+
+from sdl.config.catalog import Catalog
+from sdl.config.model import Entity, Metadata
+from sdl.context import Context
+from sdl.engines.base import Frame
+from sdl.errors import SdlError
+from sdl.sql.types import Schema
+from sdl.storage.folder import StoredFile
+from sdl.storage.partitions import Partition, Partitions
+
+SaveMode = Literal[
+    "Overwrite", "Append", "Error", "Ignore", "OverwriteOptimized", "OverwritePreserveDirectories"
+]
+Metrics = dict[str, int | float | bool | str | None]
+
+
+class DataObject(Entity, frozen=True, kw_only=True):
+    kind: ClassVar[str] = "DataObject"
+    capability: ClassVar[str] = "a data object"
+    catalog: ClassVar[Catalog | None] = Catalog(
+        "DataObject",
+        "sdl.data_objects",
+        {
+            "CsvFileDataObject": "sdl.dataobjects.file_types",
+            "JsonFileDataObject": "sdl.dataobjects.file_types",
+            "ParquetFileDataObject": "sdl.dataobjects.file_types",
+            "RawFileDataObject": "sdl.dataobjects.file_types",
+            "WebserviceFileDataObject": "sdl.dataobjects.webservice",
+        },
+    )
+
+    metadata: Metadata = Metadata()
+    """Describes the object."""
+
+    @property
+    def partition_columns(self) -> Sequence[str]:
+        return ()
+
+    @property
+    def uri(self) -> str | None:
+        """The folder that holds its data, if it has one."""
+        return None
+
+    def prepare_read(self, context: Context) -> None:
+        """Tests the connection or path of an input that no selected action writes. Changes nothing."""
+
+    def prepare_write(self, context: Context) -> None:
+        """Tests that the object can be written. Changes nothing."""
+
+    def frame_problem(self) -> str | None:
+        """Why its settings rule out reading and writing rows, although its type could."""
+        return None
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Errors inside are reported as this object's."""
+        try:
+            yield
+        except SdlError as error:
+            error.owner = error.owner or self.label
+            raise
+        except OSError as error:
+            raise SdlError(str(error), self.span_of("path"), owner=self.label) from error
+
+
+class Selection(NamedTuple):
+    """The part of an object to read."""
+
+    partitions: Partitions = ()
+    files: Sequence[StoredFile] | None = None
+    """Just these, which a predecessor has added."""
+
+
+class Reading(NamedTuple):
+    frame: Frame
+    files: Sequence[StoredFile] = ()
+
+
+class WriteRequest(NamedTuple):
+    save_mode: SaveMode
+    partitions: Partitions = ()
+
+
+class FrameSource(DataObject, frozen=True, kw_only=True):
+    capability: ClassVar[str] = "an object whose rows can be read"
+
+    def read(self, context: Context, selection: Selection) -> Reading | None:
+        """None if there is no data at all, as opposed to no rows. Init reads too, but runs no frame."""
+        raise NotImplementedError
+
+    def assumed_schema(self) -> Schema | None:
+        """The columns that a read would give, as far as the config says."""
+        return None
+
+
+class Writable(DataObject, frozen=True, kw_only=True):
+    @property
+    def default_save_mode(self) -> SaveMode:
+        raise NotImplementedError
+
+
+class Write(Protocol):
+    """An open write, which no reader sees and no other writer disturbs until it is published."""
+
+    metrics: Metrics
+
+    def publish(self) -> Sequence[StoredFile]:
+        """Gives the files that the write has added."""
+
+
+class FrameWrite(Write, Protocol):
+    def stage(self, frame: Frame) -> None: ...
+
+
+class FrameTarget(Writable, frozen=True, kw_only=True):
+    capability: ClassVar[str] = "an object that rows can be written to"
+
+    def accept(self, context: Context, frame: Frame) -> Frame:
+        """The frame as it would be stored; raises if the config rules it out. Touches no storage."""
+        return frame
+
+    def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
+        """What a read would give after writing accepted rows; raises if stored data rules them out."""
+        return schema
+
+    def open_write(self, context: Context, request: WriteRequest) -> AbstractContextManager[FrameWrite]:
+        raise NotImplementedError
+
+
+class SourceFile(Protocol):
+    @property
+    def base_name(self) -> str: ...
+
+    @property
+    def partition(self) -> Partition: ...
+
+
+class FileSource(DataObject, frozen=True, kw_only=True):
+    capability: ClassVar[str] = "an object whose files can be read"
+
+    def list_files(self, context: Context, selection: Selection) -> Sequence[SourceFile]:
+        raise NotImplementedError
+
+    def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
+        raise NotImplementedError
+
+    def sample_files(self, context: Context, selection: Selection) -> Sequence[StoredFile]:
+        """Files that an engine can read in init, to learn the columns."""
+        raise NotImplementedError
+
+
+class FileWrite(Write, Protocol):
+    def create(
+        self, partition: Partition, name: str, overwrite: bool
+    ) -> AbstractContextManager[BinaryIO]: ...
+
+
+class FileTarget(Writable, frozen=True, kw_only=True):
+    capability: ClassVar[str] = "an object that files can be written to"
+
+    def file_name_for(self, name: str) -> str:
+        return name
+
+    def check_transfer(self, context: Context, request: WriteRequest) -> None:
+        """Raises if the stored data rules the transfer out."""
+
+    def schema_after_transfer(
+        self, context: Context, samples: Samples, request: WriteRequest
+    ) -> Schema | None:
+        """What a read would give after files like the samples have arrived."""
+        raise NotImplementedError
+
+    def open_transfer(self, context: Context, request: WriteRequest) -> AbstractContextManager[FileWrite]:
+        raise NotImplementedError
+
+
+class Samples(Protocol):
+    def __call__(self) -> Sequence[StoredFile]:
+        """Fetches them if need be, so it is called only where no schema is declared."""

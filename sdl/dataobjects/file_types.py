@@ -1,0 +1,131 @@
+"""The file objects, one for each format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import ClassVar, Literal, TypeVar
+
+from sdl.config import secrets
+from sdl.config.model import Text
+from sdl.context import Context
+from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.schemas import conform
+from sdl.engines.base import Frame
+from sdl.engines.formats import (
+    BinaryFormat,
+    CsvFormat,
+    Format,
+    JsonFormat,
+    OptionError,
+    ParquetFormat,
+    TextFormat,
+)
+from sdl.errors import SdlError
+from sdl.sql import types
+from sdl.sql.types import Field, Schema
+
+Chosen = TypeVar("Chosen", bound=Format)
+Options = Mapping[str, Text]
+
+
+def _format_of(kind: type[Chosen], options: Options) -> Chosen:
+    try:
+        return kind.from_options(
+            {key: value for key, value in options.items() if not secrets.is_pending(value)}
+        )
+    except OptionError as error:
+        error.span = next((key.span for key in options if key == error.key and isinstance(key, Text)), None)
+        raise
+
+
+class CsvFileDataObject(FileDataObject, frozen=True, kw_only=True):
+    """CSV files. Without a schema, the header names the columns and all are strings."""
+
+    default_pattern: ClassVar[str] = "*.csv*"
+
+    csv_options: Options = {}
+    """Spark's CSV options, such as `delimiter` and `header`."""
+    date_column_type: Literal["date", "string"] = "date"
+    """Has no effect: dates are written as dates."""
+
+    @cached_property
+    def file_format(self) -> Format:
+        return _format_of(CsvFormat, self.csv_options)
+
+
+class JsonFileDataObject(FileDataObject, frozen=True, kw_only=True):
+    """JSON files: one document, an array or JSON Lines. They are written as JSON Lines."""
+
+    default_pattern: ClassVar[str] = "*.json*"
+
+    json_options: Options = {}
+    """Spark's JSON options, such as `timestampFormat`."""
+    stringify: bool = False
+    """Casts every column to string, on read and write."""
+
+    @cached_property
+    def file_format(self) -> Format:
+        return _format_of(JsonFormat, self.json_options)
+
+    def converted(self, context: Context, frame: Frame) -> Frame:
+        if not self.stringify:
+            return frame
+        return conform(
+            context.engine, frame, Schema(tuple(Field(n, types.STRING) for n in frame.schema.names))
+        )
+
+
+class ParquetFileDataObject(FileDataObject, frozen=True, kw_only=True):
+    """Parquet files, whose columns are united by name."""
+
+    default_pattern: ClassVar[str] = "*.parquet*"
+
+    parquet_options: Options = {}
+    """Spark's Parquet options, such as `compression`."""
+
+    @cached_property
+    def file_format(self) -> Format:
+        return _format_of(ParquetFormat, self.parquet_options)
+
+
+_RAW_FORMATS: dict[str, type[Format]] = {
+    "text": TextFormat,
+    "binaryFile": BinaryFormat,
+    "csv": CsvFormat,
+    "json": JsonFormat,
+    "parquet": ParquetFormat,
+}
+
+
+class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
+    """Files of any kind, for file actions. With `customFormat`, their content can be read as rows."""
+
+    file_name: str = "*"
+    """A glob pattern for the names of the object's files."""
+    custom_format: Literal["text", "binaryFile", "csv", "json", "parquet"] | None = None
+    """`text` gives a row for each line, in the column `value`; `binaryFile` gives one for each file."""
+    options: Options = {}
+    """Spark's options for that format."""
+
+    @cached_property
+    def file_format(self) -> Format:
+        return _format_of(_RAW_FORMATS[self.custom_format or "binaryFile"], self.options)
+
+    @property
+    def file_pattern(self) -> str:
+        return self.file_name
+
+    def holds(self, file_name: str) -> bool:
+        return fnmatchcase(file_name.lower(), self.file_name.lower())
+
+    def frame_problem(self) -> str | None:
+        return None if self.custom_format else "it has no customFormat"
+
+    def problems(self) -> Iterator[SdlError]:
+        yield from super().problems()
+        if self.schema and self.custom_format in ("text", "binaryFile"):
+            yield SdlError(
+                f"the format {self.custom_format} has fixed columns", self.schema.span, "remove schema"
+            )

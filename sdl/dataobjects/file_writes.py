@@ -1,0 +1,186 @@
+"""Writes rows or whole files to a folder, by save mode."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from sdl.context import Context
+from sdl.dataobjects import remembered
+from sdl.dataobjects.base import Metrics, WriteRequest
+from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.schemas import conform, unite
+from sdl.engines.base import Frame
+from sdl.errors import SdlError
+from sdl.sql import types
+from sdl.sql.ddl import to_ddl
+from sdl.sql.types import Field, Schema
+from sdl.storage.commits import Commit
+from sdl.storage.folder import Folder, Listing, StoredFile
+from sdl.storage.partitions import Partition, PartitionFilter, folder_path
+from sdl.storage.staging import Staging
+
+OVERWRITES_ALL = ("OverwriteOptimized", "OverwritePreserveDirectories")
+"""Without partition values, these modes replace every partition, not just those in the data."""
+
+
+def check_save_mode(folder: Folder, request: WriteRequest, stored: Listing) -> None:
+    if request.save_mode == "Error" and stored.files:
+        raise SdlError(f"{folder.location} holds data already, and saveMode is Error")
+
+
+def united_with_stored(
+    context: Context, layout: FileLayout, schema: Schema, kept: Sequence[StoredFile], commit: Commit | None
+) -> Schema:
+    """The schema of a folder that holds both the kept files and new rows; raises if none fits both."""
+    if not kept or layout.declared:
+        return schema
+    stored = layout.schema_of(context, kept, commit)
+    # What is text in a CSV file or a folder's name can take any new value as text.
+    textual = {
+        field.name.lower()
+        for field in stored
+        if field.type == types.STRING
+        and (not layout.format.keeps_types or field.name in layout.partition_columns)
+    }
+    new = Schema(tuple(Field(f.name, types.STRING) if f.name.lower() in textual else f for f in schema))
+    return unite(stored, new)
+
+
+class _FolderWrite:
+    def __init__(self, folder: Folder, staging: Staging, request: WriteRequest) -> None:
+        self.metrics: Metrics = {}
+        self._folder = folder
+        self._staging = staging
+        self._request = request
+        self._stored = folder.list()
+        check_save_mode(folder, request, self._stored)
+        self._ignored = request.save_mode == "Ignore" and bool(self._stored.files)
+
+    def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
+        mode, partitions, stored = self._request.save_mode, self._request.partitions, self._stored.files
+        if not mode.startswith("Overwrite"):
+            return [], stored
+        if not self._folder.columns or (mode in OVERWRITES_ALL and not partitions):
+            return stored, []
+        partitions += tuple(file.partition for file in self._staging.files)
+        if not partitions:
+            return [], stored
+        covered = PartitionFilter(partitions)
+        return (
+            [file for file in stored if covered.admits(file.partition)],
+            [file for file in stored if not covered.admits(file.partition)],
+        )
+
+    def _publish(
+        self, replaced: list[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool = False
+    ) -> Sequence[StoredFile]:
+        added = self._staging.publish(replaced, schema, own_names, empty)
+        if self._request.save_mode != "OverwritePreserveDirectories":
+            self._staging.prune_folders_of(replaced)
+        # A folder shows that its partition was processed, even if it gave no rows.
+        columns = len(self._folder.columns)
+        self._staging.create_partitions(p for p in self._request.partitions if len(p) == columns)
+        return added
+
+
+class FolderFrameWrite(_FolderWrite):
+    def __init__(
+        self,
+        context: Context,
+        layout: FileLayout,
+        folder: Folder,
+        staging: Staging,
+        request: WriteRequest,
+        file_name: str | None,
+    ) -> None:
+        super().__init__(folder, staging, request)
+        self._context = context
+        self._layout = layout
+        self._file_name = file_name
+        self._schema = Schema(())
+
+    def stage(self, frame: Frame) -> None:
+        if self._ignored:
+            self.metrics = {"count": 0, "records_written": 0, "no_data": True}
+            return
+        engine, layout, location = self._context.engine, self._layout, self._folder.location
+        if self._request.save_mode == "Append":
+            frame = conform(engine, frame, self._united(frame.schema, self._stored.files))
+        columns = self._folder.columns
+        folder = location.full_name(self._staging.path)
+        written = engine.write(frame, layout.format, folder, columns, location.remote_filesystem)
+        # Appending nothing needs no file, unless it is the first and has to show the columns.
+        needed = written.rows or not (self._request.save_mode == "Append" and self._stored.files)
+        files = written.files if needed else ()
+        per_partition = Counter(file.partition for file in files)
+        numbers: Counter[tuple[str | None, ...]] = Counter()
+        for file in files:
+            numbers[file.partition] += 1
+            name = self._name(numbers[file.partition], per_partition[file.partition])
+            self._staging.add(file.path, dict(zip(columns, file.partition, strict=True)), name)
+        kept = self._replaced_and_kept()[1]
+        self._schema = self._united(frame.schema, kept)
+        if taken := {file.name for file in kept} & {file.name for file in self._staging.files}:
+            hint = "remove sparkRepartition.filename, so that each write has names of its own"
+            raise SdlError(f"appending would replace {location}/{min(taken)}", hint=hint)
+        self.metrics = {
+            "count": written.rows,
+            "records_written": written.rows,
+            "rows_inserted": written.rows,
+            "bytes_written": sum(file.size for file in files),
+            **({} if written.rows else {"no_data": True}),
+        }
+
+    def _united(self, schema: Schema, kept: Sequence[StoredFile]) -> Schema:
+        return united_with_stored(self._context, self._layout, schema, kept, self._stored.commit)
+
+    def _name(self, number: int, total: int) -> str:
+        if self._file_name is None:
+            return remembered.own_file_name(self._staging.id, number - 1, self._layout.format.suffix)
+        name = PurePosixPath(self._file_name)
+        return name.name if total == 1 else f"{name.stem}.{number}{name.suffix}"
+
+    def publish(self) -> Sequence[StoredFile]:
+        if self._ignored:
+            return ()
+        replaced, kept = self._replaced_and_kept()
+        names = frozenset(file.base_name for file in self._staging.files if self._file_name)
+        if kept and self._stored.commit:
+            names |= self._stored.commit.own_names
+        return self._publish(replaced, to_ddl(self._schema), names, empty=not (kept or self._staging.files))
+
+
+class FolderTransfer(_FolderWrite):
+    def __init__(self, folder: Folder, staging: Staging, request: WriteRequest) -> None:
+        super().__init__(folder, staging, request)
+        self._existing = {file.name for file in self._stored.files}
+        self.metrics = {"files_written": 0, "bytes_written": 0, "no_data": True}
+
+    @contextmanager
+    def create(self, partition: Partition, name: str, overwrite: bool) -> Iterator[BinaryIO]:
+        location, staging = self._folder.location, self._staging
+        final = folder_path(partition) + name
+        if not overwrite and self._request.save_mode == "Append" and final in self._existing:
+            raise SdlError(f"{location}/{final} exists already, and overwrite is false")
+        path = f"{staging.path}/{len(staging.files)}{''.join(PurePosixPath(name).suffixes[-2:])}"
+        with location.filesystem.open(path, "wb") as stream:
+            yield stream
+        staging.add(path, partition, name)
+        if not self._ignored:
+            total = int(self.metrics["bytes_written"] or 0) + staging.files[-1].size
+            self.metrics = {"files_written": len(staging.files), "bytes_written": total}
+
+    def publish(self) -> Sequence[StoredFile]:
+        # With no files there is nothing to put in the old ones' place.
+        if self._ignored or not self._staging.files:
+            return ()
+        replaced, kept = self._replaced_and_kept()
+        last = self._stored.commit if kept else None
+        arrived = {file.name for file in self._staging.files}
+        replaced += [file for file in kept if file.name in arrived]
+        own_names = last.own_names - {file.base_name for file in self._staging.files} if last else frozenset()
+        return self._publish(replaced, last.schema if last else None, own_names)

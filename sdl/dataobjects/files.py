@@ -1,0 +1,349 @@
+"""What all objects share that are a folder of files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, ClassVar, Self, cast
+
+from sdl.config.model import ConfigObject, Parsed, Positive, Ref, Text
+from sdl.config.user_code import UserCode
+from sdl.connections.files import HadoopFileConnection
+from sdl.context import Context
+from sdl.dataobjects import file_writes, remembered
+from sdl.dataobjects.base import (
+    FileSource,
+    FileTarget,
+    FileWrite,
+    FrameSource,
+    FrameTarget,
+    FrameWrite,
+    Reading,
+    Samples,
+    SaveMode,
+    Selection,
+    SourceFile,
+    WriteRequest,
+)
+from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
+from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.schemas import (
+    DeclaredSchema,
+    conform,
+    require_column,
+    require_distinct_names,
+    unite,
+    without,
+)
+from sdl.engines.base import Frame
+from sdl.engines.formats import Format
+from sdl.errors import SdlError, did_you_mean
+from sdl.sql import types
+from sdl.sql.types import Field, Schema
+from sdl.storage.folder import Folder, Listing, StoredFile
+from sdl.storage.location import Location, join_uri
+from sdl.storage.staging import staging
+
+COPY_CHUNK = 1 << 20
+
+
+class SortColumn(Parsed):
+    def __init__(self, name: Text, descending: bool) -> None:
+        self.name = name
+        self.descending = descending
+
+    @classmethod
+    def parse(cls, text: Text, user_code: UserCode) -> Self:
+        name, *direction = re.split(r"(?i)\s+(asc|desc)$", text.strip())
+        return cls(Text(name.strip("`"), text.span), "".join(direction).lower() == "desc")
+
+
+class SparkRepartition(ConfigObject, frozen=True, kw_only=True):
+    """Shapes the files that a write makes."""
+
+    number_of_tasks_per_partition: Positive
+    """The embedded engine writes one file for each partition, whatever this says."""
+    sort_cols: tuple[SortColumn, ...] = ()
+    """The order of rows in a file: `"c"`, `"c asc"` or `"c desc"`."""
+    filename: Text | None = None
+    """The name of the written file."""
+
+
+class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=True, kw_only=True):
+    default_pattern: ClassVar[str]
+
+    path: Text
+    """The folder; for reading, also one file or a glob pattern. A relative path goes under the
+    connection's `pathPrefix`, or else the working directory."""
+    connection_id: Ref[HadoopFileConnection] | None = None
+    """Gives the prefix of `path`."""
+    partitions: tuple[Text, ...] = ()
+    """Columns that are stored as `column=value` folders."""
+    schema: DeclaredSchema | None = None
+    """The columns, as Spark DDL or `ddlFile#<path>`. Files are read with it, and written rows must have
+    exactly these columns."""
+    schema_min: DeclaredSchema | None = None
+    """Columns that must be present, with these types, on read and write."""
+    save_mode: SaveMode = "Overwrite"
+    """What a write does to the stored files."""
+    filename_column: str | None = None
+    """A column that is added on read, with the URI of each row's file."""
+    expected_partitions_condition: PartitionCondition | None = None
+    """Over the map `elements`: whether that partition must exist when it is asked for."""
+    spark_repartition: SparkRepartition | None = None
+    """The order of rows in the written files, and their name."""
+
+    @property
+    def file_format(self) -> Format:
+        raise NotImplementedError
+
+    @property
+    def file_pattern(self) -> str:
+        """The names that file actions copy."""
+        return self.default_pattern
+
+    def holds(self, file_name: str) -> bool:
+        """Whether a file in the folder is this object's, to be read and to be overwritten."""
+        return self.file_format.reads(file_name)
+
+    def problems(self) -> Iterator[SdlError]:
+        _ = self.file_format  # Raises for a bad option.
+        if not self.path.strip():
+            yield SdlError('"path" is empty', self.path.span)
+        for number, column in enumerate(self.partitions):
+            if column.lower() in (earlier.lower() for earlier in self.partitions[:number]):
+                yield SdlError(f'the partition column "{column}" is listed twice', column.span)
+        if self.schema and self.schema_min:
+            self.schema_min.require_in(
+                self._declared_with_partitions(self.schema), "schemaMin", exactly=False
+            )
+        name = self.spark_repartition and self.spark_repartition.filename
+        if name and ("/" in name or name.startswith((".", "_")) or not self.holds(name)):
+            yield SdlError(f'a file named "{name}" would not be read back', name.span)
+
+    @property
+    def partition_columns(self) -> Sequence[str]:
+        return self.partitions
+
+    @property
+    def default_save_mode(self) -> SaveMode:
+        return self.save_mode
+
+    @cached_property
+    def uri(self) -> str:
+        return join_uri(self.connection_id.target.path_prefix if self.connection_id else None, self.path)
+
+    @cached_property
+    def folder(self) -> Folder:
+        return Folder(Location.of(self.uri), self.partitions, self.holds)
+
+    @cached_property
+    def _layout(self) -> FileLayout:
+        declared = self.schema.columns if self.schema else None
+        return FileLayout(self.file_format, declared, self.partitions, self.filename_column)
+
+    def _declared_with_partitions(self, declared: DeclaredSchema) -> Schema:
+        added = [Field(name, types.STRING) for name in self.partitions if not declared.columns.find(name)]
+        return Schema((*declared.columns, *added))
+
+    def _partitions_last(self, schema: Schema) -> Schema:
+        partitions = [Field(c, require_column(schema, c, "partition column").type) for c in self.partitions]
+        return Schema((*without(schema, self.partitions), *partitions))
+
+    def _as_read(self, schema: Schema) -> Schema:
+        return self._layout.with_filename(self._partitions_last(schema))
+
+    def prepare_read(self, context: Context) -> None:
+        location = self.folder.location
+        # With a declared schema, an absent folder is a delivery that has not come yet.
+        if not (self.schema or self.schema_min or location.filesystem.exists(location.path)):
+            if not self.folder.is_pattern:
+                raise SdlError(f"{location} does not exist", self.path.span, _closest_path(location))
+
+    def prepare_write(self, context: Context) -> None:
+        location = self.folder.location
+        if "*" in location.path and self.folder.is_pattern:
+            raise SdlError(f"{location} is a pattern, which cannot be written", self.path.span)
+        if location.filesystem.isfile(location.path):
+            hint = "path names a folder; name the file with sparkRepartition.filename"
+            raise SdlError(f"{location} is a file", self.path.span, hint)
+        if location.is_local:
+            existing = next(p for p in (Path(location.path), *Path(location.path).parents) if p.exists())
+            if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+                reason = "is not writable" if existing.is_dir() else "is a file"
+                raise SdlError(f"cannot write to {location}: {existing} {reason}", self.path.span)
+
+    def _list(self, context: Context, selection: Selection) -> Listing:
+        if selection.files is not None:
+            return Listing(list(selection.files), [], self.folder.log.last())
+        listing = self.folder.list(selection.partitions)
+        require_partitions(
+            context, self.folder, selection.partitions, listing, self.expected_partitions_condition
+        )
+        return listing
+
+    def assumed_schema(self) -> Schema | None:
+        declared = self.schema or self.schema_min
+        return self._as_read(self._declared_with_partitions(declared)) if declared else None
+
+    def read(self, context: Context, selection: Selection) -> Reading | None:
+        files, partitions, commit = self._list(context, selection)
+        described = files
+        if not files:
+            # An empty result, partition or increment has no rows, yet is not absent.
+            if not (
+                selection.files is not None
+                or (commit and commit.empty)
+                or (selection.partitions and partitions)
+            ):
+                return None
+            described = self.folder.list().files
+            if not (described or self.schema or remembered.own_schema(commit)):
+                return None
+        frame = self._layout.scan(context, files, self._layout.schema_of(context, described, commit))
+        frame = self.converted(context, frame)
+        if self.schema_min:
+            self.schema_min.require_in(frame.schema, "schemaMin", exactly=False)
+        return Reading(frame, files)
+
+    def converted(self, context: Context, frame: Frame) -> Frame:
+        """A type's own change to the rows, on read and on write."""
+        return frame
+
+    def accept(self, context: Context, frame: Frame) -> Frame:
+        require_distinct_names(frame.schema)
+        frame = self.converted(context, frame)
+        schema = self._partitions_last(frame.schema)
+        if self.schema_min:
+            self.schema_min.require_in(schema, "schemaMin", exactly=False)
+            schema = unite(schema, self.schema_min.columns)
+        if self.schema:
+            undeclared = without(
+                Schema(schema.fields[len(schema.fields) - len(self.partitions) :]), self.schema.columns.names
+            )
+            self.schema.require_in(without(schema, undeclared.names), "schema", exactly=True)
+            schema = self._partitions_last(self._declared_with_partitions(self.schema))
+        if self.partitions and len(schema.fields) == len(self.partitions):
+            raise SdlError(
+                "every column is a partition column, so the files would have none", self.span_of("partitions")
+            )
+        for column in self.partitions:
+            found = require_column(schema, column, "partition column").type
+            if not isinstance(found, types.Atomic | types.DecimalType) or found == types.BINARY:
+                raise SdlError(f'cannot partition by "{column}", which is a {found}', column.span)
+        self.file_format.check_writable(without(schema, self.partitions))
+        return self._sorted(context, conform(context.engine, frame, schema))
+
+    def _sorted(self, context: Context, frame: Frame) -> Frame:
+        if not (self.spark_repartition and self.spark_repartition.sort_cols):
+            return frame
+        from sqlglot import exp
+
+        from sdl.sql import build
+
+        keys = [
+            exp.Ordered(
+                this=build.column(require_column(frame.schema, key.name, "sort column").name),
+                desc=key.descending,
+                nulls_first=not key.descending,
+            )
+            for key in self.spark_repartition.sort_cols
+        ]
+        query = build.select([build.star()], "rows")
+        query.set("order", exp.Order(expressions=keys))
+        return context.engine.query(query, {"rows": frame})
+
+    def _kept_by(self, context: Context, request: WriteRequest) -> Listing:
+        """The stored files that are sure to outlast a write; raises if the save mode forbids it."""
+        if self.partitions and request.save_mode in file_writes.OVERWRITES_ALL and not request.partitions:
+            if self.id not in context.overwrite_all_allowed:
+                raise SdlError(
+                    f"saveMode {request.save_mode} without partition values would delete every partition",
+                    self.span_of("save_mode"),
+                    "give --partition-values, or list the object in "
+                    "global.allowOverwriteAllPartitionsWithoutPartitionValues",
+                )
+        if request.save_mode.startswith("Overwrite"):
+            return Listing([], [], None)
+        stored = self.folder.list()
+        file_writes.check_save_mode(self.folder, request, stored)
+        return stored
+
+    def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
+        kept = self._kept_by(context, request)
+        if request.save_mode == "Ignore" and kept.files:
+            return self._as_read(self._layout.schema_of(context, kept.files, kept.commit))
+        return self._as_read(
+            file_writes.united_with_stored(context, self._layout, schema, kept.files, kept.commit)
+        )
+
+    @contextmanager
+    def open_write(self, context: Context, request: WriteRequest) -> Iterator[FrameWrite]:
+        name = self.spark_repartition.filename if self.spark_repartition else None
+        with staging(self.folder, context.cancelled) as stage:
+            yield file_writes.FolderFrameWrite(context, self._layout, self.folder, stage, request, name)
+
+    def _matches(self, name: str) -> bool:
+        return fnmatchcase(name.lower(), self.file_pattern.lower())
+
+    def list_files(self, context: Context, selection: Selection) -> Sequence[StoredFile]:
+        files = self._list(context, selection).files
+        return [file for file in files if self._matches(file.base_name) or file.path == file.location.path]
+
+    def sample_files(self, context: Context, selection: Selection) -> Sequence[StoredFile]:
+        return self.list_files(context, selection)
+
+    def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
+        copy_stored_file(context, cast(StoredFile, file), destination)
+
+    def file_name_for(self, name: str) -> str:
+        if not (self._matches(name) and self.holds(name)):
+            name += self.file_pattern.replace("*", "")
+        if name.startswith((".", "_")) or not (self._matches(name) and self.holds(name)):
+            raise SdlError(f'a file named "{name}" would not be read back')
+        return name
+
+    def schema_after_transfer(
+        self, context: Context, samples: Samples, request: WriteRequest
+    ) -> Schema | None:
+        if self.schema:
+            return self.assumed_schema()
+        kept = self._kept_by(context, request)
+        arriving = [file._replace(partition={}) for file in samples()]
+        if not arriving:
+            return None
+        schema = self._layout.schema_of(context, arriving, None)
+        if kept.files:
+            schema = unite(
+                self._layout.schema_of(context, kept.files, kept.commit), schema, keep_old_types=True
+            )
+        schema = self.converted(context, context.engine.empty(self._as_read(schema))).schema
+        if self.schema_min:
+            self.schema_min.require_in(schema, "schemaMin", exactly=False)
+        return schema
+
+    def check_transfer(self, context: Context, request: WriteRequest) -> None:
+        self._kept_by(context, request)
+
+    @contextmanager
+    def open_transfer(self, context: Context, request: WriteRequest) -> Iterator[FileWrite]:
+        with staging(self.folder, context.cancelled) as stage:
+            yield file_writes.FolderTransfer(self.folder, stage, request)
+
+
+def copy_stored_file(context: Context, file: StoredFile, destination: BinaryIO) -> None:
+    with file.location.filesystem.open(file.path, "rb") as source:
+        while chunk := source.read(COPY_CHUNK):
+            context.stop_if_cancelled()
+            destination.write(chunk)
+
+
+def _closest_path(location: Location) -> str:
+    parent, _, name = location.path.rpartition("/")
+    siblings = os.listdir(parent) if location.is_local and os.path.isdir(parent) else []
+    return did_you_mean(name, siblings) or "correct the path, or also select the action that writes it"

@@ -1,0 +1,56 @@
+"""The column types that a folder remembers, since CSV and JSON files do not keep them."""
+
+import json
+import re
+from typing import Any
+
+from sdl.errors import SdlError
+from sdl.sql.ddl import parse_schema, parse_type
+from sdl.sql.types import ArrayType, DataType, Field, MapType, Schema, StructType
+from sdl.storage.commits import Commit
+from sdl.storage.folder import StoredFile
+from sdl.storage.location import Location
+
+_OWN_NAME = re.compile(r"part-[0-9a-f]{22}-")
+_CLOCK_SLACK = 2.0
+"""Seconds; some file systems round modification times up."""
+
+
+def own_file_name(write_id: str, number: int, suffix: str) -> str:
+    return f"part-{write_id}-{number:05}{suffix}"
+
+
+def is_described(file: StoredFile, commit: Commit | None) -> bool:
+    """Whether `sdl` wrote the file, so that the commit's schema has all of its columns."""
+    if commit is None or commit.schema is None or file.modified > commit.time + _CLOCK_SLACK:
+        return False
+    return _OWN_NAME.match(file.base_name) is not None or file.base_name in commit.own_names
+
+
+def own_schema(commit: Commit | None) -> Schema | None:
+    return parse_schema(commit.schema) if commit and commit.schema else None
+
+
+def sdlb_schema(location: Location) -> Schema | None:
+    """What SDLB remembered when it last wrote the folder, in Spark's JSON form."""
+    path = f"{location.path}/.schema/currentSchema.json"
+    if not location.filesystem.isfile(path):
+        return None
+    try:
+        return _struct(json.loads(location.filesystem.cat_file(path)))
+    except (ValueError, LookupError, TypeError, SdlError) as error:
+        raise SdlError(f"{path} holds no schema that sdl can read", hint="delete it") from error
+
+
+def _struct(description: dict[str, Any]) -> StructType:
+    return StructType(tuple(Field(field["name"], _type(field["type"])) for field in description["fields"]))
+
+
+def _type(description: Any) -> DataType:
+    if isinstance(description, str):
+        return parse_type(description)
+    if description["type"] == "array":
+        return ArrayType(_type(description["elementType"]))
+    if description["type"] == "map":
+        return MapType(_type(description["keyType"]), _type(description["valueType"]))
+    return _struct(description)

@@ -1,0 +1,114 @@
+"""Spark SQL expressions in attributes: over a frame's columns, or over a record of the run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import msgspec
+
+from sdl.config.model import Parsed, Text
+from sdl.config.user_code import UserCode
+from sdl.context import Context
+from sdl.errors import SdlError
+from sdl.sql import types
+from sdl.sql.ddl import parse_schema
+from sdl.sql.settings import Settings
+from sdl.storage.partitions import Partitions
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+RUN_FIELDS = (
+    "feed string, application string, runId int, attemptId int, "
+    "referenceTimestamp timestamp, runStartTime timestamp, attemptStartTime timestamp"
+)
+PARTITIONS_TYPE = "array<map<string,string>>"
+
+
+class Expression(Parsed):
+    """Over the columns of a frame, so that its names are checked in init."""
+
+    def __init__(self, text: Text) -> None:
+        from sdl.sql.parse import parse_expression
+
+        self.text = text
+        self._tree = parse_expression(text, text.locate)
+
+    @classmethod
+    def parse(cls, text: Text, user_code: UserCode) -> Self:
+        expression = cls(text)
+        expression.check()
+        return expression
+
+    def check(self) -> None:
+        from sdl.sql.translate import check_supported
+
+        check_supported(self._tree)
+
+    def tree(self) -> exp.Expr:
+        """A copy, to build into a query."""
+        return self._tree.copy()
+
+
+class RecordExpression(Expression):
+    """Over a record with known fields, so that validation checks it in full.
+
+    It runs outside ANSI mode: `partitionValues[0]` of an empty list is null, and `value < 10` on a
+    metric that is no number is not true, as the authors of these expressions expect.
+    """
+
+    fields: ClassVar[str]
+    """As DDL."""
+    returns: ClassVar[types.DataType | None] = None
+
+    def check(self) -> None:
+        from sdl.sql.translate import translate_expression
+
+        found = translate_expression(self._tree, parse_schema(self.fields), Settings(ansi=False)).type
+        if self.returns and found not in (self.returns, types.VOID):
+            raise SdlError(f"this expression must give a {self.returns}, not a {found}", self.text.span)
+
+    def evaluate(
+        self, context: Context, records: Sequence[Mapping[str, Any]], as_type: types.DataType | None = None
+    ) -> list[Any]:
+        """One result for each record."""
+        from sdl.sql import build
+
+        engine = context.engine
+        tree = build.cast(self.tree(), as_type) if as_type else self.tree()
+        views = {"record": engine.from_rows(records, parse_schema(self.fields))}
+        settings = msgspec.structs.replace(engine.settings, ansi=False)
+        frame = engine.query(build.select([build.alias(tree, "result")], "record"), views, settings)
+        try:
+            return [result for (result,) in engine.rows(frame)]
+        except SdlError as error:
+            error.span = error.span or self.text.span
+            raise
+
+
+def run_record(context: Context) -> dict[str, Any]:
+    run = context.run
+    return {
+        "feed": run.feed,
+        "application": run.application,
+        "runId": run.run_id,
+        "attemptId": run.attempt_id,
+        "referenceTimestamp": run.started,
+        "runStartTime": run.started,
+        "attemptStartTime": run.started,
+    }
+
+
+class RunExpression(RecordExpression):
+    """Over the run's facts, its phase and the action's partition values."""
+
+    fields = f"{RUN_FIELDS}, executionPhase string, partitionValues {PARTITIONS_TYPE}"
+
+    @staticmethod
+    def record(context: Context, partitions: Partitions) -> dict[str, Any]:
+        return {**run_record(context), "executionPhase": context.phase, "partitionValues": partitions}
+
+    def as_text(self, context: Context, partitions: Partitions) -> str | None:
+        text: str | None = self.evaluate(context, [self.record(context, partitions)], types.STRING)[0]
+        return text

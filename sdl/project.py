@@ -1,0 +1,105 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from sdl.config.diagnostics import ConfigError
+from sdl.config.files import Location, read_config
+from sdl.context import log
+from sdl.run import runner
+from sdl.run.phases import Progress
+from sdl.run.pipeline import Pipeline, validate
+from sdl.run.request import RunRequest, Test
+from sdl.run.result import RunResult
+from sdl.storage.partitions import Partitions
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+PartitionValues = Sequence[Mapping[str, object]]
+
+
+def load(
+    paths: Location | Sequence[Location],
+    *,
+    env: str | None = None,
+    overrides: Mapping[str, object] | None = None,
+) -> Project:
+    """Reads and validates a config; raises `ConfigError` with all its problems.
+
+    `paths` are files and folders, or values in a dict or pyhocon `ConfigTree`. `env` and `overrides`
+    are as `--env` and `-D` on the command line.
+    """
+    if isinstance(paths, str):
+        paths = [paths] if os.path.exists(paths) else paths.split(",")
+    elif not isinstance(paths, Sequence):
+        paths = [paths]
+    settings = [f"{key}={value}" for key, value in (overrides or {}).items()]
+    return Project(validate(read_config(paths, env, settings)), env)
+
+
+def _partitions(values: PartitionValues) -> Partitions:
+    return tuple({c: None if value is None else str(value) for c, value in p.items()} for p in values)
+
+
+class Project:
+    """A valid config. Relative paths start in the working directory."""
+
+    def __init__(self, pipeline: Pipeline, env: str | None = None) -> None:
+        if pipeline.has_errors:
+            raise ConfigError(pipeline.problems)
+        for warning in pipeline.problems:
+            log.warning("%s", warning)
+        self.pipeline = pipeline
+        self._env = env
+
+    def run(
+        self,
+        feed_sel: str,
+        *,
+        name: str | None = None,
+        partition_values: PartitionValues = (),
+        state_path: str | os.PathLike[str] | None = None,
+        parallelism: int | None = None,
+        test: Test | None = None,
+        progress: Progress | None = None,
+    ) -> RunResult:
+        """As `sdl run`. Raises `RunFailed`, whose `result` has each action's state, if any action fails."""
+        request = RunRequest(
+            feed_sel=feed_sel,
+            name=name,
+            partitions=_partitions(partition_values),
+            state_path=None if state_path is None else os.fspath(state_path),
+            environment=self._env,
+            parallelism=parallelism,
+            test=test,
+        )
+        return runner.run(self.pipeline, request, progress)
+
+    def read(self, id: str) -> pa.Table:
+        """All stored rows of a data object."""
+        from sdl.run.inspection import rows_of
+
+        with rows_of(self.pipeline, id) as (context, frame):
+            return context.engine.to_arrow(frame)
+
+    def sql(self, query: str) -> pa.Table:
+        """Spark SQL over any data objects, by their view names."""
+        from sdl.run.inspection import rows_of_query
+
+        with rows_of_query(self.pipeline, query) as (context, frame):
+            return context.engine.to_arrow(frame)
+
+    def simulate(
+        self, feed_sel: str, inputs: Mapping[str, Any], *, partition_values: PartitionValues = ()
+    ) -> dict[str, pa.Table]:
+        """Runs the selected actions on Arrow or pandas tables, given by ID, and touches no storage.
+
+        Gives the rows that each output would receive. Partition values reach `runtimeOptions` only.
+        """
+        from sdl.run.simulation import simulate
+
+        return simulate(self.pipeline, feed_sel, inputs, _partitions(partition_values))

@@ -1,0 +1,173 @@
+"""Takes the selected actions through prepare, init and exec."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from graphlib import TopologicalSorter
+from queue import SimpleQueue
+
+from sdl.actions.base import Action, Feeds
+from sdl.actions.subfeed import SubFeed, united
+from sdl.context import Context, Phase, log
+from sdl.dataobjects.base import DataObject, Metrics
+from sdl.errors import SdlError
+from sdl.run.dag import Dag
+from sdl.run.result import ActionResult, RunResult, State
+from sdl.storage.partitions import Partitions, restrict
+
+Progress = Callable[[Phase, RunResult], None]
+"""Told of each change of state, possibly from another thread."""
+
+
+class Phases:
+    def __init__(self, dag: Dag, partitions: Partitions, progress: Progress | None = None) -> None:
+        self._dag = dag
+        self._partitions = partitions
+        self._progress = progress
+        self._order = dag.in_order()
+        self.result = RunResult({action.id: ActionResult() for action in self._order})
+
+    def feeds_of(self, action: Action) -> Feeds:
+        """What the action's predecessors have passed on, in the latest phase."""
+        feeds = {}
+        for source in (reference.target for reference in action.inputs):
+            if writers := self._dag.writers[source.id]:
+                feeds[source.id] = united([self.result.actions[id].feeds[source.id] for id in writers])
+            else:
+                feeds[source.id] = SubFeed(
+                    partitions=restrict(self._partitions, source.partition_columns), is_start=True
+                )
+        return feeds
+
+    @contextmanager
+    def _attempt(self, context: Context, action: Action, reached: State) -> Iterator[ActionResult]:
+        """Logs one phase of one action, and turns its failure into its state."""
+        result, label, phase = self.result.actions[action.id], action.typed_label, context.phase
+        log.info("%s: %s started", label, phase)
+        try:
+            yield result
+        except Exception as error:
+            result.feeds = {}
+            if context.cancelled.is_set():
+                result.state, result.message = "CANCELLED", "the run was interrupted"
+            else:
+                result.error = _as_sdl_error(error, action)
+                result.state, result.message = "FAILED", str(result.error)
+                self.result.failed_phase = phase
+            log.error("%s: %s %s", label, phase, result.state.lower())
+        else:
+            if result.state == "SKIPPED":
+                log.info("%s: %s skipped, as %s", label, phase, result.message)
+            else:
+                result.state = reached
+                log.info("%s: %s succeeded%s", label, phase, _summary(result))
+        self._report(phase)
+
+    def _report(self, phase: Phase) -> None:
+        if self._progress:
+            self._progress(phase, self.result)
+
+    def _cancel_if_blocked(self, action: Action, phase: Phase) -> bool:
+        for id in self._dag.predecessors[action.id]:
+            if self.result.actions[id].state in ("FAILED", "CANCELLED"):
+                result = self.result.actions[action.id]
+                result.state, result.message, result.feeds = "CANCELLED", f"{id} did not succeed", {}
+                log.warning("%s: %s cancelled, as %s", action.typed_label, phase, result.message)
+                return True
+        return False
+
+    def prepare(self, context: Context) -> None:
+        """Goes through all actions, so that every broken connection is reported at once."""
+        tested: dict[str, SdlError | None] = {}
+
+        def test_once(data_object: DataObject, test: Callable[[Context], None]) -> None:
+            if data_object.id not in tested:
+                try:
+                    with data_object.blamed():
+                        test(context)
+                    tested[data_object.id] = None
+                except SdlError as error:
+                    tested[data_object.id] = error
+            if failure := tested[data_object.id]:
+                raise failure
+
+        for action in self._order:
+            with self._attempt(context, action, "PREPARED"):
+                for input in action.inputs:
+                    if not self._dag.writers[input.id]:
+                        test_once(input.target, input.target.prepare_read)
+                for output in action.outputs:
+                    test_once(output.target, output.target.prepare_write)
+                action.prepare(context)
+
+    def init(self, context: Context) -> None:
+        for action in self._order:
+            if not self._cancel_if_blocked(action, "Init"):
+                with self._attempt(context, action, "INITIALIZED") as result:
+                    result.feeds = action.init(context, self.feeds_of(action))
+
+    def execute(self, context: Context, workers: int) -> None:
+        """A failure cancels only what depends on it."""
+        for result in self.result.actions.values():
+            result.feeds = {}
+        sorter = TopologicalSorter(self._dag.predecessors)
+        sorter.prepare()
+        finished: SimpleQueue[tuple[str, Future[None] | None]] = SimpleQueue()
+        with ThreadPoolExecutor(workers, thread_name_prefix="sdl-action") as pool:
+            try:
+                while sorter.is_active():
+                    for id in sorter.get_ready():
+                        action = self._dag.actions[id]
+                        if self._cancel_if_blocked(action, "Exec"):
+                            finished.put((id, None))
+                        else:
+                            future = pool.submit(self._execute_one, context, action)
+                            future.add_done_callback(lambda done, id=id: finished.put((id, done)))  # type: ignore[misc]
+                    id, done = finished.get()
+                    if done:
+                        done.result()
+                    sorter.done(id)
+            except BaseException:
+                context.cancelled.set()
+                context.engine.interrupt()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    def _execute_one(self, context: Context, action: Action) -> None:
+        with self._attempt(context, action, "SUCCEEDED") as result:
+            result.state, result.started, start = "STARTED", datetime.now(UTC), time.perf_counter()
+            self._report("Exec")
+            try:
+                result.feeds, result.message = action.execute(context, self.feeds_of(action))
+            finally:
+                result.seconds = time.perf_counter() - start
+            if result.message:
+                result.state = "SKIPPED"
+
+
+def _as_sdl_error(error: Exception, action: Action) -> SdlError:
+    if isinstance(error, SdlError):
+        failure = error
+    else:
+        failure = SdlError(f"{type(error).__name__}: {error}")
+        failure.__cause__ = error
+    failure.owner = failure.owner or action.label
+    return failure
+
+
+def describe_metrics(metrics: Metrics) -> str:
+    for key, unit in (("records_written", "row"), ("files_written", "file")):
+        if key in metrics:
+            return f"{metrics[key]:,} {unit}{'' if metrics[key] == 1 else 's'}"
+    return ""
+
+
+def _summary(result: ActionResult) -> str:
+    if result.started is None:
+        return ""
+    written = ", ".join(f"{describe_metrics(metrics)} to {id}" for id, metrics in result.metrics.items())
+    return f" in {result.seconds:.2f} s: {written}"

@@ -1,0 +1,164 @@
+"""Validates a whole config, and holds the result."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import NamedTuple
+
+from sdl.actions.base import Action
+from sdl.config.blocks import block_shape
+from sdl.config.diagnostics import ConfigError, ConfigWarning
+from sdl.config.files import ConfigFiles, duplicate_ids
+from sdl.config.model import Entity
+from sdl.config.reader import LayoutError, Reader, Reported, kebab
+from sdl.config.sections import Entities
+from sdl.config.shapes import is_null
+from sdl.connections import Connection
+from sdl.dataobjects.base import DataObject
+from sdl.errors import SdlError, did_you_mean
+from sdl.hocon import Object
+from sdl.run import safety
+from sdl.run.dag import Dag
+from sdl.run.settings import Global
+
+GLOBAL = "global"
+SECTIONS: dict[str, type[Entity]] = {"connections": Connection, "dataObjects": DataObject, "actions": Action}
+REQUIRED_SECTIONS = ("dataObjects", "actions")
+
+
+class Pipeline(NamedTuple):
+    """A config, with the problems that validation found in it."""
+
+    files: ConfigFiles
+    settings: Global
+    data_objects: Mapping[str, DataObject]
+    dag: Dag
+    problems: Sequence[SdlError]
+    """In file order. Unless all are warnings, the other fields hold only the parts that are whole."""
+    owners_with_secrets: Collection[str]
+
+    @property
+    def has_errors(self) -> bool:
+        return any(not isinstance(problem, ConfigWarning) for problem in self.problems)
+
+    def data_object(self, id: str) -> DataObject:
+        if id not in self.data_objects:
+            hint = (
+                did_you_mean(id, self.data_objects)
+                or f"the IDs are {', '.join(list(self.data_objects)[:20])}"
+            )
+            raise ConfigError([SdlError(f"key not found: DataObject~{id}", hint=hint)])
+        return self.data_objects[id]
+
+    def with_secrets_for(self, entities: Sequence[Entity]) -> Pipeline:
+        """The same config, with the secrets that these entities need and no others."""
+        if not self.owners_with_secrets:
+            return self
+        needed, pending = {GLOBAL}, list(entities)
+        while pending:
+            entity = pending.pop()
+            if entity.label not in needed:
+                needed.add(entity.label)
+                pending += [reference.target for reference in entity.references()]
+        return self if needed.isdisjoint(self.owners_with_secrets) else validate(self.files, needed)
+
+
+def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipeline:
+    root = files.resolved.root
+    reader = Reader(files.user_code, revealed_owners)
+    problems: list[SdlError] = list(files.resolved.errors)
+    broken = {error.span.source for document in files.documents for error in document.errors if error.span}
+    settings = _read_global(root, reader)
+    entities = Entities(reader)
+    misspelt = dict(_misspelt_sections(root))
+    problems += misspelt.values()
+    for name, base in SECTIONS.items():
+        section = root.fields.get(name)
+        absent = section is None or is_null(section)
+        if name in misspelt or (absent and name in REQUIRED_SECTIONS):
+            entities.give_up_on(base.kind)
+            if name not in misspelt and not files.resolved.errors:
+                start = files.sources[0].locate(0, 0)
+                problems.append(SdlError(f"missing section '{name}'", start, f"add {name} {{ ... }}"))
+        entities.read_section(name, section, base)
+        problems += duplicate_ids(files.documents, name, base.kind)
+    problems += entities.link(list(broken))
+    problems += reader.problems
+    whole = [entity for label, entity in entities.built.items() if label not in entities.flawed]
+    objects = [entity for entity in whole if isinstance(entity, DataObject)]
+    dag = Dag(entity for entity in entities.built.values() if isinstance(entity, Action))
+    problems += dag.cycle_problems()
+    problems += safety.name_clashes(objects)
+    problems += safety.target_problems(
+        dag, objects, {str(path): f"the config {path}" for path in files.paths}
+    )
+    problems = [
+        p for p in problems if not (isinstance(p, LayoutError) and p.span and p.span.source in broken)
+    ]
+    by_id = {obj.id: obj for obj in objects}
+    return Pipeline(files, settings, by_id, dag, _in_file_order(problems, files), reader.owners_with_secrets)
+
+
+def lint(files: ConfigFiles, rule_files: Sequence[Path] = ()) -> Sequence[SdlError]:
+    """The problems of a config, with those that a team's own JSON Schemas find."""
+    problems = list(validate(files).problems)
+    if rule_files and not files.resolved.errors:
+        from sdl.run.team_rules import violations
+
+        kinds = {name: base.kind for name, base in SECTIONS.items()}
+        problems += [found for file in rule_files for found in violations(files.resolved.root, file, kinds)]
+    return _in_file_order(problems, files)
+
+
+def _in_file_order(problems: Sequence[SdlError], files: ConfigFiles) -> list[SdlError]:
+    """A mistake in a template shows in every object that uses it, and is listed once."""
+    ranks = {source: rank for rank, source in enumerate(files.sources)}
+    unique: dict[object, SdlError] = {}
+    for problem in problems:
+        unique.setdefault((str(problem.span), problem.message), problem)
+    return sorted(
+        unique.values(),
+        key=lambda p: (
+            (ranks.get(p.span.source, len(ranks)), p.span.source.name, p.span.start)
+            if p.span
+            else (-1, "", 0)
+        ),
+    )
+
+
+def _read_global(root: Object, reader: Reader) -> Global:
+    block = root.fields.get(GLOBAL)
+    if block is None or is_null(block):
+        return Global()
+    reader.enter(GLOBAL, GLOBAL, block)
+    try:
+        settings: Global = block_shape(Global).read(block, reader, root.key_span(GLOBAL))
+    except Reported:
+        return Global()
+    return settings
+
+
+def _misspelt_sections(root: Object) -> Iterator[tuple[str, SdlError]]:
+    """Other top-level keys are free for variables, so one must also hold what the section would."""
+    names = {name.lower(): name for name in (GLOBAL, *SECTIONS)}
+    global_keys = {kebab(attribute.key) for attribute in block_shape(Global).attributes}
+    for key, block in root.fields.items():
+        if key in names.values() or not isinstance(block, Object):
+            continue
+        if key == "agents" and block.fields:
+            yield (
+                key,
+                SdlError("sdl does not support SDLB's agents", root.key_span(key), "run sdl on that machine"),
+            )
+        for close in get_close_matches(key.lower(), names, n=1, cutoff=0.8):
+            if close == GLOBAL:
+                fits = any(kebab(inner) in global_keys for inner in block.fields)
+            else:
+                fits = any(
+                    isinstance(inner, Object) and "type" in inner.fields for inner in block.fields.values()
+                )
+            if fits:
+                hint = f'did you mean "{names[close]}"?'
+                yield names[close], LayoutError(f'unknown section "{key}"', root.key_span(key), hint)

@@ -1,0 +1,108 @@
+"""A run's record in the state folder: `current/<name>.<runId>.<attemptId>.json`, then `succeeded/`."""
+
+import hashlib
+import os
+import re
+from datetime import timedelta
+from itertools import count
+from typing import Any
+
+import msgspec
+
+from sdl.config import masking
+from sdl.context import RunFacts
+from sdl.errors import SdlError
+from sdl.run.dag import Dag
+from sdl.run.request import RunRequest
+from sdl.run.result import ActionResult, RunResult
+
+FORMAT_VERSION = 5
+"""That of SDLB's state files, whose layout this is."""
+_CURRENT, _SUCCEEDED = "current", "succeeded"
+
+
+def _file_stem(application: str) -> str:
+    """A selector as a name may hold anything, so odd ones get a digest that keeps them apart."""
+    plain = re.sub(r"[^\w -]", "_", application)[:100]
+    return (
+        plain if plain == application else f"{plain}-{hashlib.sha256(application.encode()).hexdigest()[:8]}"
+    )
+
+
+def check_writable(request: RunRequest) -> None:
+    folder = request.state_folder.absolute()
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+        raise SdlError(f"cannot write the run's record to {folder}", hint="give another --state-path")
+
+
+def next_run_id(request: RunRequest) -> int:
+    pattern = re.compile(rf"{re.escape(_file_stem(request.application))}\.(\d+)\.\d+\.json")
+    folders = [request.state_folder / name for name in (_CURRENT, _SUCCEEDED)]
+    names = (name for folder in folders if folder.is_dir() for name in os.listdir(folder))
+    return max((int(match[1]) for name in names if (match := pattern.fullmatch(name))), default=0) + 1
+
+
+class Record:
+    def __init__(self, request: RunRequest, run_id: int) -> None:
+        """Claims that run ID or, if another process was quicker, a later one."""
+        self._request = request
+        folder = request.state_folder
+        (folder / _CURRENT).mkdir(parents=True, exist_ok=True)
+        (folder / _SUCCEEDED).mkdir(exist_ok=True)
+        for self.run_id in count(run_id):
+            self._path = folder / _CURRENT / f"{_file_stem(request.application)}.{self.run_id}.1.json"
+            try:
+                self._path.touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            if not (folder / _SUCCEEDED / self._path.name).exists():
+                return
+            self._path.unlink()
+
+    def write(self, run: RunFacts, dag: Dag, result: RunResult, final: bool) -> None:
+        request = self._request
+        content = {
+            "appConfig": {
+                "feedSel": request.feed_sel,
+                "applicationName": request.application,
+                "partitionValues": request.partitions,
+            },
+            "runId": run.run_id,
+            "attemptId": run.attempt_id,
+            "runStartTime": run.started,
+            "attemptStartTime": run.started,
+            "isFinal": final,
+            "runStateFormatVersion": FORMAT_VERSION,
+            "actionsState": {
+                id: _action_state(run, dag, id, action) for id, action in result.actions.items()
+            },
+        }
+        draft = self._path.with_name(f".{self._path.name}.draft")
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(content, enc_hook=str)))
+        draft.replace(self._path)
+        if final and result.failed_phase is None:
+            self._path.replace(request.state_folder / _SUCCEEDED / self._path.name)
+
+
+def _action_state(run: RunFacts, dag: Dag, id: str, result: ActionResult) -> dict[str, Any]:
+    duration = timedelta(seconds=result.seconds)
+    return {
+        "executionId": {"runId": run.run_id, "attemptId": run.attempt_id},
+        "state": result.state,
+        "startTstmp": result.started,
+        "endTstmp": result.started and result.started + duration,
+        "duration": duration,
+        "msg": result.message and masking.mask(result.message),
+        "results": [
+            {
+                "dataObjectId": id,
+                "partitionValues": feed.partitions,
+                "isSkipped": feed.skipped,
+                "metrics": feed.metrics,
+            }
+            for id, feed in result.feeds.items()
+        ],
+        "inputIds": [input.id for input in dag.actions[id].inputs],
+        "outputIds": [output.id for output in dag.actions[id].outputs],
+    }

@@ -1,0 +1,91 @@
+"""What a run is asked to do."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from sdl.config.diagnostics import ConfigWarning
+from sdl.errors import SdlError, did_you_mean
+from sdl.run.dag import Dag
+from sdl.storage.partitions import Partitions
+
+DEFAULT_STATE_PATH = ".sdl"
+Test = Literal["config", "dry-run"]
+
+
+class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
+    feed_sel: str
+    name: str | None = None
+    partitions: Partitions = ()
+    state_path: str | None = None
+    environment: str | None = None
+    parallelism: int | None = None
+    test: Test | None = None
+
+    @property
+    def application(self) -> str:
+        return self.name or self.feed_sel
+
+    @property
+    def state_folder(self) -> Path:
+        root = Path(self.state_path or DEFAULT_STATE_PATH)
+        return root / "env" / self.environment if self.environment else root
+
+    @property
+    def workers(self) -> int:
+        # At least two, so that a download does not hold up a query on a machine with one core.
+        return self.parallelism or max(2, os.cpu_count() or 1)
+
+    def problems(self, selected: Dag) -> Iterator[SdlError]:
+        if self.name is not None and not re.fullmatch(r"[^./\\\0]{1,100}", self.name):
+            yield SdlError(f'"{self.name}" is no valid name', hint="use 1 to 100 characters, without . or /")
+        if self.test not in (None, "config", "dry-run"):
+            yield SdlError(f'unknown test "{self.test}"', hint="the tests are config and dry-run")
+        if self.parallelism is not None and self.parallelism < 1:
+            yield SdlError("the parallelism must be at least 1")
+        if self.state_path and "://" in self.state_path:
+            yield SdlError("the state path must be a local folder")
+        yield from self._partition_problems(selected)
+
+    def _partition_problems(self, selected: Dag) -> Iterator[SdlError]:
+        references = [r for action in selected.actions.values() for r in (*action.inputs, *action.outputs)]
+        columns = {column for r in references for column in r.target.partition_columns}
+        starts = {
+            c.lower() for r in references if not selected.writers[r.id] for c in r.target.partition_columns
+        }
+        for column in dict.fromkeys(column for partition in self.partitions for column in partition):
+            if column.lower() not in {known.lower() for known in columns}:
+                hint = did_you_mean(column, columns) or f"they are: {', '.join(sorted(columns)) or 'none'}"
+                yield SdlError(
+                    f'"{column}" is no partition column of the selected actions\' objects', hint=hint
+                )
+            elif column.lower() not in starts:
+                yield ConfigWarning(
+                    f'no start input is partitioned by "{column}", so its values select nothing'
+                )
+
+
+def parse_partition_values(text: str) -> Partitions:
+    """`col=v1,v2`"""
+    column, equals, values = text.partition("=")
+    if not (column.strip() and equals and values):
+        raise SdlError(f'"{text}" are no partition values', hint="write column=value1,value2")
+    if f",{column}=" in text or ";" in text:
+        raise SdlError(f'"{text}" names several columns', hint="use --multi-partition-values a=1,b=2;a=1,b=3")
+    return tuple({column.strip(): value} for value in values.split(","))
+
+
+def parse_multi_partition_values(text: str) -> Partitions:
+    """`a=1,b=2;a=1,b=3`"""
+    partitions = []
+    for partition in text.strip(";").split(";"):
+        pairs = [pair.partition("=") for pair in partition.split(",")]
+        values = {column.strip(): value for column, equals, value in pairs if column.strip() and equals}
+        if len(values) < len(pairs):
+            raise SdlError(f'"{partition}" is no partition', hint="write a=1,b=2;a=1,b=3")
+        partitions.append(values)
+    return tuple(partitions)

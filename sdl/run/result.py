@@ -1,0 +1,57 @@
+"""How a run went."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from sdl.actions.base import Feeds
+from sdl.config.diagnostics import Problems
+from sdl.context import Phase
+from sdl.dataobjects.base import Metrics
+from sdl.errors import SdlError
+
+State = Literal[
+    "PENDING", "PREPARED", "INITIALIZED", "STARTED", "SUCCEEDED", "SKIPPED", "FAILED", "CANCELLED"
+]
+
+
+class ActionResult(msgspec.Struct):
+    state: State = "PENDING"
+    started: datetime | None = None
+    seconds: float = 0.0
+    """Of exec."""
+    message: str | None = None
+    error: SdlError | None = None
+    feeds: Feeds = {}
+
+    @property
+    def metrics(self) -> dict[str, Metrics]:
+        """By output."""
+        return {str(id): feed.metrics for id, feed in self.feeds.items()}
+
+
+class RunResult(msgspec.Struct):
+    actions: Mapping[str, ActionResult]
+    run_id: int = 1
+    failed_phase: Phase | None = None
+
+    @property
+    def errors(self) -> list[SdlError]:
+        """Without repeats, as several actions can meet one broken object."""
+        errors = (result.error for result in self.actions.values() if result.error)
+        return list({str(error): error for error in errors}.values())
+
+    def tally(self) -> str:
+        counts = Counter(result.state for result in self.actions.values())
+        return " ".join(f"{state}={count}" for state, count in counts.items())
+
+
+class RunFailed(Problems):
+    """In prepare or init, so that nothing was written, or in exec."""
+
+    def __init__(self, result: RunResult) -> None:
+        super().__init__(result.errors)
+        self.result = result

@@ -1,0 +1,41 @@
+"""Opens what one run, or one look at data, works with."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from sdl.config.diagnostics import Problems
+from sdl.config.model import Entity
+from sdl.context import Context, RunFacts
+from sdl.engines.scratch import Scratch
+from sdl.run.pipeline import Pipeline
+
+
+def with_secrets(pipeline: Pipeline, entities: Sequence[Entity]) -> Pipeline:
+    revealed = pipeline.with_secrets_for(entities)
+    if revealed.has_errors:
+        raise Problems(revealed.problems)
+    return revealed
+
+
+@contextmanager
+def open_context(
+    pipeline: Pipeline, feed: str = "", application: str = "", run_id: int = 1
+) -> Iterator[Context]:
+    from sdl.engines.duckdb.engine import DuckDbEngine
+
+    run = RunFacts(feed=feed, application=application or feed, run_id=run_id, started=datetime.now(UTC))
+    scratch = Scratch()
+    engine = DuckDbEngine(pipeline.settings.sql_settings(run.started), scratch)
+    allowed = pipeline.settings.allow_overwrite_all_partitions_without_partition_values
+    try:
+        yield Context(
+            engine=engine,
+            scratch=scratch,
+            run=run,
+            phase="Exec",
+            overwrite_all_allowed=frozenset(reference.id for reference in allowed),
+        )
+    finally:
+        engine.close()
+        scratch.clear()

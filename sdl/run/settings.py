@@ -1,0 +1,89 @@
+"""The `global` section."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from sdl.config import secrets
+from sdl.config.diagnostics import ConfigWarning
+from sdl.config.model import ConfigObject, Ref, Text
+from sdl.dataobjects.base import DataObject
+from sdl.errors import SdlError, did_you_mean
+from sdl.sql.settings import Settings
+from sdl.sql.zones import check_time_zone
+
+_ANSI = "spark.sql.ansi.enabled"
+_TIME_ZONE = "spark.sql.session.timeZone"
+_FIXED_SPARK_OPTIONS = {
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.sources.partitionOverwriteMode": "dynamic",
+    "spark.sql.legacy.timeParserPolicy": "corrected",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "true",
+    "spark.sql.mapKeyDedupPolicy": "exception",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.ansi.doubleQuotedIdentifiers": "false",
+    "spark.sql.groupByOrdinal": "true",
+    "spark.sql.orderByOrdinal": "true",
+    "spark.sql.timestampType": "timestamp_ltz",
+    "spark.sql.function.concatBinaryAsString": "false",
+    "spark.sql.jsonGenerator.ignoreNullFields": "true",
+}
+"""Options that change results, with the one value whose results `sdl` gives."""
+_FIXED_SWITCHES = {
+    "caseSensitive": "false",
+    "enableCheckConfigDuplicates": "true",
+    "enableSparkFileDataObjectNoDataCheck": "true",
+    "enableSparkPlanNoDataCheck": "true",
+    "parseSchemaFilesLazy": "false",
+    "replaceSqlTransformersOldTempViewName": "true",
+    "schemaEvolutionNewColumnsLast": "true",
+    "schemaValidationDeepComarison": "true",
+    "schemaValidationIgnoresNullability": "true",
+}
+
+
+class Global(ConfigObject, frozen=True, kw_only=True):
+    """Settings for the whole project."""
+
+    spark_options: Mapping[str, Text] = {}
+    """`spark.sql.ansi.enabled` and `spark.sql.session.timeZone` apply. Options that only tune Spark have
+    no effect."""
+    environment: Mapping[str, Text] = {}
+    """SDLB's switches. They have no effect; `caseSensitive = true` is refused."""
+    allow_overwrite_all_partitions_without_partition_values: tuple[Ref[DataObject], ...] = ()
+    """Objects whose save mode may delete every partition when no partition values are given."""
+
+    def problems(self) -> Iterator[SdlError]:
+        for key, value in self.spark_options.items():
+            if not secrets.is_pending(value):
+                yield from _option_problems(key, value)
+        for key, value in self.environment.items():
+            if key not in _FIXED_SWITCHES:
+                span = key.span if isinstance(key, Text) else value.span
+                yield ConfigWarning(
+                    f'unknown switch "{key}" has no effect', span, did_you_mean(key, _FIXED_SWITCHES)
+                )
+            elif value.lower() != _FIXED_SWITCHES[key]:
+                kind = SdlError if key == "caseSensitive" else ConfigWarning
+                yield kind(
+                    f"sdl always works as with {key} = {_FIXED_SWITCHES[key]}", value.span, "remove it"
+                )
+
+    def sql_settings(self, now: datetime) -> Settings:
+        ansi = self.spark_options.get(_ANSI, "true").lower() == "true"
+        return Settings(ansi=ansi, time_zone=str(self.spark_options.get(_TIME_ZONE, "UTC")), now=now)
+
+
+def _option_problems(key: str, value: Text) -> Iterator[SdlError]:
+    if key == _ANSI and value.lower() not in ("true", "false"):
+        yield SdlError(f"{_ANSI} must be true or false", value.span)
+    elif key == _TIME_ZONE:
+        check_time_zone(value, value.span)
+    elif key in _FIXED_SPARK_OPTIONS and value.lower() != _FIXED_SPARK_OPTIONS[key]:
+        # Either difference shows as a clear error or as data that is kept, never as a wrong value.
+        harmless = key.endswith(("timeParserPolicy", "partitionOverwriteMode", "mapKeyDedupPolicy"))
+        message = f"sdl always works as with {key} = {_FIXED_SPARK_OPTIONS[key]}"
+        yield (ConfigWarning if harmless else SdlError)(message, value.span, "remove it")
+    elif key.startswith("spark.sql.legacy.") and key not in _FIXED_SPARK_OPTIONS:
+        yield ConfigWarning(f"{key} has no effect", value.span)
+    elif key.lower() in (meant := {_ANSI.lower(): _ANSI, _TIME_ZONE.lower(): _TIME_ZONE}) and key != _ANSI:
+        yield SdlError(f'unknown option "{key}"', value.span, f'did you mean "{meant[key.lower()]}"?')

@@ -1,0 +1,99 @@
+"""Runs frame actions on tables in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from sdl.actions.frames import FrameAction
+from sdl.config.diagnostics import ConfigError
+from sdl.context import Context
+from sdl.dataobjects.base import FrameSource
+from sdl.dataobjects.schemas import by_name, union_by_name
+from sdl.engines.base import Frame
+from sdl.errors import SdlError, did_you_mean
+from sdl.run.dag import Dag
+from sdl.run.pipeline import Pipeline
+from sdl.run.runner import select_with_secrets
+from sdl.run.session import open_context
+from sdl.sql.arrow import to_arrow
+from sdl.sql.types import Schema
+from sdl.storage.partitions import Partitions
+
+
+def simulate(
+    pipeline: Pipeline, selector: str, inputs: Mapping[str, Any], partitions: Partitions = ()
+) -> dict[str, pa.Table]:
+    pipeline, selected = select_with_secrets(pipeline, selector)
+    actions = [action for action in selected.in_order() if isinstance(action, FrameAction)]
+    if problems := _problems(pipeline, selected, inputs):
+        raise ConfigError(problems)
+    with open_context(pipeline, selector) as context:
+        engine = context.engine
+        frames: dict[str, Frame] = {}
+        parts: dict[str, list[pa.Table]] = {}
+        tables: dict[str, pa.Table] = {}
+        for action in actions:
+            try:
+                action.prepare(context)
+                for source in (reference.target for reference in action.inputs):
+                    if source.id not in frames:
+                        written = tables.get(source.id)
+                        frames[source.id] = (
+                            _given(context, source, inputs) if written is None else engine.from_arrow(written)
+                        )
+                own = {reference.target.id: frames[reference.id] for reference in action.inputs}
+                for id, frame in action.accepted(context, own, partitions).items():
+                    parts.setdefault(id, []).append(engine.to_arrow(frame))
+                    tables[id] = parts[id][0]
+                    if len(parts[id]) > 1:
+                        tables[id] = engine.to_arrow(
+                            union_by_name(engine, list(map(engine.from_arrow, parts[id])))
+                        )
+            except SdlError as error:
+                error.owner = error.owner or action.label
+                raise
+        return tables
+
+
+def _problems(pipeline: Pipeline, selected: Dag, inputs: Mapping[str, Any]) -> list[SdlError]:
+    problems = [
+        SdlError(f"key not found: DataObject~{id}", hint=did_you_mean(id, pipeline.data_objects))
+        for id in inputs
+        if id not in pipeline.data_objects
+    ]
+    for action in selected.actions.values():
+        if not isinstance(action, FrameAction):
+            hint = "select the actions after it, and give its output as a table"
+            problems.append(SdlError("it copies files, which cannot be simulated", None, hint, action.label))
+            continue
+        for reference in action.inputs:
+            id = reference.id
+            optional = action.is_optional(id) and reference.target.assumed_schema()
+            if not (selected.writers[id] or id in inputs or optional):
+                problems.append(
+                    SdlError(f'no table is given for the input "{id}"', id.span, None, action.label)
+                )
+    return problems
+
+
+def _given(context: Context, source: FrameSource, inputs: Mapping[str, Any]) -> Frame:
+    """The caller's table, in the types that the config declares, as a read would give them."""
+    declared = source.assumed_schema() or Schema(())
+    if source.id not in inputs:
+        return context.engine.empty(declared)
+    given, wanted = inputs[source.id], by_name(declared)
+    with source.blamed():
+        try:
+            is_pandas = hasattr(given, "iloc")
+            table = pa.Table.from_pandas(given, preserve_index=False) if is_pandas else pa.table(given)
+            for position, name in enumerate(table.column_names):
+                if field := wanted.get(name.lower()):
+                    table = table.set_column(
+                        position, name, table.column(position).cast(to_arrow(field.type))
+                    )
+        except (pa.ArrowException, TypeError, ValueError) as error:
+            raise SdlError(f"the given table cannot be used: {error}") from error
+        return context.engine.from_arrow(table)

@@ -1,0 +1,1 @@
+"""Where files lie, and how a write is staged and then published."""

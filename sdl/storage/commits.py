@@ -1,0 +1,90 @@
+"""The record of a folder's last write, kept in the folder.
+
+A write first stores its record as `pending`, which is the moment it takes effect. It then moves and
+removes files, and renames the record to `manifest`. If it dies in between, readers go by the pending
+record and the next writer completes it.
+"""
+
+import os
+from contextlib import suppress
+
+import msgspec
+
+from sdl.config.files import DATA_MARKER
+from sdl.storage.location import Location, StorageError
+
+FORMAT_VERSION = 1
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    version: int
+
+
+class Commit(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    id: str
+    time: float
+    """Seconds since 1970."""
+    schema: str | None = None
+    """DDL of the columns in the files that `sdl` wrote, and of the partition columns."""
+    own_names: frozenset[str] = frozenset()
+    """Names of files that `sdl` wrote, where the user chose them."""
+    empty: bool = False
+    """The result was empty: the folder has no files, yet is not absent."""
+    moves: dict[str, str] = {}
+    """From staged to final path; all paths are relative to the folder."""
+    removes: tuple[str, ...] = ()
+
+
+class CommitLog:
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._filesystem = location.filesystem
+        self.folder = f"{location.path}/{DATA_MARKER}"
+
+    def last(self) -> Commit | None:
+        return self._read("manifest")
+
+    def pending(self) -> Commit | None:
+        return self._read("pending")
+
+    def _read(self, name: str) -> Commit | None:
+        path = f"{self.folder}/{name}"
+        try:
+            content = self._filesystem.cat_file(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        try:
+            version = msgspec.json.decode(content, type=_Versioned).version
+            if version > FORMAT_VERSION:
+                raise StorageError(
+                    f"{path} was written by a newer sdl (format {version})", hint="upgrade sdl"
+                )
+            return msgspec.json.decode(content, type=Commit)
+        except msgspec.DecodeError as error:
+            hint = "restore it from a backup, or delete it to forget the remembered column types"
+            raise StorageError(f"{path} is damaged: {error}", hint=hint) from error
+
+    def commit(self, commit: Commit, replaces_data: bool) -> None:
+        draft = f"{self.folder}/draft-{commit.id}"
+        self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
+        if replaces_data and self._location.is_local:
+            # After a power cut, the old files must not be gone while the new ones are still empty.
+            for path in (draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)):
+                with open(path, "r+b") as file:
+                    os.fsync(file.fileno())
+        self._filesystem.mv(draft, f"{self.folder}/pending")
+        self.complete(commit)
+
+    def complete(self, commit: Commit) -> None:
+        """Can be repeated after a crash at any point."""
+        root, filesystem = self._location.path, self._filesystem
+        for parent in {final.rpartition("/")[0] for final in commit.moves.values()} - {""}:
+            filesystem.makedirs(f"{root}/{parent}", exist_ok=True)
+        for staged, final in commit.moves.items():
+            if filesystem.exists(f"{root}/{staged}"):
+                filesystem.mv(f"{root}/{staged}", f"{root}/{final}")
+        for name in commit.removes:
+            with suppress(FileNotFoundError):
+                filesystem.rm_file(f"{root}/{name}")
+        filesystem.mv(f"{self.folder}/pending", f"{self.folder}/manifest")

@@ -1,0 +1,154 @@
+"""Reads which data files a folder holds."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from sdl.storage.commits import Commit, CommitLog
+from sdl.storage.location import Location, StorageError
+from sdl.storage.partitions import Partition, PartitionFilter, Partitions, parse_folder_name
+
+_PATTERN = re.compile(r"[*?\[]")
+
+
+class StoredFile(NamedTuple):
+    location: Location
+    path: str
+    name: str
+    """Relative to the folder, as published."""
+    size: int
+    modified: float
+    """Seconds since 1970, or 0 where the file system does not tell."""
+    partition: Partition
+
+    @property
+    def base_name(self) -> str:
+        return posixpath.basename(self.name)
+
+
+def _modified(entry: dict[str, Any]) -> float:
+    modified = entry.get("mtime")
+    return modified if isinstance(modified, float) else 0.0
+
+
+def remove_if_unchanged(file: StoredFile) -> None:
+    """A file that was replaced since it was listed holds rows that nobody has read."""
+    with suppress(FileNotFoundError):
+        entry = file.location.filesystem.info(file.path)
+        if (entry["size"], _modified(entry)) == (file.size, file.modified):
+            file.location.filesystem.rm_file(file.path)
+
+
+class Listing(NamedTuple):
+    files: list[StoredFile]
+    partitions: list[Partition]
+    """The folders that have all partition columns, empty ones too."""
+    commit: Commit | None
+
+
+class Folder:
+    """Data files lie directly in it, or in `column=value` folders. Other folders are not its own."""
+
+    def __init__(self, location: Location, columns: Sequence[str], is_data: Callable[[str], bool]) -> None:
+        self.location = location
+        self.columns = columns
+        self.log = CommitLog(location)
+        self._is_data = is_data
+        self._spellings = {column.lower(): column for column in columns}
+
+    @property
+    def is_pattern(self) -> bool:
+        path = self.location.path
+        return bool(_PATTERN.search(path)) and not self.location.filesystem.exists(path)
+
+    def list(self, partitions: Partitions = ()) -> Listing:
+        """The files of one moment, even while another process publishes."""
+        while True:
+            last = self.log.last()
+            listing = Listing([], [], last)
+            self._collect(listing, PartitionFilter(partitions))
+            pending = self.log.pending()
+            if self.log.last() == last:
+                break
+        if pending:
+            listing = self._after(pending, listing, PartitionFilter(partitions))
+        listing.files.sort(key=lambda file: file.name)
+        return listing
+
+    def _collect(self, listing: Listing, wanted: PartitionFilter) -> None:
+        filesystem, path = self.location.filesystem, self.location.path
+        if filesystem.isfile(path):
+            listing.files.append(self.stored_file(filesystem.info(path), posixpath.basename(path), {}))
+        elif self.is_pattern:
+            for match, entry in sorted(filesystem.glob(path, detail=True).items()):
+                if filesystem.isdir(match):
+                    self._walk(match, f"{match}/", {}, listing, wanted)
+                elif self._is_visible_data(posixpath.basename(match)):
+                    listing.files.append(self.stored_file(entry, match, {}))
+        else:
+            self._walk(path, "", {}, listing, wanted)
+
+    def _is_visible_data(self, name: str) -> bool:
+        return not name.startswith((".", "_")) and self._is_data(name)
+
+    def _entries(self, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        try:
+            entries = self.location.filesystem.ls(path, detail=True)
+        except FileNotFoundError:
+            return
+        for entry in entries:
+            yield posixpath.basename(entry["name"].rstrip("/")), entry
+
+    def _walk(
+        self, path: str, prefix: str, partition: Partition, listing: Listing, wanted: PartitionFilter
+    ) -> None:
+        is_leaf = all(column in partition for column in self.columns)
+        if is_leaf and self.columns and len(partition) == len(self.columns):
+            listing.partitions.append(partition)
+        for name, entry in self._entries(path):
+            if entry["type"] == "directory" or (entry.get("islink") and os.path.isdir(entry["name"])):
+                inner = self._inner_partition(partition, name)
+                if inner is not None and wanted.admits(inner):
+                    self._walk(f"{path}/{name}", f"{prefix}{name}/", inner, listing, wanted)
+            elif self._is_visible_data(name):
+                if not is_leaf:
+                    layout = "/".join(f"{column}=..." for column in self.columns)
+                    raise StorageError(
+                        f"{path}/{name} lies outside the partition folders {layout}",
+                        hint="move it, or correct the object's partitions",
+                    )
+                listing.files.append(self.stored_file(entry, prefix + name, partition))
+
+    def _inner_partition(self, partition: Partition, folder_name: str) -> Partition | None:
+        parsed = parse_folder_name(folder_name)
+        if parsed is None or (folder_name[0] == "." and parsed[0].lower() not in self._spellings):
+            return None
+        return {**partition, self._spellings.get(parsed[0].lower(), parsed[0]): parsed[1]}
+
+    def stored_file(self, entry: dict[str, Any], name: str, partition: Partition) -> StoredFile:
+        return StoredFile(self.location, entry["name"], name, entry["size"], _modified(entry), partition)
+
+    def partition_of(self, name: str) -> Partition:
+        partition: Partition = {}
+        for folder_name in name.split("/")[:-1]:
+            partition = self._inner_partition(partition, folder_name) or partition
+        return partition
+
+    def _after(self, pending: Commit, listing: Listing, wanted: PartitionFilter) -> Listing:
+        """The listing as it will be once the pending commit is complete."""
+        filesystem, root = self.location.filesystem, self.location.path
+        gone = {*pending.removes, *pending.moves.values()}
+        files = [file for file in listing.files if file.name not in gone]
+        partitions = {tuple(partition.items()): partition for partition in listing.partitions}
+        for staged, final in pending.moves.items():
+            partition = self.partition_of(final)
+            if wanted.admits(partition):
+                path = f"{root}/{staged}" if filesystem.exists(f"{root}/{staged}") else f"{root}/{final}"
+                files.append(self.stored_file(filesystem.info(path), final, partition))
+                partitions |= {tuple(partition.items()): partition} if partition else {}
+        return Listing(files, list(partitions.values()), pending)

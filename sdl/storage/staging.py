@@ -1,0 +1,101 @@
+"""A write to a folder: files are staged out of readers' sight, then published together."""
+
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from sdl.storage.commits import Commit
+from sdl.storage.folder import Folder, StoredFile
+from sdl.storage.lock import exclusive
+from sdl.storage.partitions import Partition, folder_path
+
+
+class Staging:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._filesystem = folder.location.filesystem
+        self._root = folder.location.path
+        # Time first, so that files sort in the order of their writes.
+        self.id = f"{time.time_ns() // 1000:014x}{os.urandom(4).hex()}"
+        self.path = f"{folder.log.folder}/stage-{self.id}"
+        self.files: list[StoredFile] = []
+        self.published = False
+
+    def add(self, path: str, partition: Partition, base_name: str) -> None:
+        """Notes a file under `self.path`, and the name that it will have."""
+        name = folder_path(partition) + base_name
+        path = self.path + path.replace(os.sep, "/").partition(f"stage-{self.id}")[2]
+        self.files.append(self._folder.stored_file(self._filesystem.info(path), name, partition))
+
+    def publish(
+        self, replaced: Sequence[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool
+    ) -> list[StoredFile]:
+        """Makes the staged files visible in place of the replaced ones, and returns them."""
+        moves = {file.path.removeprefix(f"{self._root}/"): file.name for file in self.files}
+        finals = set(moves.values())
+        removes = tuple(file.name for file in replaced if file.name not in finals)
+        commit = Commit(
+            id=self.id,
+            time=time.time(),
+            schema=schema,
+            own_names=own_names,
+            empty=empty,
+            moves=moves,
+            removes=removes,
+        )
+        self._folder.log.commit(commit, replaces_data=bool(replaced))
+        self.published = True
+        return [file._replace(path=f"{self._root}/{file.name}") for file in self.files]
+
+    def create_partitions(self, partitions: Iterable[Partition]) -> None:
+        for partition in partitions:
+            self._filesystem.makedirs(f"{self._root}/{folder_path(partition)}", exist_ok=True)
+
+    def prune_folders_of(self, files: Iterable[StoredFile]) -> None:
+        """Removes the partition folders that these files have left empty."""
+        parents = {file.name[:end] for file in files for end, char in enumerate(file.name) if char == "/"}
+        for parent in sorted(parents, reverse=True):
+            with suppress(OSError):
+                self._filesystem.rmdir(f"{self._root}/{parent}")
+
+
+@contextmanager
+def staging(folder: Folder, cancelled: threading.Event) -> Iterator[Staging]:
+    """Holds the folder's lock. Without a `publish`, the folder stays as it was."""
+    location, log = folder.location, folder.log
+    filesystem = location.filesystem
+    existed = filesystem.exists(location.path)
+    stage = Staging(folder)
+    with ExitStack() as cleanup:
+        filesystem.makedirs(log.folder, exist_ok=True)
+        cleanup.callback(_remove_unused, folder, existed, stage)
+        if location.is_local:
+            cleanup.enter_context(exclusive(f"{log.folder}/lock", str(location), cancelled))
+        if pending := log.pending():
+            log.complete(pending)
+        if location.is_local and existed:  # Under the lock, whatever is still staged is a dead writer's.
+            for name in os.listdir(log.folder):
+                if name.startswith(("stage-", "draft-")):
+                    filesystem.rm(f"{log.folder}/{name}", recursive=True)
+        filesystem.makedirs(stage.path, exist_ok=True)
+        cleanup.callback(_discard, folder, stage)
+        yield stage
+
+
+def _discard(folder: Folder, stage: Staging) -> None:
+    # A commit that failed halfway has taken effect, and still needs its staged files.
+    if stage.published or not folder.log.pending():
+        with suppress(FileNotFoundError):
+            folder.location.filesystem.rm(stage.path, recursive=True)
+
+
+def _remove_unused(folder: Folder, existed: bool, stage: Staging) -> None:
+    """After a failed first write, no folder suggests that there is data."""
+    if folder.location.is_local and not stage.published:
+        with suppress(OSError):
+            if set(os.listdir(folder.log.folder)) <= {"lock"}:
+                folder.location.filesystem.rm(folder.log.folder, recursive=True)
+                if not existed:
+                    os.rmdir(folder.location.path)

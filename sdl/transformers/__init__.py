@@ -1,0 +1,1 @@
+"""The steps between the inputs and the outputs of a frame action."""

@@ -1,0 +1,110 @@
+"""The two families of transformers: one frame to one, and many to many."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
+
+import msgspec
+
+from sdl.config.catalog import Catalog
+from sdl.config.model import ConfigObject, Text
+from sdl.context import Context
+from sdl.engines.base import Frame
+from sdl.errors import SdlError
+from sdl.expressions import RunExpression
+from sdl.storage.partitions import Partitions
+
+
+class Place(msgspec.Struct, frozen=True):
+    """Where a transformer stands in its action, as far as the config says."""
+
+    input_names: Sequence[str]
+    """Many to many: every frame so far. One to one: the names that its one input goes by."""
+    output_ids: Sequence[str]
+    previous: str | None = None
+    """The name of the one-to-one transformer before it."""
+
+    def options(self, is_exec: bool) -> dict[str, str]:
+        options = {"isExec": str(is_exec).lower()}
+        if len(self.output_ids) == 1:
+            options["outputDataObjectId"] = self.output_ids[0]
+        if self.previous:
+            options["previousTransformerName"] = self.previous
+        return options
+
+
+class Step(msgspec.Struct, frozen=True):
+    """One application of a transformer."""
+
+    context: Context
+    place: Place
+    partitions: Partitions
+
+
+def view_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+
+
+class TransformerBase(ConfigObject, frozen=True, kw_only=True):
+    default_name: ClassVar[str] = "transform"
+
+    name: str | None = None
+    """Its name; in a chain, the next SQL step can read its result by that name."""
+    description: str | None = None
+    """What it does."""
+
+    @property
+    def step_name(self) -> str:
+        return self.name or self.default_name
+
+    def problems_at(self, place: Place) -> Iterable[SdlError]:
+        """Mistakes that show once the names of its inputs are known."""
+        return ()
+
+    def prepare(self, context: Context) -> None:
+        """Loads what it needs, such as user code."""
+
+
+class Transformer(TransformerBase, frozen=True, kw_only=True):
+    catalog: ClassVar[Catalog | None] = Catalog(
+        "DfTransformer",
+        "sdl.transformers",
+        {
+            "SQLDfTransformer": "sdl.transformers.sql",
+        },
+    )
+
+    def apply(self, frame: Frame, step: Step) -> Frame:
+        raise NotImplementedError
+
+
+class MultiTransformer(TransformerBase, frozen=True, kw_only=True):
+    catalog: ClassVar[Catalog | None] = Catalog(
+        "DfsTransformer",
+        "sdl.multi_transformers",
+        {
+            "SQLDfsTransformer": "sdl.transformers.sql",
+        },
+    )
+
+    def result_names(self, place: Place) -> Sequence[str] | None:
+        """None if only running it would tell."""
+        return None
+
+    def apply(self, frames: Mapping[str, Frame], step: Step) -> Mapping[str, Frame]:
+        """Gives its own results only."""
+        raise NotImplementedError
+
+
+def options_for(
+    step: Step, options: Mapping[str, Text], runtime_options: Mapping[str, RunExpression]
+) -> dict[str, str]:
+    """The built-in options, then the configured ones, then those evaluated now, without nulls."""
+    values = step.place.options(step.context.phase == "Exec")
+    values |= {str(key): str(value) for key, value in options.items()}
+    for key, expression in runtime_options.items():
+        if (value := expression.as_text(step.context, step.partitions)) is not None:
+            values[str(key)] = value
+    return values

@@ -1,0 +1,77 @@
+"""Runs a list of transformers in order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from sdl.context import Context
+from sdl.engines.base import Frame
+from sdl.errors import MissingColumn, SdlError, did_you_mean
+from sdl.source import Span
+from sdl.storage.partitions import Partitions
+from sdl.transformers.base import MultiTransformer, Place, Step, Transformer, TransformerBase
+
+
+class Undetermined(Exception):
+    """Init cannot tell the columns from here on; exec checks them before it publishes."""
+
+
+def _explained(
+    error: SdlError, transformer: TransformerBase, step: Step, inputs: Sequence[Frame]
+) -> Exception:
+    error.span = error.span or transformer.origin.span
+    return unless_guessed(error, step.context, inputs)
+
+
+def unless_guessed(error: SdlError, context: Context, inputs: Sequence[Frame]) -> Exception:
+    """In init, a type error is no proof of a mistake where the types were guessed from empty data."""
+    if context.phase == "Init" and not isinstance(error, MissingColumn) and any(f.guessed for f in inputs):
+        return Undetermined(error.message)
+    return error
+
+
+def places(transformers: Sequence[Transformer], input_id: str, output_id: str) -> Iterator[Place]:
+    previous = None
+    for transformer in transformers:
+        yield Place([input_id, previous] if previous else [input_id], [output_id], previous)
+        previous = transformer.step_name
+
+
+def apply_one_to_one(
+    context: Context,
+    transformers: Sequence[Transformer],
+    frame: Frame,
+    ids: tuple[str, str],
+    partitions: Partitions,
+) -> Frame:
+    """`ids` are those of the input and the output."""
+    for transformer, place in zip(transformers, places(transformers, *ids), strict=True):
+        step = Step(context, place, partitions)
+        try:
+            frame = transformer.apply(frame, step)
+        except SdlError as error:
+            raise _explained(error, transformer, step, [frame]) from error.__cause__
+    return frame
+
+
+def apply_many_to_many(
+    context: Context,
+    transformers: Sequence[MultiTransformer],
+    frames: Mapping[str, Frame],
+    output_ids: Sequence[str],
+    partitions: Partitions,
+) -> dict[str, Frame]:
+    """Gives the results of all transformers by name, the latest of each."""
+    results: dict[str, Frame] = {}
+    for transformer in transformers:
+        pool = {**frames, **results}
+        step = Step(context, Place(list(pool), output_ids), partitions)
+        try:
+            results |= transformer.apply(pool, step)
+        except SdlError as error:
+            raise _explained(error, transformer, step, list(pool.values())) from error.__cause__
+    return results
+
+
+def missing_output(output_id: str, results: Sequence[str], span: Span) -> SdlError:
+    found = f"the results are {', '.join(results)}" if results else "add a transformer that gives it"
+    hint = did_you_mean(output_id, results) or found
+    return SdlError(f'no transformer gives a result named "{output_id}"', span, hint)

@@ -1,0 +1,77 @@
+"""A project in a temporary working directory, driven as a user would."""
+
+import logging
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from typer.testing import CliRunner
+
+import sdl
+from sdl.cli.app import app
+
+
+class Outcome(NamedTuple):
+    status: int
+    stdout: str
+    output: str
+    """Both streams."""
+
+
+class Workspace:
+    def __init__(self, root):
+        self.root = root
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+        return path
+
+    def config(self, text):
+        self.write("feeds/app.conf", text)
+
+    def sdl(self, *arguments):
+        result = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+        return Outcome(result.exit_code, result.stdout, result.output)
+
+    def run(self, selector="ids:.*", *arguments, status=0):
+        """Gives the output of `sdl run`, after checking its exit status."""
+        outcome = self.sdl("run", "--feed-sel", selector, *arguments)
+        assert outcome.status == status, outcome.output
+        return outcome.output
+
+    def load(self):
+        return sdl.load("feeds")
+
+    def problems(self):
+        with pytest.raises(sdl.ConfigError) as caught:
+            self.load()
+        return [str(problem) for problem in caught.value.problems]
+
+    def rows(self, id):
+        """As tuples, sorted."""
+        return sorted((tuple(row.values()) for row in self.load().read(id).to_pylist()), key=repr)
+
+    def snapshot(self):
+        """Every file and folder, with its content."""
+        paths = (path for path in self.root.rglob("*") if "__pycache__" not in path.parts)
+        return {str(path.relative_to(self.root)): path.is_file() and path.read_bytes() for path in paths}
+
+    def data_files(self, folder):
+        paths = (
+            path.relative_to(self.root / folder) for path in (self.root / folder).rglob("*") if path.is_file()
+        )
+        return sorted(str(path) for path in paths if not any(part.startswith(".") for part in path.parts))
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("SDL_CONFIGURATION", "SDL_STATE_PATH"):
+        monkeypatch.delenv(variable, raising=False)
+    yield Workspace(Path(tmp_path))
+    log = logging.getLogger("sdl")
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.NOTSET)
