@@ -1,26 +1,182 @@
-"""Arithmetic operators."""
+"""Arithmetic operators, and their `try_` forms."""
+
+import operator as python
+from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from sdl.sql import types as t
-from sdl.sql.errors import Unsupported
+from sdl.sql.duckdb_names import duckdb_type
+from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.functions.numbers import _decimals
+from sdl.sql.functions.numbers._integers import bounds, widened, wrapped
 from sdl.sql.rules.call import Call
-from sdl.sql.rules.registry import define, rule
-from sdl.sql.rules.templates import fill
-from sdl.sql.rules.value import Value
+from sdl.sql.rules.casts import Mode
+from sdl.sql.rules.coercion import decimal_of, wider_type
+from sdl.sql.rules.literals import fits
+from sdl.sql.rules.registry import rule
+from sdl.sql.rules.templates import failure, fill, let
+from sdl.sql.rules.value import Value, constant
+from sdl.sql.types import MAX_PRECISION, DataType, DecimalType
 
-define("negative", "numeric -> $0", "- {0}", shown="(- {0})")
+_TRIED = {"try_add": "+", "try_subtract": "-", "try_multiply": "*", "try_divide": "/", "try_mod": "%"}
+_FOLDED = {"+": python.add, "-": python.sub, "*": python.mul}
 
 
-@rule("+ - * /", "any, any", shown="({0} {name} {1})")
+def _temporal(call: Call, operator: str) -> Value:
+    from sdl.sql.functions.datetimes.arithmetic import temporal_arithmetic
+
+    return temporal_arithmetic(call, operator, *call.args)
+
+
+@rule("+ - * / % div", "any, any", shown="({0} {name} {1})")
+@rule("mod pmod " + " ".join(_TRIED), "any, any")
 def _arithmetic(call: Call) -> Value:
-    if any(t.is_temporal(value.type) for value in call.args):
-        from sdl.sql.functions.datetimes.arithmetic import temporal_arithmetic
+    operator = _TRIED.get(call.name) or call.name.replace("mod", "%")
+    mode: Mode = "try" if call.name in _TRIED else "ansi" if call.ansi else "legacy"
+    if any(t.is_temporal(value.type) for value in call.args) and "%" not in operator:
+        if mode == "try":
+            raise Unsupported(f"{call.name} on dates, timestamps or intervals")
+        return _temporal(call, operator)
+    left, right = _operands(call, operator, mode)
+    if operator not in _FOLDED:
+        return _division(operator, left, right, mode)
+    if isinstance(left.type, DecimalType):
+        return _on_decimals(operator, left, right, mode)
+    if left.type in t.INTEGRALS:
+        return _on_integers(operator, left, right, mode)
+    return Value(f"({left} {operator} {right})", left.type)
 
-        return temporal_arithmetic(call, call.name, *call.args)
-    left, right = call.unify(call.args)
-    if left.type not in (*t.INTEGRALS, *t.FLOATS):
-        raise Unsupported(f"{call.name} on {left.type}")
-    if call.name == "/":
-        left, right = call.cast(left, t.DOUBLE), call.cast(right, t.DOUBLE)
-        template = "CASE WHEN {1} = 0 AND {0} IS NOT NULL THEN {fail} ELSE {0} / {1} END"
-        return Value(fill(template, left, right, fail=call.fail("division by zero")), t.DOUBLE)
-    return Value(f"({left} {call.name} {right})", left.type)
+
+def _operands(call: Call, operator: str, mode: Mode) -> tuple[Value, Value]:
+    """Two decimals, or two numbers of one type."""
+    kinds = [t.DOUBLE if value.type == t.STRING and not call.ansi else value.type for value in call.args]
+    common = wider_type(kinds[0], kinds[1], call.ansi)
+    if common == t.VOID or (operator == "/" and kinds[0] == t.VOID and t.is_numeric(kinds[1])):
+        common = t.BIGINT if operator == "div" else t.DOUBLE
+    if common is None or not t.is_numeric(common) or (operator == "div" and common in t.FLOATS):
+        given = " and ".join(str(value.type) for value in call.args)
+        raise SqlError(f"{call.name} cannot be applied to {given}", hint="add a CAST")
+    if isinstance(common, DecimalType):
+        left, right = (
+            call.cast(v, common) if v.type == t.VOID else _decimals.as_operand(v) for v in call.args
+        )
+        return left, right
+    final = {"/": t.DOUBLE, "div": t.BIGINT}.get(operator, common)
+    left, right = (
+        call.cast(call.cast(v, common, mode) if v.type == t.STRING else v, final) for v in call.args
+    )
+    return left, right
+
+
+def _once(left: Value, right: Value, body: Callable[[Value, Value], str]) -> str:
+    return let([left, right], lambda a, b: body(replace(left, sql=a), replace(right, sql=b)))
+
+
+def _on_integers(operator: str, left: Value, right: Value, mode: Mode) -> Value:
+    kind = left.type
+    if isinstance(left.constant, int) and isinstance(right.constant, int):
+        known = _FOLDED[operator](left.constant, right.constant)
+        if fits(known, kind):
+            return constant(known, kind)
+    if mode == "ansi":
+        return Value(f"({left} {operator} {right})", kind)
+    template = f"try({{0}} {operator} {{1}})"
+    if mode == "legacy":
+        exact = f"({widened('{0}', kind)} {operator} {{1}})"
+        template = f"coalesce({template}, {wrapped(exact, kind)})"
+    return Value(fill(template, left, right), kind)
+
+
+def _on_decimals(operator: str, left: Value, right: Value, mode: Mode) -> Value:
+    exact = _decimals.exact_type(operator, decimal_of(left.type), decimal_of(right.type))
+    result = _decimals.adjusted(exact)
+    if result == exact:
+        return Value(_decimals.native(operator, left, right, result), result)
+
+    def wide(a: Value, b: Value) -> str:
+        sql = (
+            _decimals.wide_product(a, b, result)
+            if operator == "*"
+            else _decimals.wide_sum(operator, a, b, result)
+        )
+        return _checked(sql, operator, a, b, result, mode)
+
+    return Value(_once(left, right, wide), result)
+
+
+def _checked(attempt: str, operator: str, left: Value, right: Value, result: DataType, mode: Mode) -> str:
+    if mode != "ansi":
+        return attempt
+    overflow = failure(f"{{}} {operator} {{}} overflows {result}", left, right)
+    return f"coalesce({attempt}, if({left} IS NULL OR {right} IS NULL, NULL, {overflow}))"
+
+
+def _division(operator: str, left: Value, right: Value, mode: Mode) -> Value:
+    result = t.BIGINT if operator == "div" else left.type
+    if isinstance(result, DecimalType):
+        result = _decimals.adjusted(_decimals.exact_type(operator, result, decimal_of(right.type)))
+
+    def divided(a: Value, b: Value) -> str:
+        if isinstance(left.type, DecimalType):
+            sql = _decimal_division(operator, a, b, result, mode)
+        elif operator == "div":
+            sql = f"if({b} = -1, {_negated(a, mode)}, {a} // {b})"
+        elif operator == "p%":
+            total = f"({widened('{0}', result)} + {{1}})"
+            total = (
+                wrapped(total, max(result, t.INT, key=t.INTEGRALS.index))
+                if result in t.INTEGRALS
+                else "({0} + {1})"
+            )
+            template = f"CAST(if({{0}} < 0, {total} % {{1}}, {{0}}) AS {duckdb_type(result)})"
+            sql = fill(template, f"({a} % {b})", b)
+        else:
+            sql = f"({a} {operator} {b})"
+        if b.is_constant and b.constant:
+            return sql
+        by_zero = failure("division by zero; try_divide and try_mod give null instead")
+        by_zero = f"if({a} IS NULL, NULL, {by_zero})" if mode == "ansi" else "NULL"
+        return f"if({b} = 0, {by_zero}, {sql})"
+
+    if operator in "/%" and not isinstance(result, DecimalType) and right.is_constant and right.constant:
+        return Value(f"({left} {operator} {right})", result)
+    return Value(_once(left, right, divided), result)
+
+
+def _decimal_division(operator: str, left: Value, right: Value, result: DataType, mode: Mode) -> str:
+    if operator == "/":
+        sql = _decimals.quotient(left, right, decimal_of(result))
+        exact = _decimals.exact_type(operator, decimal_of(left.type), decimal_of(right.type))
+        return sql if exact.precision <= MAX_PRECISION else _checked(sql, operator, left, right, result, mode)
+    operands = _decimals.aligned(left, right)
+    if operator == "div":
+        digits = "CAST(replace(CAST({} AS VARCHAR), '.', '') AS HUGEINT)"
+        return wrapped(f"({' // '.join(map(digits.format, operands))})", t.BIGINT)
+    remainder = (
+        "{0} % {1}" if operator == "%" else "if({0} % {1} < 0 AND {1} > 0, {0} % {1} + {1}, {0} % {1})"
+    )
+    sql = fill(f"TRY_CAST({remainder} AS {duckdb_type(result)})", *operands)
+    return sql if operator == "%" else _checked(sql, "pmod", left, right, result, mode)
+
+
+def _negated(number: Value, mode: Mode, sign: str = "-") -> str:
+    """Outside ANSI mode, the lowest integer is its own negative."""
+    if number.type in t.INTEGRALS and mode == "legacy":
+        return fill("if({0} = {lowest}, {0}, {sign}({0}))", number, lowest=bounds(number.type)[0], sign=sign)
+    return f"({sign}({number}))"
+
+
+@rule("negative abs", "numeric|interval")
+def _unary(call: Call) -> Value:
+    number, sign = call.args[0], "-" if call.name == "negative" else "abs"
+    if t.is_interval(number.type):
+        return _temporal(call, sign)
+    if sign == "-" and isinstance(number.constant, int) and number.type in t.INTEGRALS:
+        return _on_integers("-", constant(0, number.type), number, "ansi" if call.ansi else "legacy")
+    return Value(_negated(number, "ansi" if call.ansi else "legacy", sign), number.type)
+
+
+@rule("positive", "numeric|interval", shown="(+ {0})")
+def _positive(call: Call) -> Value:
+    return call.args[0]

@@ -1,6 +1,55 @@
-"""Functions that choose among their arguments."""
+"""Functions that choose among their arguments, or fail."""
 
-from sdl.sql.rules.registry import define
+from sdl.sql import types as t
+from sdl.sql.duckdb_names import duckdb_type
+from sdl.sql.errors import SqlError
+from sdl.sql.rules.call import Call
+from sdl.sql.rules.coercion import wider_type
+from sdl.sql.rules.registry import define, rule
+from sdl.sql.rules.templates import fill, let
+from sdl.sql.rules.value import Value, constant
 
 define("coalesce", "T, T... -> T", "coalesce({args})")
+define("nvl ifnull", "T, T -> T", "coalesce({args})")
+define("nvl2", "any, T, T -> T", "CASE WHEN {0} IS NOT NULL THEN {1} ELSE {2} END")
 define("if", "exact boolean, T, T -> T", "CASE WHEN {0} THEN {1} ELSE {2} END", shown="(IF({args}))")
+
+
+@rule("nullif", "any, any")
+@rule("nullifzero", "any")
+def _nullif(call: Call) -> Value:
+    value, other = (*call.args, constant(0, t.INT))[:2]
+
+    def unless_equal(name: str) -> str:
+        is_equal = call.apply("=", Value(name, value.type, constant=value.constant), other)
+        return f"(CASE WHEN {is_equal} THEN NULL ELSE {name} END)"
+
+    return Value(let([value], unless_equal), value.type)
+
+
+@rule("zeroifnull", "any")
+def _zero_if_null(call: Call) -> Value:
+    return call.apply("coalesce", call.args[0], constant(0, t.INT))
+
+
+@rule("nanvl", "double|float, double|float")
+def _nanvl(call: Call) -> Value:
+    value, other = call.unify(call.args)
+    return Value(fill("if(isnan({0}), {1}, {0})", value, other), value.type)
+
+
+@rule("greatest least", "ordered, ordered, ordered...")
+def _extreme(call: Call) -> Value:
+    common: t.DataType | None = t.VOID
+    for value in call.args:
+        common = common and wider_type(common, value.type, call.ansi, strings=False)
+    if common is None:
+        found = ", ".join(dict.fromkeys(str(value.type) for value in call.args))
+        raise SqlError(f"the arguments of {call.name} have no common type: {found}", hint="add a CAST")
+    values = ", ".join(call.cast(value, common).sql for value in call.args)
+    return Value(f"{call.name}({values})", common)
+
+
+@rule("typeof", "any -> string")
+def _typeof(call: Call) -> Value:
+    return constant(str(call.args[0].type), t.STRING)

@@ -1,0 +1,50 @@
+"""Between doubles and decimal digits. Spark rounds the digits that it prints, not the binary value."""
+
+from sdl.sql import types as t
+from sdl.sql.duckdb_names import duckdb_type
+from sdl.sql.rules.templates import Sql, fill
+from sdl.sql.types import DataType, DecimalType
+
+EXACT_POWERS = 22
+"""A double holds the powers of ten up to this one."""
+SAFE_DIGITS = 14
+"""With one more for a half, so many digits survive a trip through a double."""
+
+
+def shifted(number: str, places: int) -> str:
+    return f"({number} {'*' if places > 0 else '/'} 1e{abs(places)})" if places else number
+
+
+def units(number: str, scale: int, *, half_even: bool = False) -> str:
+    """A double of at most SAFE_DIGITS digits at that scale, rounded to a count of the scale's units.
+
+    It prints as a half just when it equals the double nearest to that half.
+    """
+    tie = "{0} % 2 <> 0" if half_even else "{0} >= 0"
+    return fill(
+        f"{{0}} + CAST(CASE WHEN {tie} THEN {{x}} >= {{half}} ELSE {{x}} > {{half}} END AS DOUBLE)".replace(
+            "{half}", shifted("({0} + 5e-1)", -scale)
+        ),
+        f"floor({shifted(number, scale)})",
+        x=number,
+    )
+
+
+def to_decimal(number: str, target: DecimalType) -> str:
+    """Null if the double does not fit."""
+    printed = f"TRY_CAST(CAST({number} AS VARCHAR) AS {duckdb_type(target)})"
+    if target.scale > SAFE_DIGITS:
+        return printed
+    rounded = f"TRY_CAST({shifted(units(number, target.scale), -target.scale)} AS {duckdb_type(target)})"
+    return f"(CASE WHEN abs({number}) < 1e{SAFE_DIGITS - target.scale} THEN {rounded} ELSE {printed} END)"
+
+
+def from_decimal(number: Sql, source: DecimalType, target: DataType) -> str:
+    """The nearest double or float. DuckDB finds it only while the digits and their scale are exact."""
+    digits, powers = (15, EXACT_POWERS) if target == t.DOUBLE else (7, 10)
+    direct, printed = "CAST({0} AS {kind})", "CAST(CAST({0} AS VARCHAR) AS {kind})"
+    if source.precision <= digits or source.scale > powers:
+        template = direct if source.precision <= digits else printed
+        return fill(template, number, kind=duckdb_type(target))
+    template = f"CASE WHEN abs({direct}) < 1e{digits - source.scale} THEN {direct} ELSE {printed} END"
+    return fill(template, number, kind=duckdb_type(target))
