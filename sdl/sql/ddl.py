@@ -59,10 +59,10 @@ def parse_type(text: str, locate: Locator | None = None) -> DataType:
 
 
 def to_ddl(schema: Schema) -> str:
-    return ", ".join(f"{_name_ddl(field.name)} {type_ddl(field.type)}" for field in schema)
+    return ", ".join(f"{name_ddl(field.name)} {type_ddl(field.type)}" for field in schema)
 
 
-def _name_ddl(name: str) -> str:
+def name_ddl(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"
 
 
@@ -73,7 +73,7 @@ def type_ddl(data_type: DataType) -> str:
         case MapType(key, value):
             return f"map<{type_ddl(key)},{type_ddl(value)}>"
         case StructType(fields):
-            return "struct<" + ",".join(f"{_name_ddl(f.name)}:{type_ddl(f.type)}" for f in fields) + ">"
+            return "struct<" + ",".join(f"{name_ddl(f.name)}:{type_ddl(f.type)}" for f in fields) + ">"
     return str(data_type)
 
 
@@ -154,6 +154,10 @@ class _Parser:
         if word in ("varchar", "char"):
             self._sizes()
             return types.STRING
+        if word == "interval":
+            longest_first = sorted(types.INTERVALS, key=lambda kind: kind.start == kind.end)
+            written = (kind for kind in longest_first if self.accept(*str(kind).split()[1:]))
+            return next(written, types.CALENDAR_INTERVAL)
         if word in ("struct", "array", "map"):
             return self._nested(word, depth + 1)
         hint = did_you_mean(word, [*_ATOMIC, "decimal", "varchar", "array", "map", "struct"])

@@ -103,6 +103,14 @@ class IntervalType(DataType, frozen=True):
         return self.start in ("year", "month")
 
 
+INTERVALS = tuple(
+    IntervalType(start, end)
+    for fields in (("year", "month"), ("day", "hour", "minute", "second"))
+    for index, start in enumerate(fields)
+    for end in fields[index:]
+)
+
+
 def is_numeric(data_type: DataType) -> bool:
     return isinstance(data_type, DecimalType) or data_type in INTEGRALS or data_type in FLOATS
 

@@ -1,0 +1,110 @@
+"""How intervals are held and written.
+
+An interval of years and months is a DuckDB INTERVAL of months, and one of days to seconds has whole days
+and the microseconds that are left. Its `amount` counts months or microseconds. `Value.constant` is `Parts`.
+"""
+
+from typing import NamedTuple
+
+from sdl.sql.functions.datetimes._clock import DAY, HOUR, MINUTE, SECOND
+from sdl.sql.rules.templates import Sql, fill, let
+from sdl.sql.rules.value import Value
+from sdl.sql.types import DataType, IntervalType
+
+YEAR_MONTH = IntervalType("year", "month")
+DAY_TIME = IntervalType("day", "second")
+SIZES = {"year": 12, "month": 1, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
+"""Of each field, in months or microseconds."""
+SEPARATORS = {"month": "-", "hour": " ", "minute": ":", "second": ":"}
+"""What is written ahead of a field that is not the first."""
+
+
+class Parts(NamedTuple):
+    months: int
+    days: int
+    micros: int
+
+
+def is_year_month(data_type: DataType) -> bool:
+    return isinstance(data_type, IntervalType) and data_type.is_year_month
+
+
+def fields_of(kind: IntervalType) -> list[str]:
+    names = list(SIZES)
+    return names[names.index(kind.start) : names.index(kind.end) + 1]
+
+
+def months_of(interval: Sql) -> str:
+    return fill("year({0}) * 12 + month({0})", interval)
+
+
+def time_of(interval: Sql) -> str:
+    """The microseconds that an interval holds beside its months and days."""
+    return fill(f"hour({{0}}) * {HOUR} + minute({{0}}) * {MINUTE} + microsecond({{0}})", interval)
+
+
+def amount(interval: Value) -> str:
+    """A BIGINT."""
+    if isinstance(parts := interval.constant, Parts):
+        return f"CAST({parts.months + parts.days * DAY + parts.micros} AS BIGINT)"
+    return months_of(interval) if is_year_month(interval.type) else f"epoch_us({interval})"
+
+
+def of_amount(number: Sql, kind: DataType) -> Value:
+    if is_year_month(kind):
+        return Value(f"to_months(CAST({number} AS INTEGER))", kind)
+    template = f"to_days(CAST({{0}} // {DAY} AS INTEGER)) + to_microseconds({{0}} % {DAY})"
+    return Value(fill(template, f"CAST({number} AS BIGINT)"), kind)
+
+
+def known(number: int, kind: IntervalType) -> Value:
+    days = abs(number) // DAY * (-1 if number < 0 else 1)
+    parts = Parts(number, 0, 0) if kind.is_year_month else Parts(0, days, number - days * DAY)
+    text, rest = "-" if number < 0 else "", abs(number)
+    for field in fields_of(kind):
+        count, rest = divmod(rest, SIZES[field])
+        text += f"{'' if field == kind.start else SEPARATORS[field]}{count:0{_width(field)}}"
+    text += f".{rest:06}".rstrip("0").rstrip(".") if kind.end == "second" else ""
+    return of_parts(parts, kind).named(f"INTERVAL '{text}' {_qualifier(kind)}")
+
+
+def of_parts(parts: Parts, kind: DataType) -> Value:
+    sql = "INTERVAL '{} months {} days {} microseconds'".format(*parts)
+    return Value(f"({sql})", kind, constant=parts)
+
+
+def _width(field: str) -> int:
+    return 2 if field in ("hour", "minute", "second") else 1
+
+
+def _qualifier(kind: IntervalType) -> str:
+    return str(kind).removeprefix("interval ").upper()
+
+
+def write(interval: Value) -> str:
+    kind = interval.type
+    if not isinstance(kind, IntervalType):
+        return let([interval], _write_calendar)
+
+    def text(number: str) -> str:
+        pieces, rest = [f"'INTERVAL ''' || CASE WHEN {number} < 0 THEN '-' ELSE '' END"], number
+        for field in fields_of(kind):
+            separator = "" if field == kind.start else SEPARATORS[field]
+            pieces.append(f"printf('{separator}%0{_width(field)}d', abs({rest} // {SIZES[field]}))")
+            rest = f"{number} % {SIZES[field]}"
+        pieces += [_fraction(number)] if kind.end == "second" else []
+        return f"({' || '.join(pieces)} || ''' {_qualifier(kind)}')"
+
+    return let([amount(interval)], text)
+
+
+def _fraction(micros: str) -> str:
+    return f"rtrim(rtrim(printf('.%06d', abs({micros} % {SECOND})), '0'), '.')"
+
+
+def _write_calendar(interval: str) -> str:
+    units = [f"nullif({unit}({interval}), 0) || ' {unit}s'" for unit in list(SIZES)[:-1]]
+    micros = f"microsecond({interval})"
+    seconds = f"CASE WHEN {micros} < 0 THEN '-' WHEN {micros} > 0 THEN '' END || abs({micros}) // {SECOND}"
+    joined = f"concat_ws(' ', {', '.join(units)}, {seconds} || {_fraction(micros)} || ' seconds')"
+    return f"CASE WHEN {interval} IS NOT NULL THEN coalesce(nullif({joined}, ''), '0 seconds') END"

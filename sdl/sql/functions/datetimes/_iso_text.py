@@ -1,0 +1,93 @@
+"""The text that CAST reads and writes. Reading gives null for invalid text.
+
+DuckDB's casts are fast but take other texts than Spark's, so they only get what is seen to be clean.
+"""
+
+from datetime import date
+
+from sdl.sql.functions.datetimes._clock import SECOND, instant
+from sdl.sql.functions.datetimes._named_zones import instant_in_named
+from sdl.sql.rules.templates import Sql, fill, let
+from sdl.sql.zones import Zone
+
+_BLANKS = r"[\x00-\x20\x7f]*"
+_CLOCK = rf"([01]?\d|2[0-3])(?::([0-5]?\d)(?::([0-5]?\d)(?:\.(\d*))?(?:{_BLANKS}([A-Z+-][!-~]*))?)?)?"
+DATE_TEXT = rf"(?s)^{_BLANKS}([+-]?\d{{4,7}})(?:-(\d\d?)(?:-(\d\d?)(?:[ T].*)?)?)?{_BLANKS}$"
+TIMESTAMP_TEXT = rf"^{_BLANKS}([+-]?\d{{4,6}})(?:-(\d\d?)(?:-(\d\d?)(?:[ T]{_CLOCK})?)?)?{_BLANKS}$"
+TIME_ALONE = rf"^(?:T|{_BLANKS}(\d\d?:))"
+
+_CLEAN_TIME = r"\d{4}-\d\d-\d\d[ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?"
+_CLEAN_OFFSET = r"(Z|[+-](0\d|1[0-7]):[0-5]\d)"
+_DATE_OF_PARTS = (
+    "make_date(CAST({0}.y AS INTEGER), coalesce(TRY_CAST({0}.mo AS INTEGER), 1),"
+    " coalesce(TRY_CAST({0}.d AS INTEGER), 1))"
+)
+_TIME_OF_PARTS = (
+    "to_microseconds((CAST('0' || {0}.h AS BIGINT) * 3600 + CAST('0' || {0}.mi AS BIGINT) * 60"
+    f" + CAST('0' || {{0}}.s AS BIGINT)) * {SECOND} + CAST(rpad({{0}}.f, 6, '0') AS BIGINT))"
+)
+
+
+def has_plain_year(value: str) -> str:
+    """Whether DuckDB and Java write the year of a date or wall-clock time alike."""
+    return f"{value} >= '0001-01-01' AND {value} < '10000-01-01'"
+
+
+def year_text(value: str, width: int = 4) -> str:
+    sign = f"WHEN year({value}) >= {10**width} THEN '+' " if width >= 4 else ""
+    digits = f"printf('%0{width}d', abs(year({value})))"
+    return f"(CASE WHEN year({value}) < 0 THEN '-' {sign}ELSE '' END || {digits})"
+
+
+def write(value: Sql) -> str:
+    """Of a date or a wall-clock time."""
+
+    def text(name: str) -> str:
+        rest = rf"regexp_replace(CAST({name} AS VARCHAR), '^\d+| \(BC\)', '', 'g')"
+        other = f"{year_text(name)} || {rest}"
+        return f"CASE WHEN {has_plain_year(name)} THEN CAST({name} AS VARCHAR) ELSE {other} END"
+
+    return let([value], text)
+
+
+def read_date(text: str) -> str:
+    """`text` is repeated here and below, so it should be a name."""
+    parts = f"regexp_extract({text}, '{DATE_TEXT}', ['y', 'mo', 'd'])"
+    general = let([parts], lambda p: f"CASE WHEN {p}.y <> '' THEN try({_DATE_OF_PARTS.format(p)}) END")
+    return f"coalesce({_written_back(text, 'DATE')}, {general})"
+
+
+def read_timestamp(text: str, zone: Zone | None, today: date) -> str:
+    """An instant. Without a zone it is a wall-clock time, and a zone in the text is only checked."""
+    clean = (
+        f"coalesce(CASE WHEN strlen({text}) = 19 THEN {_written_back(text, 'TIMESTAMP')} END,"
+        rf" CASE WHEN regexp_full_match({text}, '\d{{4}}-\d\d-\d\d|{_CLEAN_TIME}')"
+        f" THEN TRY_CAST({text} AS TIMESTAMP) END)"
+    )
+    if zone is None:
+        return f"coalesce({clean}, {_read_any_timestamp(text, zone)})"
+    has_offset = f"regexp_full_match({text}, '{_CLEAN_TIME}{_CLEAN_OFFSET}')"
+    zoned = f"CASE WHEN {has_offset} THEN TRY_CAST({text} AS TIMESTAMPTZ) END"
+    dated = rf"regexp_replace({text}, '{TIME_ALONE}', '{today} \1')"
+    return f"coalesce({instant(clean, zone)}, {zoned}, {_read_any_timestamp(dated, zone)})"
+
+
+def _written_back(text: str, kind: str) -> str:
+    """DuckDB's reading, if it writes the same text for it."""
+    template = f"CASE WHEN {has_plain_year('{0}')} AND CAST({{0}} AS VARCHAR) = {{text}} THEN {{0}} END"
+    return fill(template, f"TRY_CAST({text} AS {kind})", text=text)
+
+
+def _read_any_timestamp(text: str, zone: Zone | None) -> str:
+    def placed(wall: str, name: str) -> str:
+        zoned = instant_in_named(wall, name)
+        if zone is None:
+            return f"CASE WHEN {name} = '' OR {zoned} IS NOT NULL THEN {wall} END"
+        return f"CASE WHEN {name} = '' THEN {instant(wall, zone)} ELSE {zoned} END"
+
+    def from_parts(p: str) -> str:
+        wall = f"try({_DATE_OF_PARTS.format(p)} + {_TIME_OF_PARTS.format(p)})"
+        return f"CASE WHEN {p}.y <> '' THEN {let([wall], lambda time: placed(time, f'{p}.z'))} END"
+
+    names = "['y', 'mo', 'd', 'h', 'mi', 's', 'f', 'z']"
+    return let([f"regexp_extract({text}, '{TIMESTAMP_TEXT}', {names})"], from_parts)

@@ -1,0 +1,74 @@
+"""From text and to text, in Java's patterns."""
+
+from sdl.sql import types as t
+from sdl.sql.functions.datetimes._clock import SECOND, floor_div, session_zone, wall_clock
+from sdl.sql.functions.datetimes._constants import moment, now
+from sdl.sql.functions.datetimes._formatting import format_instant, format_wall_clock, shows_time
+from sdl.sql.functions.datetimes._parsing import parse
+from sdl.sql.rules.call import Call
+from sdl.sql.rules.registry import rule
+from sdl.sql.rules.templates import Sql, failure, let
+from sdl.sql.rules.value import Value, null
+
+_SOURCE = "string|date|timestamp|timestamp_ntz"
+_PATTERN = "const string='yyyy-MM-dd HH:mm:ss'"
+_NOTE = "The pattern must be a literal."
+_TARGETS = {"to_date": t.DATE, "to_timestamp_ntz": t.TIMESTAMP_NTZ}
+
+
+@rule("to_date try_to_date", f"{_SOURCE}, const string? -> date", note=_NOTE)
+@rule(
+    "to_timestamp try_to_timestamp to_timestamp_ltz",
+    f"{_SOURCE}|numeric, const string? -> timestamp",
+    note=_NOTE,
+)
+@rule("to_timestamp_ntz", f"{_SOURCE}, const string? -> timestamp_ntz", note=_NOTE)
+def _to_datetime(call: Call) -> Value:
+    target = _TARGETS.get(call.name.removeprefix("try_"), t.TIMESTAMP)
+    may_fail = call.ansi and not call.name.startswith("try_")
+    if len(call.args) == 1:
+        return call.cast(call.args[0], target, "ansi" if may_fail else "legacy")
+    return _read(call, target, may_fail)
+
+
+def _read(call: Call, target: t.DataType, may_fail: bool) -> Value:
+    value, pattern = call.args
+    if value.type in t.DATETIMES:
+        return call.cast(value, target)
+    if pattern.constant is None:
+        return null(target)
+
+    def read(text: str) -> str:
+        result = parse(text, pattern.constant, target, session_zone(call.settings))
+        message = "'{}' does not fit the pattern '{}'; try_to_timestamp gives null for such values"
+        fail = f"CASE WHEN {text} IS NOT NULL THEN {failure(message, text, pattern)} END"
+        return f"coalesce({result}, {fail})" if may_fail else result
+
+    return Value(let([call.cast(value, t.STRING)], read), target)
+
+
+@rule("unix_timestamp", "-> bigint", shown="unix_timestamp(current_timestamp(), yyyy-MM-dd HH:mm:ss)")
+def _unix_now(call: Call) -> str:
+    return floor_div(f"epoch_us({moment(now(call.settings), t.TIMESTAMP, call.settings)})", SECOND)
+
+
+@rule("unix_timestamp to_unix_timestamp", f"{_SOURCE}, {_PATTERN} -> bigint", note=_NOTE)
+def _unix_timestamp(call: Call) -> str:
+    value = call.args[0]
+    timestamp = value if value.type == t.TIMESTAMP_NTZ else _read(call, t.TIMESTAMP, call.ansi)
+    return f"(epoch_us({timestamp}) // {SECOND})"
+
+
+@rule("date_format", "timestamp, const string -> string", note=_NOTE)
+def _date_format(call: Call) -> Sql:
+    written, pattern, zone = call.written[0], call.args[1].constant, call.settings.time_zone
+    if pattern is None:
+        return null(t.STRING)
+    if written.type in (t.DATE, t.TIMESTAMP_NTZ) and not shows_time(pattern):
+        return format_wall_clock(wall_clock(written, 0), pattern, zone)
+    return format_instant(call.args[0], pattern, zone)
+
+
+@rule("from_unixtime", f"bigint, {_PATTERN} -> string", note=_NOTE)
+def _from_unixtime(call: Call) -> Value:
+    return call.apply("date_format", call.cast(call.args[0], t.TIMESTAMP), call.args[1])
