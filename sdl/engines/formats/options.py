@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sdl.errors import SdlError, did_you_mean
 
 Parser = Callable[[str], Any]
-"""Raises ValueError with what the value must be."""
+"""Raises ValueError or SdlError, saying what the value must be."""
 
 
 class OptionError(SdlError):
@@ -40,7 +40,7 @@ def read_options(given: Mapping[str, str], table: Mapping[str, Option], format_n
         if key := keys.get(name.lower(), ""):
             try:
                 value = option.parse(given[key])
-            except ValueError as error:
+            except (ValueError, SdlError) as error:
                 raise OptionError(key, f'the option "{key}" cannot be "{given[key]}"', str(error)) from None
             if option.field:
                 attributes[option.field] = value
@@ -104,8 +104,18 @@ def encoding(text: str) -> str:
 
 
 def time_zone(text: str) -> str:
-    return not_empty(text)
+    from sdl.sql.zones import check_time_zone
+
+    check_time_zone(text)
+    return text
 
 
 def date_pattern(text: str) -> str:
-    return not_empty(text)
+    from sdl.sql.functions.datetimes._patterns import tokens_of
+
+    letters = {token.text[0] for token in tokens_of(not_empty(text)) if not token.is_literal}
+    if {"d", "m"} <= letters and not letters & set("ML"):
+        raise ValueError("mm is the minute; the month is MM")
+    if {"M", "D"} <= letters:
+        raise ValueError("DD is the day of the year; the day of the month is dd")
+    return text

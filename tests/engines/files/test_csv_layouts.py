@@ -44,6 +44,7 @@ def test_gives_the_clean_result(bench, text, ddl):
     ("content", "options"),
     [
         (CLEAN.encode("cp1252"), {"encoding": "windows-1252"}),
+        (f"\ufeff{CLEAN}".encode("utf-16-le"), {"encoding": "UTF-16LE"}),
         (CLEAN.encode("utf-16"), {"charset": "UTF-16"}),
         ('Export,"2024\nby me\n' + CLEAN, {"skipRows": 2}),
         ("# one\n" + CLEAN.replace("NA\n", 'NA\n# "two\n'), {"comment": "#"}),
@@ -153,7 +154,7 @@ def test_files_are_matched_by_name(bench):
 
 
 def test_empty_files(bench):
-    assert bench.infer("csv", "") == ""
+    assert bench.failure("csv", "").startswith("in0.csv is empty")
     assert bench.read("csv", "", "a int") == []
     assert bench.read("csv", "a,b") == []
 
@@ -175,6 +176,7 @@ def test_lenient_modes(bench):
         (8, None),
     ]
     assert bench.read("csv", text, ddl, mode="DROPMALFORMED") == [(1, 2), (8, None)]
+    assert bench.read("csv", "1\n2,3\n", ddl, header=False, mode="DROPMALFORMED") == [(2, 3)]
     assert "not closed" in bench.failure("csv", 'a,b\n1,"x\n2,y\n', mode="DROPMALFORMED")
 
 

@@ -57,6 +57,7 @@ def test_files_of_different_kinds(bench):
         ),
         ('{"x":1} [1]', "string"),
         ("{} 1", "string"),
+        ('{"é":1,"É":2}', "string"),
         ('{"":1}', "string"),
     ],
 )
@@ -96,7 +97,7 @@ def test_decimals_keep_every_digit(bench, ddl):
         ("1", "array<int>", 'column "v": "1" does not fit the type array<int>'),
         ('[{"X": "01/02/2024"}]', "array<struct<x:date>>", 'column "v.X": "01/02/2024" does not fit'),
         ('{"k": 1}', "map<int,int>", 'column "v": "k" does not fit'),
-        ('1, "V": 2', "int", 'the key "V" appears twice'),
+        ('1, "v": 2', "int", 'the key "v" appears twice'),
         ("01", "int", "invalid JSON"),
         ('"\\ud800"', "string", "invalid JSON"),
     ],
@@ -121,10 +122,17 @@ def test_broken_files(bench, content, problem, ddl):
     assert bench.failure("json", content, ddl).startswith(f"in0.json, {problem}")
 
 
+def test_keys_that_differ_only_in_case(bench):
+    text = '{"E": 1, "e": "trade"}'
+    assert bench.read("json", text, "e string") == [("trade",)]
+    assert "appears twice, in any letter case" in bench.failure("json", text)
+
+
 def test_limits(bench):
     assert "deep" in bench.failure("json", '{"a":' * 100 + "1" + "}" * 100)
     assert "deep" in bench.failure("json", '{"a":' * 100_000 + "1" + "}" * 100_000)
     assert "more than 12 deep" in bench.failure("json", '{"a":[' * 30 + "1" + "]}" * 30)
+    assert "an empty key" in bench.failure("json", '{"": 1}')
     assert "with a map" in bench.failure("json", json.dumps({"m": dict.fromkeys(range(10_001), 1)}))
 
 

@@ -2,8 +2,11 @@
 
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
+
+from tests.engines.files.bench import format_of
 
 
 def column(*values):
@@ -98,6 +101,36 @@ def test_separators(bench, data_type):
     assert bench.read("csv", column("1\u00a0234.5"), f"v {data_type}", thousandsSeparator=" ") == [(1234.5,)]
     assert "does not fit" in bench.failure("csv", column("1.5"), f"v {data_type}", **german)
     assert "does not fit" in bench.failure("csv", column("1.234"), f"v {data_type}", decimalSeparator=",")
+
+
+@pytest.mark.parametrize("kind", ["csv", "json"])
+def test_date_patterns(bench, kind):
+    patterns = {
+        "dateFormat": "dd/MM/yyyy",
+        "timestampFormat": "d MMM yyyy HH:mm",
+        "timestampNTZFormat": "yyyyMMddHH",
+    }
+    options, ddl = {**patterns, "timeZone": "+02:00"}, "d date, t timestamp, n timestamp_ntz"
+    text = {
+        "csv": "d,t,n\n01/02/2024,31 Jan 2024 10:05,2024013110\n",
+        "json": '{"d":"01/02/2024","t":"31 Jan 2024 10:05","n":"2024013110"}\n',
+    }[kind]
+    frame = bench.scan(bench.file_set(kind, text, **options), ddl)
+    assert bench.rows(frame) == [(date(2024, 2, 1), at(8, 5), datetime(2024, 1, 31, 10))]
+    assert Path(bench.write(frame, format_of(kind, **options)).files[0].path).read_text() == text
+    for unfit in ("01/13/2024", "30/02/2024", "1/2/2024", "01/02/2024 x", "2024-02-01"):
+        message = bench.failure(kind, text.replace("01/02/2024", unfit), ddl, **options)
+        assert f'"{unfit}" does not fit the type date; the option `dateFormat` is "dd/MM/yyyy"' in message
+
+
+def test_inference_with_a_date_pattern(bench):
+    text = "d,n\n20240131,20241399\n"
+    assert bench.infer("csv", text, inferSchema=True, dateFormat="yyyyMMdd") == "d date, n int"
+
+
+def test_a_time_without_offset_is_in_the_time_zone(bench):
+    text = column("2024-01-31 10:00:00", "2024-01-31T10:00", "2024-01-31T10:00:00Z")
+    assert bench.read("csv", text, "v timestamp", timeZone="Europe/Zurich") == [(at(9),), (at(9),), (at(10),)]
 
 
 @pytest.mark.parametrize(

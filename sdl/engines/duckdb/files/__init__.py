@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from sdl.engines.base import FileFormat, FileSet, Written
+from sdl.engines.base import EngineError, FileFormat, FileSet, Written
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import Format
@@ -34,6 +34,10 @@ def infer_schema(session: Session, file_set: FileSet) -> Schema:
 def scan(session: Session, file_set: FileSet, schema: Schema, declared: bool) -> DuckFrame:
     session.use_filesystem(file_set.filesystem)
     stored = Schema(tuple(field for field in schema if not file_set.constant_columns.find(field.name)))
+    if not (stored.fields or file_set.constant_columns.fields):
+        raise EngineError(
+            f"{file_set.files[0].path} is empty, so it names no columns", hint="declare a `schema`"
+        )
     frame: DuckFrame = _module(file_set.format).scan(session, file_set, file_set.format, stored, declared)
     return frame
 

@@ -1,18 +1,46 @@
-"""Time zones and Java's date patterns."""
+"""Time zones and date patterns. Beyond UTC and ISO 8601, the SQL layer does the work."""
+
+from msgspec.structs import replace
 
 from sdl.engines.duckdb.frame import Helper
 from sdl.engines.formats import TextualFormat
 from sdl.sql import types
-from sdl.sql.duckdb_names import quote_text
 from sdl.sql.settings import Settings
-from sdl.sql.types import DataType
+from sdl.sql.types import DataType, Field, Schema
 
 
-class Clock:
-    def __init__(self, settings: Settings, textual: TextualFormat) -> None:
-        self._zone = textual.time_zone or settings.time_zone
-        self.is_utc = self._zone == "UTC"
+class SparkSql:
+    """Spark's functions and casts on DuckDB expressions."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = replace(settings, ansi=False)
         self.helpers: list[Helper] = []
+        """What the expressions so far need."""
+
+    def apply(
+        self, value: str, data_type: DataType, step: DataType | tuple[str, str], in_utc: bool = False
+    ) -> str:
+        """Casts the value to a type, or calls a function with it and a text. Null where that fails."""
+        from sdl.sql import build
+        from sdl.sql.translate import translate_expression
+
+        column = build.column("operand")
+        tree = (
+            build.call(step[0], column, build.literal(step[1]))
+            if isinstance(step, tuple)
+            else build.cast(column, step)
+        )
+        settings = replace(self._settings, time_zone="UTC") if in_utc else self._settings
+        translation = translate_expression(tree, Schema((Field("operand", data_type),)), settings)
+        self.helpers += translation.helpers
+        return f"invoke(lambda operand: {translation.sql}, {value})"
+
+
+class Clock(SparkSql):
+    def __init__(self, settings: Settings, textual: TextualFormat) -> None:
+        zone = textual.time_zone or settings.time_zone
+        super().__init__(replace(settings, time_zone=zone))
+        self.is_utc = zone == "UTC"
         self.patterns: dict[DataType, str | None] = {
             types.DATE: textual.date_format,
             types.TIMESTAMP: textual.timestamp_format,
@@ -20,20 +48,20 @@ class Clock:
         }
 
     def instant(self, local: str) -> str:
-        if self.is_utc:
-            return utc_instant(local)
-        return f"timezone({quote_text(self._zone)}, {local})"
+        return utc_instant(local) if self.is_utc else self.apply(local, types.TIMESTAMP_NTZ, types.TIMESTAMP)
 
     def local(self, instant: str) -> str:
-        if self.is_utc:
-            return utc_local(instant)
-        return f"timezone({quote_text(self._zone)}, {instant})"
+        return (
+            utc_local(instant) if self.is_utc else self.apply(instant, types.TIMESTAMP, types.TIMESTAMP_NTZ)
+        )
 
-    def parse(self, text: str, data_type: DataType) -> str:
-        raise NotImplementedError
+    def parse(self, text: str, data_type: DataType, pattern: str) -> str:
+        return self.apply(
+            text, types.STRING, (f"to_{data_type}", pattern), in_utc=data_type != types.TIMESTAMP
+        )
 
-    def format(self, value: str, data_type: DataType) -> str:
-        raise NotImplementedError
+    def format(self, value: str, data_type: DataType, pattern: str) -> str:
+        return self.apply(value, data_type, ("date_format", pattern), in_utc=data_type != types.TIMESTAMP)
 
 
 # Casts would go through ICU, which takes several times longer.

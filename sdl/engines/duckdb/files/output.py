@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from sdl.engines.base import EngineError, Written, WrittenFile
+from sdl.engines.duckdb.files.clock import SparkSql
 from sdl.engines.duckdb.files.streams import CHUNK, DUCKDB_COMPRESSIONS, open_file, packed, shown
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
@@ -86,9 +87,14 @@ class Output:
             return cursor.execute(statement).fetchall()
 
     def _partition_text(self, column: str, field: Field, helpers: list[Helper]) -> str:
-        if field.type == types.BINARY:
+        if field.type in (types.STRING, *types.INTEGRALS):
+            return f"CAST({column} AS VARCHAR)"
+        if field.type == types.BINARY:  # Spark's cast would replace bytes that are no text.
             return f"decode({column})"
-        return f"CAST({column} AS VARCHAR)"
+        spark = SparkSql(self.session.settings)
+        text = spark.apply(column, field.type, types.STRING)
+        helpers += spark.helpers
+        return text
 
     def partition_of(self, path: str) -> tuple[str | None, ...]:
         folders = path.replace(os.sep, "/").split("/")[-1 - len(self._partitions) : -1]

@@ -145,8 +145,8 @@ class Parser:
         ]
 
     def _moments(self, text: str, data_type: DataType) -> list[str]:
-        if self.clock.patterns[data_type]:
-            return [self.clock.parse(text, data_type), self.clock.parse(trimmed(text), data_type)]
+        if pattern := self.clock.patterns[data_type]:
+            return [self.clock.parse(spelling, data_type, pattern) for spelling in (text, trimmed(text))]
         bare = f"ltrim({trimmed(text)}, '+')"
         if data_type == types.DATE:
             day = f"TRY_CAST(regexp_extract({bare}, '^{_DAY}') AS DATE)"

@@ -33,8 +33,8 @@ class Speller:
         return text
 
     def _moment(self, value: str, data_type: DataType) -> str:
-        if self.clock.patterns[data_type]:
-            return self.clock.format(value, data_type)
+        if pattern := self.clock.patterns[data_type]:
+            return self.clock.format(value, data_type, pattern)
         if data_type == types.DATE:
             return _iso(value, "")
         if data_type == types.TIMESTAMP_NTZ:

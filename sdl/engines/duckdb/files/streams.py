@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 DUCKDB_COMPRESSIONS = (None, "gzip", "zstd")
 CHUNK = 1 << 18
+_BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -113,11 +114,10 @@ class TextFile(NamedTuple):
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
-        encoding = "utf-8-sig" if self.format.encoding == "utf-8" else self.format.encoding
         with self.binary() as stream:
             try:
                 # Bad bytes are let through, to be reported with their line.
-                yield io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+                yield io.TextIOWrapper(stream, self.format.encoding, "surrogateescape", newline="")
             except UnicodeError as error:
                 raise self._undecodable(None) from error
 
@@ -126,13 +126,14 @@ class TextFile(NamedTuple):
         return DataError(self.path, line, f"the text is not valid {self.format.encoding.upper()}", hint)
 
     def chunks(self) -> Iterator[str]:
-        line = 1
+        line, mark = 1, _BOM
         with self._text() as stream:
             while chunk := stream.read(CHUNK):
                 if not chunk.isascii() and (bad := _UNDECODED.search(chunk)):
                     raise self._undecodable(line + chunk.count("\n", 0, bad.start()))
                 line += chunk.count("\n")
-                yield chunk
+                yield chunk.removeprefix(mark)
+                mark = ""
 
     def lines(self) -> Iterator[str]:
         """Each with its line end."""
@@ -143,7 +144,7 @@ class TextFile(NamedTuple):
             for number, line in enumerate(stream, 1):
                 if not line.isascii() and _UNDECODED.search(line):
                     raise self._undecodable(number)
-                yield line
+                yield line if number > 1 else line.removeprefix(_BOM)
 
     def _split(self, separator: str) -> Iterator[str]:
         rest = ""

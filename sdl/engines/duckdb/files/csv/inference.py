@@ -9,7 +9,6 @@ from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat
 from sdl.sql import types
-from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.types import DataType, DecimalType, Field, Schema
 
 # The kinds of value, as bits. A long whole number is one that a double would round.
@@ -38,37 +37,39 @@ def infer_schema(session: Session, file_set: FileSet, csv: CsvFormat) -> Schema:
     parser = Parser(session, csv)
     rows = texts.sql()
 
-    def kinds(expressions: list[str], limit: str) -> tuple[int | None, ...]:
-        sql = f"SELECT {', '.join(f'bit_or({kind})' for kind in expressions)} FROM (FROM ({rows}) {limit})"
+    def kinds(seen: dict[int, int], kind: str, limit: str) -> dict[int, int]:
+        """Takes the columns as one, so that the query does not grow with their number."""
+        cells = (
+            f"SELECT unnest([{', '.join(f'v{position}' for position in seen)}]) AS cell, "
+            f"unnest({list(seen)}) AS place, unnest({list(seen.values())}) AS seen "
+            f"FROM (FROM ({rows}) {limit})"
+        )
+        sql = f"SELECT place, bit_or({kind}) FROM ({cells}) GROUP BY place"
         frame = DuckFrame(sql, schema, helpers=parser.clock.helpers, diagnose=texts.diagnose)
         with session.cursor(frame) as cursor:
-            return cursor.execute(sql).fetchall()[0]
+            return seen | dict(cursor.execute(sql).fetchall())
 
     # The first rows only tell which test to try first, and which columns are text for sure.
-    columns = [f"v{position}" for position in range(len(names))]
-    first = kinds([_kind(text, parser, csv) for text in columns], "LIMIT 1000")
-    found = kinds(
-        [_quick_kind(text, bits, parser, csv) for text, bits in zip(columns, first, strict=True)], ""
-    )
-    fields = zip(schema.names, found, strict=True)
-    return Schema(tuple(Field(name, _type(bits, parser)) for name, bits in fields))
+    kind = _kind("cell", parser, csv)
+    found = kinds(dict.fromkeys(range(len(names)), 0), kind, "LIMIT 200")
+    if open_columns := {place: bits for place, bits in found.items() if not bits & _TEXT}:
+        quick = f"CASE WHEN {_is_as_seen('cell', parser, csv)} THEN seen ELSE {kind} END"
+        for place, bits in kinds(open_columns, quick, "").items():
+            found[place] |= bits
+    return Schema(tuple(Field(name, _type(found[place], parser)) for place, name in enumerate(schema.names)))
 
 
-def _quick_kind(text: str, seen: int | None, parser: Parser, csv: CsvFormat) -> str:
-    likely = _type(seen, parser)
-    if seen and likely == types.STRING:
-        return str(_TEXT)
-    if likely in (types.INT, types.BIGINT):
-        usual = f"TRY_CAST({text} AS {duckdb_type(likely)})::VARCHAR = {text} AND strlen({text}) <= 15"
-    elif likely == types.DOUBLE:
-        usual = matches(text, rf"-?(0|[1-9]\d{{0,7}})([{csv.decimal_separator}]\d{{1,8}})?")
-    elif likely == types.DATE:
-        usual = f"{parser.attempt(text, likely)} IS NOT NULL AND NOT contains({text}, ':')"
-    elif likely == types.TIMESTAMP:
-        usual = f"{parser.attempt(text, likely)} IS NOT NULL"
-    else:
-        return _kind(text, parser, csv)
-    return f"CASE WHEN {usual} THEN {seen} ELSE {_kind(text, parser, csv)} END"
+def _is_as_seen(text: str, parser: Parser, csv: CsvFormat) -> str:
+    """A cheap test that the value changes nothing about the kinds `seen` in its column."""
+    tests = {
+        _FRACTION: matches(text, rf"-?(0|[1-9]\d{{0,7}})([{csv.decimal_separator}]\d{{1,8}})?"),
+        _BIGINT | _LONG: f"TRY_CAST({text} AS BIGINT)::VARCHAR = {text} "
+        f"AND (seen & {_LONG} > 0 OR strlen({text}) < 16)",
+        _INT: f"TRY_CAST({text} AS INTEGER)::VARCHAR = {text}",
+        _TIMESTAMP: f"{parser.attempt(text, types.TIMESTAMP)} IS NOT NULL",
+        _DATE: f"{parser.attempt(text, types.DATE)} IS NOT NULL AND NOT contains({text}, ':')",
+    }
+    return "CASE " + " ".join(f"WHEN seen & {bits} > 0 THEN {test}" for bits, test in tests.items()) + " END"
 
 
 def _kind(text: str, parser: Parser, csv: CsvFormat) -> str:
@@ -99,7 +100,7 @@ def _kind(text: str, parser: Parser, csv: CsvFormat) -> str:
     )
 
 
-def _type(bits: int | None, parser: Parser) -> DataType:
+def _type(bits: int, parser: Parser) -> DataType:
     if bits == _DATE | _TIMESTAMP and not any(parser.clock.patterns.values()):
         return types.TIMESTAMP
     return next((data_type for allowed, data_type in _TYPES if bits and not bits & ~allowed), types.STRING)

@@ -63,7 +63,11 @@ def find_layout(file: TextFile, csv: CsvFormat, declared: Schema | None, width: 
     first, *rest = tables[delimiter]
     if csv.header:
         _check_header(file, csv, first, rest)
-    names = _names(first) if csv.header else tuple(f"_c{position}" for position in range(len(first.fields)))
+        names = _names(first)
+    else:
+        # Under a lenient mode, the first row may be of the wrong length like any other.
+        count = width if width and declared and csv.mode != "FAILFAST" else len(first.fields)
+        names = tuple(f"_c{position}" for position in range(count))
     # DuckDB must be told the truth here: given another line end, it takes the whole file for the header.
     line_end = first.text[len(first.text.rstrip("\r\n")) :] or "\n"
     return Layout(delimiter, names, first.line, line_end, skips_empty)

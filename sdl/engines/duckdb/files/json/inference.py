@@ -69,7 +69,8 @@ class _Shape:
             element = self.element.type(json)
             return element and ArrayType(element)
         if self.members is not None:
-            if "" in self.members:  # No field can have that name.
+            if "" in self.members or len({key.lower() for key in self.members}) < len(self.members):
+                # No struct can have such fields.
                 return types.STRING
             typed = sorted((name, shape.type(json)) for name, shape in self.members.values())
             fields = tuple(Field(name, data_type) for name, data_type in typed if data_type)
@@ -98,10 +99,8 @@ def infer_schema(session: Session, file_set: FileSet, json: JsonFormat) -> Schem
         if structure == "NULL":
             continue
         if not isinstance(structure, dict):
-            raise first_error(object_rows(files[number], json)) or EngineError("a row is no JSON object")
-        if "" in structure:
-            raise DataError(
-                files[number].path, None, "a row has an empty key", "declare a `schema` without it"
+            raise first_error(object_rows(files[number], json)) or DataError(
+                files[number].path, None, "it mixes objects and arrays of them"
             )
         fields += shape.add(structure, False) + shape.add(with_empty, True)
         has_long_numbers |= is_long
@@ -109,6 +108,9 @@ def infer_schema(session: Session, file_set: FileSet, json: JsonFormat) -> Schem
             hint = "declare a `schema`, with a map for an object whose keys are data"
             raise DataError(files[number].path, None, f"the rows have over {MAX_FIELDS} different keys", hint)
     schema = shape.type(json)
+    if shape.members and schema == types.STRING:
+        problem = "the rows have an empty key, or keys that differ only in case"
+        raise DataError(files[0].path, None, problem, "declare a `schema`")
     if not isinstance(schema, StructType):
         return Schema(())
     check_depth(schema)
@@ -167,7 +169,9 @@ def _widened(
     rows = union(session, file_set, sources, lambda options, paths: branch(paths, options, schema))
     sql = f"SELECT {', '.join(measures)} FROM ({rows})"
     frame = DuckFrame(
-        sql, schema, diagnose=lambda e: diagnose_file(e, files, lambda f: Shaper(f, json, schema).lines())
+        sql,
+        schema,
+        diagnose=lambda e: diagnose_file(e, files, lambda f: Shaper(f, json, schema, False).lines()),
     )
     with session.cursor(frame) as cursor:
         found = iter(cursor.execute(sql).fetchall()[0])

@@ -12,6 +12,7 @@ _USUAL_ROW = 16 << 20
 _WHOLE_FILE = 128 << 20
 _MAX_ROW = 1 << 30
 _NEXT_ARRAY = re.compile(r"\]\s*\[")
+_KEY = re.compile(r'"([^"]*)"\s*:')
 _DIGITS = bytes.maketrans(b"123456789.", b"0000000000")
 _decode = json.JSONDecoder(parse_int=len).raw_decode
 
@@ -25,7 +26,7 @@ def direct_source(file: TextFile) -> Source[str] | None:
         hint = 'if it is text, set the option `encoding`, probably to "UTF-16LE"'
         raise DataError(file.path, 1, "the line holds NUL characters", hint)
     start = head.lstrip()
-    is_whole = len(head) < CHUNK
+    is_whole = len(head) < CHUNK - 1  # A byte order mark may have been taken off.
     if start.startswith("["):
         is_one_of_many = _NEXT_ARRAY.search(start) and _end_of_value(start) not in (None, len(start.rstrip()))
         # DuckDB does not notice if a file is cut off after a comma.
@@ -49,6 +50,12 @@ def direct_source(file: TextFile) -> Source[str] | None:
 def has_long_numbers(file: TextFile, digits: int) -> bool:
     """Whether a fraction may have more digits than that."""
     return not file.duckdb_decodes or file.holds_any([b"0" * (digits + 2)], _DIGITS)
+
+
+def has_twin_keys(file: TextFile) -> bool:
+    """Whether the first keys include some that differ only in case, which DuckDB cannot tell apart."""
+    keys = set(_KEY.findall(next(file.chunks(), "")[:8192]))
+    return len(keys) > len({key.lower() for key in keys})
 
 
 def copied_source(session: Session, file: TextFile, rows: Iterable[str]) -> Source[str]:

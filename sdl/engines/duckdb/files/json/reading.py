@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from sdl.engines.base import EngineError, FileSet
-from sdl.engines.duckdb.files.json.layout import copied_source, direct_source, has_long_numbers
+from sdl.engines.duckdb.files.json.layout import copied_source, direct_source, has_long_numbers, has_twin_keys
 from sdl.engines.duckdb.files.json.shapes import Shaper
 from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, leaves, map_leaves, with_leaves
 from sdl.engines.duckdb.files.parsing import Parser
@@ -38,8 +38,9 @@ def scan(session: Session, file_set: FileSet, json: JsonFormat, schema: Schema, 
 
     def source(file: TextFile) -> Source[str]:
         copies = json.mode != "FAILFAST" or (needs_digits and has_long_numbers(file, _DOUBLE_DIGITS))
+        copies = copies or (declared and has_twin_keys(file))
         direct = None if copies else direct_source(file)
-        return direct or copied_source(session, file, Shaper(file, json, schema).lines())
+        return direct or copied_source(session, file, Shaper(file, json, schema, declared).lines())
 
     def read(options: str, paths: str) -> Branch:
         return branch(paths, options, schema)
@@ -47,11 +48,11 @@ def scan(session: Session, file_set: FileSet, json: JsonFormat, schema: Schema, 
     def diagnose(error: Exception) -> SdlError | None:
         if misfit := parser.misfits.find(error):
             file = files[misfit.file_number]
-            cause = first_error(Shaper(file, json, schema, misfit).lines())
+            cause = first_error(Shaper(file, json, schema, declared, misfit).lines())
             cause = cause or DataError(file.path, None, misfit.problem)
             cause.hint = parser.hint(misfit)
             return cause
-        return diagnose_file(error, files, lambda file: Shaper(file, json, schema).lines())
+        return diagnose_file(error, files, lambda file: Shaper(file, json, schema, declared).lines())
 
     return files_frame(
         file_set,

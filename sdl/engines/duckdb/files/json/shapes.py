@@ -9,7 +9,7 @@ from sdl.engines.duckdb.files.misfits import Misfit
 from sdl.engines.duckdb.files.streams import DataError, TextFile, shown
 from sdl.engines.formats import JsonFormat
 from sdl.sql import types
-from sdl.sql.types import ArrayType, DataType, DecimalType, MapType, Schema, StructType
+from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -34,15 +34,17 @@ class Shaper:
     """Cuts rows down to a schema, with null for what has another structure and decimals as strings."""
 
     def __init__(
-        self, file: TextFile, json: JsonFormat, schema: Schema, wanted: Misfit | None = None
+        self, file: TextFile, json: JsonFormat, schema: Schema, declared: bool, wanted: Misfit | None = None
     ) -> None:
         self._file = file
         self._json = json
         self._schema = schema
+        self._declared = declared
+        """If so, its spelling picks among keys that differ only in case."""
         self._wanted = wanted
         """A value that DuckDB found not to fit, which counts as a problem too."""
         self._problems: list[str] = []
-        self._fields: dict[int, dict[str, DataType]] = {}
+        self._fields: dict[int, dict[str, Field]] = {}
 
     def lines(self) -> Iterator[str]:
         for row in object_rows(self._file, self._json):
@@ -74,16 +76,20 @@ class Shaper:
 
     def _members(self, members: Members, struct: StructType, column: tuple[str, ...]) -> Members:
         if id(struct) not in self._fields:
-            self._fields[id(struct)] = {folded(field.name): field.type for field in struct}
+            self._fields[id(struct)] = {folded(field.name): field for field in struct}
         fields = self._fields[id(struct)]
         shaped: dict[str, tuple[str, Any]] = {}
+        keys = {key for key, _ in members} if self._declared else ()
         for key, member in members:
-            if (name := folded(key)) in shaped:
+            name = folded(key)
+            if name not in fields or (key != fields[name].name and fields[name].name in keys):
+                continue
+            if name in shaped:
                 self._problems.append(
                     f'the key "{".".join((*column, key))}" appears twice, in any letter case'
                 )
-            elif name in fields:
-                shaped[name] = key, self._shaped(member, fields[name], (*column, key))
+            else:
+                shaped[name] = key, self._shaped(member, fields[name].type, (*column, key))
         return Members(shaped.values())
 
     def _is_wanted(self, text: str, column: tuple[str, ...]) -> bool:
