@@ -31,6 +31,8 @@ def duckdb_type(data_type: DataType) -> str:
             return f"{duckdb_type(element)}[]"
         case MapType(key, value):
             return f"MAP({duckdb_type(key)}, {duckdb_type(value)})"
+        case StructType(()):
+            return "STRUCT"
         case StructType(fields):
             named = zip(column_names(data_type), fields, strict=True)
             return "STRUCT(" + ", ".join(f"{quote_name(n)} {duckdb_type(f.type)}" for n, f in named) + ")"

@@ -1,13 +1,17 @@
 """Mistakes in SQL, and SQL that only Spark can run."""
 
-from sdl.errors import SdlError
+from sdl.errors import MissingColumn, SdlError
 from sdl.source import Span
 
-SPARK_HINT = "the Spark engine runs it: set engine = spark on the action"
+SPARK_HINT = "it needs the Spark engine; without that, use dialect = duckdb or a Python transformer"
 
 
 class SqlError(SdlError):
     """Spark would refuse this too."""
+
+
+class UnknownName(SqlError, MissingColumn):
+    """No column or table has that name."""
 
 
 class Unsupported(SqlError):

@@ -29,6 +29,7 @@ _SYNTAX_WORDS = _QUERY_WORDS | {
     *("OVER", "PIVOT", "QUALIFY", "ROLLUP", "TABLESAMPLE", "THEN", "UNION", "UNPIVOT", "USING", "WHEN"),
     "WHERE",
 }
+_SUBTOTALS = ("ROLLUP", "CUBE")
 _MATCH_WORDS = {"LIKE", "ILIKE", "RLIKE", "REGEXP"}
 _CLAUSE_WORDS = {"FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "UNION"}
 _TYPED_LITERALS = {"DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"}
@@ -74,6 +75,8 @@ class _Opening(NamedTuple):
 
     token: Token
     function: str
+    name: Token
+    """The token before it."""
 
 
 class _Preparer:
@@ -128,6 +131,12 @@ class _Preparer:
         if token.token_type in _STRINGS:
             self.index -= 1
             self._emit(TokenType.STRING, self._string(), token, self.tokens[self.index - 1])
+        elif (
+            token.token_type == TokenType.IDENTIFIER
+            and self.words[self.index] == "("
+            and token.text.isalnum()
+        ):
+            self._emit(TokenType.VAR, token.text + MARK, token)
         elif token.token_type == TokenType.IDENTIFIER:
             self.output.append(token)
         elif written[:2].lower() == "0x":
@@ -171,15 +180,25 @@ class _Preparer:
             raise self._error("syntax error: nothing follows this comma", token)
         if word == "," and self.words[self.index - 2] in ("(", "SELECT"):
             raise self._error("syntax error: nothing comes before this comma", token)
+        inside = self.open[-1].function if self.open else ""
+        if word in (",", ")") and inside in _SUBTOTALS:
+            self._emit(TokenType.R_PAREN, ")", token)
         if word in ("(", "["):
-            last = self.output[-1].text if self.output else ""
-            self.open.append(_Opening(token, last[:-1].upper() if last.endswith(MARK) else ""))
+            last = self.output[-1].text.upper() if self.output else ""
+            is_named = last.endswith(MARK) or (self.words[self.index - 2] in (*_SUBTOTALS, "PIVOT"))
+            inside = last.removesuffix(MARK) if is_named else ""
+            self.open.append(_Opening(token, inside, self.output[-1] if self.output else token))
         elif word in (")", "]"):
             while self.open and self.open.pop().function == "CASE":
                 pass
         is_star = word == "*" and self.wants_operand
         self.wants_operand = word not in (")", "]") and not is_star
         self.output.append(token)
+        # In these lists sqlglot reads a whole expression only after a parenthesis or a plus, which it drops.
+        if word in ("(", ",") and inside in _SUBTOTALS:
+            self._emit(TokenType.L_PAREN, "(", token)
+        elif word in ("(", ",") and inside == "PIVOT":
+            self._emit(TokenType.PLUS, "+", token)
 
     def _starts_clause(self) -> bool:
         return self.words[self.index] in _CLAUSE_WORDS and self.words[self.index + 1] not in (",", "FROM")
@@ -194,9 +213,11 @@ class _Preparer:
             self._emit(TokenType.COMMA, ",", token)
             self._type(self._end_of_call())
         elif function == "TRIM" and word in _TRIM_SIDES and wanted_operand and following not in (")", ","):
-            self.output[-2].text = _TRIM_SIDES[word] + MARK
+            self.open[-1].name.text = _TRIM_SIDES[word] + MARK
             self.wants_operand = True
         elif word in _ARGUMENT_WORDS.get(function, ()):
+            if function == "POSITION":
+                self.open[-1].name.text = "locate" + MARK
             if not wanted_operand:
                 self._emit(TokenType.COMMA, ",", token)
             self.wants_operand = True
@@ -214,8 +235,10 @@ class _Preparer:
             self._keyword_or_name(token, word, function, wanted_operand)
 
     def _keyword_or_name(self, token: Token, word: str, function: str, wanted_operand: bool) -> None:
+        if word == "FOR" and function == "PIVOT" and self.words[self.index - 2] in (")", "'"):
+            self._end_pivot_aggregate(token)
         if word == "CASE":
-            self.open.append(_Opening(token, word))
+            self.open.append(_Opening(token, word, token))
         elif word == "END" and function == "CASE" and not wanted_operand:
             self.open.pop()
         if word == "NOT":
@@ -223,6 +246,11 @@ class _Preparer:
         else:
             self.wants_operand = word in _SYNTAX_WORDS or word in _MATCH_WORDS or word.endswith(" BY")
         self.output.append(token)
+
+    def _end_pivot_aggregate(self, token: Token) -> None:
+        """An empty alias, without which sqlglot would read on through FOR."""
+        if self.output[-1].token_type != TokenType.IDENTIFIER:
+            self._emit(TokenType.VAR, MARK, token)
 
     def _is_call(self, word: str, wanted_operand: bool) -> bool:
         if word in _MATCH_WORDS:

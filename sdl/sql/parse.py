@@ -123,6 +123,8 @@ def _unmark(node: exp.Expr) -> None:
         return
     node.set("this", name[:-1])
     parent = node.parent
+    if name == MARK and isinstance(parent, exp.Alias):
+        parent.replace(parent.this)
     if not isinstance(node, exp.Literal) or parent is None:
         return
     # A marked string is a type: the last argument of CAST, or the subscript that stands for `::`.

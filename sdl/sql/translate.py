@@ -16,11 +16,12 @@ from sdl.sql.analysis.select_list import SelectList
 from sdl.sql.analysis.stages import Stages
 from sdl.sql.analysis.stars import star_of
 from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.grammar import check_node
 from sdl.sql.positions import span_of
 from sdl.sql.rules.call import overloads
 from sdl.sql.rules.helpers import Helper, helpers_in
+from sdl.sql.rules.templates import lambda_depth
 from sdl.sql.settings import Settings
 from sdl.sql.types import DataType, Field, Schema
 
@@ -32,6 +33,8 @@ __all__ = [
     "translate",
     "translate_expression",
 ]
+
+MAX_LAMBDA_DEPTH = 16
 
 
 class Translation(NamedTuple):
@@ -64,7 +67,7 @@ def translate(query: exp.Expr, tables: Mapping[str, Table], settings: Settings) 
         f"CAST({column.sql} AS {duckdb_type(column.type)}) AS {quote_name(name)}"
         for column, name in zip(relation.columns, column_names(schema), strict=True)
     )
-    sql = f"SELECT {outputs} FROM {relation.sql}"
+    sql = _plannable(f"SELECT {outputs} FROM {relation.sql}", query)
     return Translation(
         sql, schema, _is_ordered(query), frozenset(scope.analysis.tables_read), helpers_in(sql)
     )
@@ -78,7 +81,7 @@ def translate_expression(tree: exp.Expr, schema: Schema, settings: Settings) -> 
     with _checked(tree):
         value = expressions.value(tree.unalias())
         name = tree.alias or SelectList(expressions, Stages(root.analysis)).automatic_name(tree, value)
-    sql = _reading(value.sql, expressions.read_since(0), columns, schema)
+    sql = _reading(_plannable(value.sql, tree), expressions.read_since(0), columns, schema)
     return ExpressionTranslation(sql, value.type, helpers_in(sql), name)
 
 
@@ -121,6 +124,14 @@ def _checked(tree: exp.Expr) -> Iterator[None]:
         yield
     except RecursionError:
         raise SqlError("the SQL nests too deeply", span_of(tree), "split it into steps with WITH") from None
+
+
+def _plannable(sql: str, tree: exp.Expr) -> str:
+    if sql.count("lambda ") > MAX_LAMBDA_DEPTH and lambda_depth(sql) > MAX_LAMBDA_DEPTH:
+        raise Unsupported(
+            "an expression nested as deeply as this", span_of(tree), "name its parts with aliases"
+        )
+    return sql
 
 
 def _is_ordered(node: exp.Expr) -> bool:

@@ -195,7 +195,7 @@ def _windowed(expressions: Expressions, written: Written) -> Value:
     if stages is None or not expressions.allows_windows:
         hint = "use QUALIFY, or a subquery" if expressions.clause in ("WHERE", "HAVING") else None
         raise SqlError(f"a window function is not allowed in {expressions.clause}", hint=hint)
-    inside = expressions.but(allows_windows=False, variables={}, clause="another window function")
+    inside = expressions.but(aliases=expressions.aliases_in_windows, variables={})
     columns = []
 
     def compute(sql: str) -> str:

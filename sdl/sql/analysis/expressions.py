@@ -1,6 +1,6 @@
 """Translates the expressions of one clause."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from sdl.errors import did_you_mean
 from sdl.sql import types as t
 from sdl.sql.analysis.scope import Reference, Scope
 from sdl.sql.analysis.stages import Stages
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, UnknownName
 from sdl.sql.positions import span_of
 from sdl.sql.rules.call import Call, apply
 from sdl.sql.rules.value import Value, constant
@@ -44,6 +44,9 @@ class Expressions:
         self.allows_windows = stages is not None
         self.named_windows: Mapping[str, exp.Window] = {}
         self.aliases: Aliases | None = None
+        self.aliases_in_windows: Aliases | None = None
+        self.never_aliases: Container[int] = ()
+        """The ids of nodes that name a column even where an alias hides it."""
         self.variables: Mapping[str, Value] = {}
         """The parameters of the lambdas around."""
         self.lambda_depth = 0
@@ -102,14 +105,15 @@ class Expressions:
         first = parts[0].lower()
         if first in self.variables:
             return self.variables[first].named(self.variables[first].name, parts[0]), 1
+        aliases = None if id(node) in self.never_aliases else self.aliases
         try:
             found = self.scope.find(parts)
         except SqlError:
-            if len(parts) == 1 and self.aliases and (alias := self.aliases(parts[0], True)):
+            if len(parts) == 1 and aliases and (alias := aliases(parts[0], True)):
                 return alias, 1
             raise
         is_qualified = found is not None and found[1] == 2
-        if self.aliases and not is_qualified and (alias := self.aliases(parts[0], found is not None)):
+        if aliases and not is_qualified and (alias := aliases(parts[0], found is not None)):
             return alias, 1
         found = found or next(filter(None, (scope.find(parts) for scope in self.scope.outwards())), None)
         if found:
@@ -117,7 +121,8 @@ class Expressions:
             self.references.append(Reference(column.sql, node))
             return Value(column.sql, column.type, parts[taken - 1], label=parts[taken - 1]), taken
         if first in _WITHOUT_PARENTHESES and len(parts) == 1:
-            return HANDLERS[exp.Anonymous](self, exp.Anonymous(this=first.replace("__", "_"))), 1
+            value = HANDLERS[exp.Anonymous](self, exp.Anonymous(this=first.replace("__", "_")))
+            return value.named(first) if first == "grouping__id" else value, 1
         raise self._unknown(parts)
 
     def _unknown(self, parts: Sequence[str]) -> SqlError:
@@ -129,4 +134,4 @@ class Expressions:
             names = [f"{parts[0] if own else c.qualifier}.{c.name}" for c in own or columns if c.qualifier]
         listed = ", ".join(list(dict.fromkeys(names))[:12]) + (", …" if len(set(names)) > 12 else "")
         hint = did_you_mean(name, names) or (f"the columns are {listed}" if names else None)
-        return SqlError(f'unknown column "{name}"', hint=hint)
+        return UnknownName(f'unknown column "{name}"', hint=hint)

@@ -12,9 +12,10 @@ from sdl.sql.analysis.scope import Reference, Scope
 from sdl.sql.analysis.select_list import Source, ordinal, value_of
 from sdl.sql.analysis.stages import Stages, with_columns
 from sdl.sql.analysis.stars import Expanded
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.positions import span_of
 from sdl.sql.rules.value import Value
+from sdl.sql.types import MapType, has_map, is_nested
 
 MAX_SETS = 4096
 Sets = list[list[str]]
@@ -59,16 +60,15 @@ class Grouping:
                 raise SqlError("GROUPING SETS names a column that GROUP BY does not", span_of(listed[0]))
             return
         for part in parts:
+            if isinstance(part, exp.Tuple) and not part.expressions:
+                raise SqlError("syntax error: () belongs in GROUPING SETS", span_of(part))
             sets = self._expand(part)
             _check_count(len(sets) * len(self._sets), part)
             self._sets = [first + second for first, second in product(self._sets, sets)]
 
     def _is_key(self, index: int) -> bool:
         source = self._sources[index]
-        if isinstance(source, Expanded):
-            return True
-        reads = any(self._scope.find(dotted_name(name) or [""]) for name in source.find_all(exp.Column))
-        return reads and not has_aggregate(source)
+        return isinstance(source, Expanded) or not has_aggregate(source)
 
     def _expand(self, node: exp.Expr) -> Sets:
         if isinstance(node, exp.Rollup | exp.Cube):
@@ -88,6 +88,8 @@ class Grouping:
         ]
 
     def _keys(self, node: exp.Expr) -> list[str]:
+        while isinstance(node, exp.Paren):
+            node = node.this
         return [self._key(part) for part in (node.expressions if isinstance(node, exp.Tuple) else [node])]
 
     def _key(self, node: exp.Expr) -> str:
@@ -122,11 +124,11 @@ class Grouping:
 
     def add(self, value: Value, source: Source | None = None) -> str:
         keys = self._stages.keys
-        if value.sql in self._columns:
+        if value.sql in self._columns and not has_map(value.type):
             keys[value.sql] = value.sql
         elif value.sql not in keys:
             keys[value.sql] = self._scope.analysis.new_name("key")
-            self._definitions.append(f"{value.sql} AS {keys[value.sql]}")
+            self._definitions.append(f"{_comparable(value)} AS {keys[value.sql]}")
             if source is not None:
                 self._computed[value.sql] = source
         return keys[value.sql]
@@ -154,11 +156,25 @@ class Grouping:
         keys = list(dict.fromkeys(self._stages.keys.values()))
         outputs = keys + [f"{sql} AS {name}" for sql, name in self._stages.aggregates.items()]
         select = f"SELECT {', '.join(outputs) or 'count(*)'} FROM {with_columns(source, self._definitions)}"
-        if not self._stages.has_grouping_sets:
+        if not (self._stages.has_grouping_sets and keys):
             return f"({select} GROUP BY {', '.join(keys)})" if keys else f"({select})"
         sets = ", ".join(f"({', '.join(dict.fromkeys(keys))})" for keys in self._sets)
         # For no rows Spark gives no grand total.
-        return f"({select} GROUP BY GROUPING SETS ({sets}) HAVING count(*) > 0)"
+        kept = "count(*) > 0"
+        if {key for listed in self._sets for key in listed} != set(keys):
+            # DuckDB wants each key in some set.
+            sets += f", ({', '.join(keys)})"
+            kept += f" AND grouping({', '.join(keys)}) > 0"
+        return f"({select} GROUP BY GROUPING SETS ({sets}) HAVING {kept})"
+
+
+def _comparable(key: Value) -> str:
+    """Spark groups by a map with its keys sorted."""
+    if not has_map(key.type):
+        return key.sql
+    if not isinstance(key.type, MapType) or is_nested(key.type.key) or has_map(key.type.value):
+        raise Unsupported(f"GROUP BY a {key.type}")
+    return f"map_from_entries(list_sort(map_entries({key})))"
 
 
 def _check_count(count: int, node: exp.Expr) -> None:

@@ -6,7 +6,7 @@ from sdl.errors import did_you_mean
 from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.scope import Column, Relation, Scope, located
 from sdl.sql.analysis.stages import with_columns
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, UnknownName
 
 _KINDS = {
     "": "",
@@ -55,8 +55,8 @@ def _join_by_name(
         sql = with_columns(sql, [f"{value} AS {key.sql}" for key, value in zip(keys, merged, strict=True)])
     joined = {column.sql for pair in pairs for column in pair}
     rest = left.columns + ([] if kind in ("SEMI ", "ANTI ") else right.columns)
-    others = [c._replace(is_hidden=True) if c.sql in joined else c for c in rest if c not in keys]
-    return Relation(sql, keys + others)
+    hidden = [c._replace(is_hidden=True) for pair in pairs for c in pair if c not in keys and c in rest]
+    return Relation(sql, keys + hidden + [column for column in rest if column.sql not in joined])
 
 
 def _key(relation: Relation, name: str, side: str) -> Column:
@@ -64,4 +64,4 @@ def _key(relation: Relation, name: str, side: str) -> Column:
         if column.name.lower() == name.lower():
             return column
     hint = did_you_mean(name, [column.name for column in relation.visible])
-    raise SqlError(f'the {side} side of the join has no column "{name}"', hint=hint)
+    raise UnknownName(f'the {side} side of the join has no column "{name}"', hint=hint)

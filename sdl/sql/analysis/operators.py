@@ -1,5 +1,6 @@
 """Names, literals, operators, CASE and CAST."""
 
+import re
 from functools import lru_cache
 
 from sqlglot import exp
@@ -7,16 +8,17 @@ from sqlglot import exp
 from sdl.sql import types as t
 from sdl.sql.analysis.expressions import Expressions, handles
 from sdl.sql.analysis.scope import located
-from sdl.sql.ddl import parse_type, type_ddl
+from sdl.sql.ddl import name_ddl, parse_type
 from sdl.sql.errors import SqlError
 from sdl.sql.grammar import COMPARISONS, OPERATORS
 from sdl.sql.rules.casts import cast, unify
 from sdl.sql.rules.coercion import converts_implicitly
 from sdl.sql.rules.literals import literal
-from sdl.sql.rules.templates import let
+from sdl.sql.rules.templates import fill, let
 from sdl.sql.rules.value import Value, constant, null
 
 _read_type = lru_cache(maxsize=512)(parse_type)
+_MAY_FAIL = re.compile(r"error\(|sdl_|CAST\([a-zA-Z]| [-+*%] ")
 _NEGATED = {"!=": "=", "is distinct from": "<=>"}
 
 
@@ -39,14 +41,17 @@ def _name(expressions: Expressions, node: exp.Expr) -> Value:
         return expressions.resolve(parts, node)
     if not isinstance(node.args.get("expression"), exp.Identifier):
         raise SqlError("* is not allowed here" if node.is_star else "a name must follow the dot")
-    return expressions.field(expressions.value(node.this), node.expression.name)
+    field = expressions.field(expressions.value(node.this), node.expression.name)
+    return field.named(field.name, node.expression.name)
 
 
 @handles(exp.Bracket)
 def _subscript(expressions: Expressions, node: exp.Bracket) -> Value:
     if len(node.expressions) != 1:
         raise SqlError("a subscript holds one value", hint="make an array with array(1, 2)")
-    return expressions.apply("[]", expressions.value(node.this), expressions.value(node.expressions[0]))
+    key = node.expressions[0]
+    part = expressions.apply("[]", expressions.value(node.this), expressions.value(key))
+    return part.named(part.name, key.name if key.is_string else None)
 
 
 @handles(exp.Literal)
@@ -72,7 +77,7 @@ def _parentheses(expressions: Expressions, node: exp.Paren) -> Value:
 @handles(exp.Alias)
 def _alias(expressions: Expressions, node: exp.Alias) -> Value:
     value = expressions.value(node.this)
-    return value.named(f"{value.name} AS {node.alias}", node.alias)
+    return value.named(f"{value.name} AS {name_ddl(node.alias)}", node.alias)
 
 
 @handles(exp.Tuple)
@@ -142,12 +147,34 @@ def _not(expressions: Expressions, node: exp.Not) -> Value:
 @handles(exp.And, exp.Or)
 def _connective(expressions: Expressions, node: exp.Expr) -> Value:
     kind, word, operands = type(node), f" {node.key.upper()} ", []
+    is_test = logical_context(node) == (True, 0)
     while type(node) is kind:
         operands.append(node.expression)
         node = node.this
     values = [_logical(expressions, operand) for operand in (node, *reversed(operands))]
     name = "(" * len(operands) + values[0].name + "".join(f"{word}{value.name})" for value in values[1:])
-    return Value(f"({word.join(map(str, values))})", t.BOOLEAN, name)
+    run = [values[0].sql]
+    for value in values[1:]:
+        if not is_test and _MAY_FAIL.search(value.sql):
+            # Where it computes a value, DuckDB evaluates both sides on every row.
+            decided = "true" if kind is exp.Or else "false"
+            template = f"CASE WHEN {{0}} IS {decided} THEN {decided} ELSE {{0}}{word}{{1}} END"
+            run = [fill(template, f"({word.join(run)})", value)]
+        else:
+            run.append(value.sql)
+    return Value(f"({word.join(run)})", t.BOOLEAN, name)
+
+
+def logical_context(node: exp.Expr) -> tuple[bool, int]:
+    """Whether the ANDs, ORs and NOTs around the node only choose rows, and how many NOTs there are."""
+    negations = 0
+    while isinstance(node.parent, exp.And | exp.Or | exp.Not | exp.Paren):
+        node = node.parent
+        negations += isinstance(node, exp.Not)
+    is_when = (
+        isinstance(node.parent, exp.If) and node.arg_key == "this" and not (node.parent.parent or node).this
+    )
+    return is_when or isinstance(node.parent, exp.Where | exp.Having | exp.Qualify | exp.Join), negations
 
 
 @handles(exp.Is)
@@ -226,16 +253,5 @@ def _cast(expressions: Expressions, node: exp.Cast) -> Value:
     value, is_try = expressions.value(node.this), isinstance(node, exp.TryCast)
     target = _read_type(node.to.args.get("kind") or node.to.sql("spark"))
     result = cast(value, target, expressions.settings, "try" if is_try else None)
-    name = f"{'TRY_' if is_try else ''}CAST({value.name} AS {_shown_type(target)})"
-    return Value(result.sql, target, name, result.constant)
-
-
-def _shown_type(data_type: t.DataType) -> str:
-    match data_type:
-        case t.ArrayType(element):
-            return f"ARRAY<{_shown_type(element)}>"
-        case t.MapType(key, value):
-            return f"MAP<{_shown_type(key)}, {_shown_type(value)}>"
-        case t.StructType(fields):
-            return f"STRUCT<{', '.join(f'{field.name}: {_shown_type(field.type)}' for field in fields)}>"
-    return type_ddl(data_type).upper()
+    name = f"{'TRY_' if is_try else ''}CAST({value.name} AS {str(target).upper()})"
+    return Value(result.sql, target, value.name if t.is_nested(target) else name, result.constant)

@@ -20,14 +20,7 @@ def sort_key(value: Value, node: exp.Expr) -> SortKey:
 
 
 def order_by(keys: list[SortKey]) -> str:
-    written = []
-    for key in keys:
-        if t.is_nested(key.value.type):
-            # In Spark, a null within an array or struct is its smallest value.
-            inner = f"create_sort_key({key.value}, 'ASC NULLS FIRST')"
-            written.append(f"CASE WHEN {key.value} IS NOT NULL THEN {inner} END {key.direction}")
-        elif not key.value.is_constant:
-            written.append(str(key))
+    written = [str(key) for key in keys if not key.value.is_constant]
     return f" ORDER BY {', '.join(written)}" if written else ""
 
 

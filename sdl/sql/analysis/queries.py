@@ -3,11 +3,12 @@
 from sqlglot import exp
 
 from sdl.sql.analysis import subqueries  # noqa: F401  (registers its handlers)
+from sdl.sql.analysis.recursion import reads_itself, recursive
 from sdl.sql.analysis.relations import from_clause, renamed, values
 from sdl.sql.analysis.scope import Relation, Scope, located
 from sdl.sql.analysis.selects import select
-from sdl.sql.analysis.set_operations import MODIFIERS, set_operation
-from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.analysis.set_operations import MODIFIERS, has_modifiers, set_operation
+from sdl.sql.errors import SqlError
 
 _EVERY_COLUMN = exp.Select(expressions=[exp.Star()])
 
@@ -22,10 +23,12 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
         with located(alias):
             if key in own:
                 raise SqlError(f'WITH defines "{cte.alias}" twice')
-            if node.args["with_"].args.get("recursive"):
-                raise Unsupported("WITH RECURSIVE")
         own.add(key)
-        relation = renamed(query(cte.this, Scope(outer.analysis, (), outer, dict(ctes))), alias)
+        scope = Scope(outer.analysis, (), outer, dict(ctes))
+        if node.args["with_"].args.get("recursive") and reads_itself(cte):
+            relation = recursive(cte, scope)
+        else:
+            relation = renamed(query(cte.this, scope), alias)
         ctes[key] = Relation(outer.analysis.new_name(key), relation.columns)
         definitions.append(f"{ctes[key].sql} AS {relation.sql}")
     body = _body(node, Scope(outer.analysis, (), outer, ctes))
@@ -35,6 +38,10 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
 def _body(node: exp.Expr, outer: Scope) -> Relation:
     if isinstance(node, exp.Select):
         return select(node, from_clause(node, outer), outer, node)
+    inner = node.this
+    if isinstance(node, exp.Subquery) and isinstance(inner, exp.Select) and not has_modifiers(inner):
+        # ORDER BY after the parentheses still sees the columns of FROM.
+        return select(inner, from_clause(inner, outer), outer, node)
     with located(node):
         if isinstance(node, exp.SetOperation):
             relation = set_operation(node, outer)
@@ -44,6 +51,6 @@ def _body(node: exp.Expr, outer: Scope) -> Relation:
             relation = query(node.this, outer)
         else:
             raise SqlError("a query is expected here")
-    if any(node.args.get(modifier) for modifier in MODIFIERS):
+    if any(map(node.args.get, MODIFIERS)):
         return select(_EVERY_COLUMN, relation, outer, node)
     return relation

@@ -11,9 +11,9 @@ from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.generators import generator
 from sdl.sql.analysis.joins import join
 from sdl.sql.analysis.scope import ONE_ROW, Relation, Scope, located
-from sdl.sql.analysis.set_operations import MODIFIERS
+from sdl.sql.analysis.set_operations import has_modifiers
 from sdl.sql.duckdb_names import column_names, quote_name
-from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.errors import SqlError, UnknownName, Unsupported
 from sdl.sql.rules.casts import cast
 from sdl.sql.rules.coercion import wider_type
 
@@ -70,12 +70,12 @@ def _primary(node: exp.Expr, outer: Scope) -> Relation:
     if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier):
         with located(inner):
             return _table(inner.name, outer)
-    is_bare = not any(node.args.get(modifier) for modifier in ("with_", *MODIFIERS))
-    if is_bare and isinstance(inner, exp.Table | exp.Subquery | exp.Values):
+    if not has_modifiers(node) and isinstance(inner, exp.Table | exp.Subquery | exp.Values):
         return _relation(inner, outer)
     if not isinstance(node, exp.Subquery):
         raise SqlError("syntax error: FROM takes a table, a query in parentheses or VALUES")
-    return outer.analysis.query(node, outer)
+    sql, columns = outer.analysis.query(node, outer)
+    return Relation(sql, columns if node.alias else [column._replace(qualifier=None) for column in columns])
 
 
 def _table(name: str, outer: Scope) -> Relation:
@@ -90,7 +90,7 @@ def _table(name: str, outer: Scope) -> Relation:
     else:
         known = [*outer.ctes, *analysis.tables]
         hint = did_you_mean(name, known) or (f"the tables are {', '.join(known)}" if known else None)
-        raise SqlError(f'unknown table "{name}"', hint=hint)
+        raise UnknownName(f'unknown table "{name}"', hint=hint)
     columns = [analysis.new_column(column, data_type, key) for _, column, data_type in fields]
     outputs = ", ".join(f"{field[0]} AS {column.sql}" for field, column in zip(fields, columns, strict=True))
     return Relation(f"(SELECT {outputs or 1} FROM {source})", columns)
@@ -157,7 +157,7 @@ def values(node: exp.Expr, outer: Scope) -> Relation:
                     f"column {position} of VALUES mixes {common} and {data_type}", hint="add a CAST"
                 )
             common = wider
-        columns.append(analysis.new_column(cells[0].label or f"col{position}", common))
+        columns.append(analysis.new_column(f"col{position}", common))
     written = (
         ", ".join(
             cast(cell, column.type, analysis.settings).sql for cell, column in zip(row, columns, strict=True)

@@ -62,7 +62,7 @@ class Item:
 
 class SelectList:
     def __init__(self, expressions: Expressions, stages: Stages) -> None:
-        self.expressions = expressions.but(aliases=self._earlier_alias)
+        self.expressions = expressions.but(aliases=self._earlier_alias, aliases_in_windows=self._no_alias)
         self.stages = stages
         self.items: list[Item] = []
         self.generators: list[Generator] = []
@@ -95,16 +95,16 @@ class SelectList:
             self._append(Item(column.name, column.value, {column.sql}, node, node is not call))
 
     def automatic_name(self, node: exp.Expr, value: Value) -> str:
-        """A cast of a column keeps the column's name, and a cast of a literal the literal's."""
+        """A cast of a column keeps the column's name."""
         inner = node.unnest() if isinstance(node, exp.Paren) else node
+        if isinstance(inner, exp.Bracket | exp.Dot) and not (dotted_name(inner) or inner.is_star):
+            return value.name
         if isinstance(inner, exp.Cast):
             inner = inner.this.unnest() if isinstance(inner.this, exp.Paren) else inner.this
             parts = dotted_name(inner)
             found = self.expressions.scope.find(parts) if parts else None
             if parts and (found[1] == len(parts) if found else parts[0].lower() in self._by_name):
                 return parts[-1]
-            if isinstance(inner, exp.Null):
-                return "NULL"
         return value.name if value.label is None else value.label
 
     def use(self, item: Item) -> Value:
@@ -121,6 +121,20 @@ class SelectList:
             raise SqlError(f'the alias "{name}" is ambiguous')
         return self.use(found[0]).named(f"lateralAliasReference({name})", name) if found else None
 
+    def _no_alias(self, name: str, is_column: bool) -> None:
+        if self._earlier_alias(name, is_column):
+            hint = "repeat its expression, or use a subquery"
+            raise SqlError(
+                f'a window function cannot use the alias "{name}" of the same select list', hint=hint
+            )
+
+    def hides(self, name: str) -> bool:
+        """Whether an output has the name of a column of FROM, and another value."""
+        columns = {c.sql for c in self.expressions.scope.columns if c.name.lower() == name.lower()}
+        return bool(columns) and any(
+            item.first_sql not in columns for item in self._by_name.get(name.lower(), ())
+        )
+
     def output(self, name: str, is_column: bool = False) -> Value | None:
         """The output of that name, which goes before a column of FROM."""
         found = self._by_name.get(name.lower(), [])
@@ -131,16 +145,16 @@ class SelectList:
         return self.use(found[0]) if found else None
 
     def columns(self) -> list[Column]:
-        new_name = self.expressions.scope.analysis.new_name
-        return [
-            Column(
-                item.name,
-                item.value.type,
-                new_name(item.name),
-                copy_of=None if item.is_alias else item.first_sql,
+        scope = self.expressions.scope
+        qualifiers = {column.sql: column.qualifier for column in scope.columns}
+        columns = []
+        for item in self.items:
+            copy_of = None if item.is_alias else item.first_sql
+            sql = scope.analysis.new_name(item.name)
+            columns.append(
+                Column(item.name, item.value.type, sql, qualifiers.get(copy_of or ""), False, copy_of)
             )
-            for item in self.items
-        ]
+        return columns
 
     def check_distinct(self) -> None:
         for item in self.items:

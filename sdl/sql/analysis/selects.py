@@ -1,5 +1,7 @@
 """One SELECT: puts its clauses in the order in which Spark evaluates them."""
 
+from contextlib import suppress
+
 from sqlglot import exp
 
 from sdl.sql.analysis.expressions import Expressions
@@ -8,7 +10,7 @@ from sdl.sql.analysis.ordering import limit_and_offset, order_by, sort_key
 from sdl.sql.analysis.scope import Relation, Scope
 from sdl.sql.analysis.select_list import SelectList, ordinal, sources_of
 from sdl.sql.analysis.stages import Stages, filtered
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.positions import span_of
 from sdl.sql.rules.call import SortKey
 from sdl.sql.rules.value import Value
@@ -41,8 +43,13 @@ class _Select:
         for index, source in enumerate(sources):
             self.list.add(source, grouping.item_keys.get(index))
         is_grouped = bool(args.get("group") or args.get("having") or stages.aggregates)
-        having = self._filter("having", allows_windows=False, aliases=self._grouped_column_first)
-        qualify = self._filter("qualify", aliases=self._column_first)
+        having = self._filter(
+            "having",
+            allows_windows=False,
+            aliases=self._grouped_column_first,
+            never_aliases=self._names_within_keys(),
+        )
+        qualify = self._filter("qualify", aliases=self._only_meaning, aliases_in_windows=self._column_first)
         keys = self._sort_keys(modifiers)
         if stages.aggregates and not is_grouped:
             raise SqlError(
@@ -56,7 +63,7 @@ class _Select:
             grouping.check(references[mark:])
             sql = grouping.applied_to(sql)
         if having:
-            if stages.inputs_of(having[1]) & set(stages.windows.values()):
+            if stages.inputs_of(having[1]) & stages.windows:
                 raise SqlError("a window function is not allowed in HAVING", span_of(args["having"]))
             sql = filtered(stages.provide(sql, having[1]), having[0])
         for generator in self.list.generators:
@@ -92,6 +99,26 @@ class _Select:
     def _column_first(self, name: str, is_column: bool) -> Value | None:
         return None if is_column else self.list.output(name)
 
+    def _only_meaning(self, name: str, is_column: bool) -> Value | None:
+        if self.list.hides(name):
+            raise Unsupported(f'"{name}" as both a column and an alias in QUALIFY', hint="rename the alias")
+        return self._column_first(name, is_column)
+
+    def _names_within_keys(self) -> set[int]:
+        """In HAVING, an expression of GROUP BY reads the columns of FROM, even those that aliases hide."""
+        having, found = self.node.args.get("having"), set()
+        plain, keys = Expressions(self.scope, "HAVING"), self.stages.keys
+        mark = len(plain.references)
+        for name in having.find_all(exp.Column) if having else ():
+            node = name.parent if self.list.hides(name.name) else None
+            with suppress(SqlError):
+                while node and not isinstance(node, exp.Having | exp.And | exp.Or | exp.Select):
+                    if plain.value(node).sql in keys:
+                        found.add(id(name))
+                    node = node.parent
+        del plain.references[mark:]
+        return found
+
     def _grouped_column_first(self, name: str, is_column: bool) -> Value | None:
         keys = self.stages.keys
         is_key = is_column and any(
@@ -104,7 +131,9 @@ class _Select:
         keys = []
         for name in ("order", "sort", "cluster", "distribute"):
             for node in modifiers.args[name].expressions if modifiers.args.get(name) else ():
-                expressions = self.expressions.but(clause=f"{name.upper()} BY", aliases=self.list.output)
+                expressions = self.expressions.but(
+                    clause=f"{name.upper()} BY", aliases=self.list.output, allows_windows=False
+                )
                 values = self._sorted_values(
                     expressions, node.this if isinstance(node, exp.Ordered) else node
                 )

@@ -11,12 +11,15 @@ from sdl.sql.rules.coercion import comparison_type, wider_type
 MODIFIERS = ("order", "sort", "cluster", "distribute", "limit", "offset")
 
 
+def has_modifiers(query: exp.Expr) -> bool:
+    """Whether it has a WITH, ORDER BY, LIMIT or the like of its own."""
+    return any(map(query.args.get, ("with_", *MODIFIERS)))
+
+
 def set_operation(node: exp.Expr, outer: Scope) -> Relation:
     """Follows a run of them in a loop, as it may be long."""
     run = [node]
-    while isinstance(left := run[-1].this, exp.SetOperation):
-        if any(left.args.get(part) for part in ("with_", *MODIFIERS)):
-            break
+    while isinstance(left := run[-1].this, exp.SetOperation) and not has_modifiers(left):
         run.append(left)
     query = outer.analysis.query
     result, previous = query(run[-1].this, outer), None
@@ -29,7 +32,7 @@ def set_operation(node: exp.Expr, outer: Scope) -> Relation:
         continues = operator == previous and widened is result
         sql = f"{result.sql[:-1] if continues else '(' + widened.sql} {operator} {right.sql})"
         result, previous = Relation(sql, widened.columns), operator
-    return Relation(result.sql, [column._replace(qualifier=None, copy_of=None) for column in result.columns])
+    return Relation(result.sql, [column._replace(copy_of=None) for column in result.columns])
 
 
 def common_types(left: Relation, right: Relation, operator: str, outer: Scope) -> list[t.DataType]:
@@ -38,7 +41,7 @@ def common_types(left: Relation, right: Relation, operator: str, outer: Scope) -
     ansi, common = outer.analysis.settings.ansi, []
     for one, other in zip(left.columns, right.columns, strict=True):
         wider = wider_type(one.type, other.type, ansi)
-        if wider is None and t.is_nested(one.type):
+        if wider is None and t.is_nested(one.type) and operator.startswith("UNION"):
             wider = comparison_type(one.type, other.type, ansi)
         if wider is None:
             raise SqlError(f'{operator} mixes {one.type} and {other.type} in "{one.name}"', hint="add a CAST")
@@ -53,6 +56,6 @@ def converted(relation: Relation, data_types: list[t.DataType], outer: Scope) ->
         return relation
     columns, outputs = [], []
     for column, data_type in zip(relation.columns, data_types, strict=True):
-        columns.append(outer.analysis.new_column(column.name, data_type))
+        columns.append(outer.analysis.new_column(column.name, data_type, column.qualifier))
         outputs.append(f"{cast(column.value, data_type, outer.analysis.settings)} AS {columns[-1].sql}")
     return Relation(f"(SELECT {', '.join(outputs)} FROM {relation.sql})", columns)

@@ -22,7 +22,8 @@ class Stages:
         """From the SQL of each grouping expression to its column."""
         self.has_grouping_sets = False
         self.aggregates: dict[str, str] = {}
-        self.windows: dict[str, str] = {}
+        self.windows: set[str] = set()
+        self._shared: dict[str, str] = {}
         self._pending: dict[str, _Computed] = {}
 
     @property
@@ -35,9 +36,14 @@ class Stages:
         return self.aggregates[sql]
 
     def window(self, sql: str, needs: Iterable[str]) -> str:
-        if sql not in self.windows:
-            self.windows[sql] = self.compute(sql.partition("(")[0], sql, needs)
-        return self.windows[sql]
+        self.windows.add(name := self.shared(sql, needs))
+        return name
+
+    def shared(self, sql: str, needs: Iterable[str]) -> str:
+        """One column for all that ask for the same SQL."""
+        if sql not in self._shared:
+            self._shared[sql] = self.compute(sql.partition("(")[0], sql, needs)
+        return self._shared[sql]
 
     def compute(self, hint: str, sql: str, needs: Iterable[str]) -> str:
         name = self._analysis.new_name(hint)

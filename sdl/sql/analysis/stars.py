@@ -8,7 +8,7 @@ from sdl.errors import did_you_mean
 from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.operators import dotted_name
 from sdl.sql.analysis.scope import Column, Reference, Scope, located
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, UnknownName
 from sdl.sql.rules.value import Value, constant
 from sdl.sql.types import STRING, StructType
 
@@ -34,7 +34,8 @@ class Expanded(NamedTuple):
         with located(self.star):
             for field in self.fields:
                 value = expressions.grouped(expressions.field(value, field), self.star, mark)
-            return _without(expressions, value, self.without).named(self.name, self.name)
+            shown = f"{value.name} AS {self.name}" if self.fields else self.name
+            return _without(expressions, value, self.without).named(shown, self.name)
 
 
 def star_of(node: exp.Expr) -> exp.Star | None:
@@ -77,7 +78,7 @@ def _all_of(scope: Scope, node: exp.Expr) -> list[Expanded]:
                 raise SqlError(f".* needs a table or a struct, not {data_type}")
             return [Expanded(node, column, (*parts[taken:], name)) for name in data_type.names]
     known = [name for column in scope.columns for name in (column.qualifier, column.name) if name]
-    raise SqlError(f'unknown table or struct "{".".join(parts)}"', hint=did_you_mean(parts[0], known))
+    raise UnknownName(f'unknown table or struct "{".".join(parts)}"', hint=did_you_mean(parts[0], known))
 
 
 def _except(expanded: list[Expanded], parts: list[str]) -> list[Expanded]:
@@ -89,7 +90,7 @@ def _except(expanded: list[Expanded], parts: list[str]) -> list[Expanded]:
     found = [item for item in candidates if item.name.lower() == parts[0].lower()]
     if not found:
         hint = did_you_mean(parts[0], [item.name for item in candidates])
-        raise SqlError(f'unknown column "{parts[0]}" in EXCEPT', hint=hint)
+        raise UnknownName(f'unknown column "{parts[0]}" in EXCEPT', hint=hint)
     if len(found) > 1:
         raise SqlError(f'the column "{parts[0]}" is ambiguous')
     rest = [found[0]._replace(without=(*found[0].without, tuple(parts[1:])))] if parts[1:] else []

@@ -4,6 +4,7 @@ from sqlglot import exp
 
 from sdl.sql import types as t
 from sdl.sql.analysis.expressions import Expressions, handles
+from sdl.sql.analysis.operators import logical_context
 from sdl.sql.analysis.scope import Relation
 from sdl.sql.errors import SqlError
 from sdl.sql.rules.casts import unify
@@ -26,6 +27,11 @@ def _scalar(expressions: Expressions, node: exp.Expr) -> Value:
     relation, outer = _subquery(expressions, node)
     if len(relation.columns) != 1:
         raise SqlError(f"a subquery that stands for a value gives one column, not {len(relation.columns)}")
+    if outer and expressions.clause in ("ORDER BY", "SORT BY"):
+        raise SqlError(
+            f"a subquery in {expressions.clause} cannot read the row",
+            hint="give it an alias in the select list",
+        )
     column = relation.columns[0]
     return Value(f"(SELECT {column.sql} FROM {relation.sql})", column.type, f"scalarsubquery({outer})")
 
@@ -38,13 +44,14 @@ def _exists(expressions: Expressions, node: exp.Exists) -> Value:
 
 @handles(exp.In)
 def _in(expressions: Expressions, node: exp.In) -> Value:
-    if not node.args.get("query"):
+    query = node.args.get("query")
+    if query is None:
         if not node.expressions:
             raise SqlError("syntax error: IN needs a value")
         return expressions.apply("in", *map(expressions.value, [node.this, *node.expressions]))
     parts = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
     tested = [expressions.value(part) for part in parts]
-    relation, outer = _subquery(expressions, node.args["query"])
+    relation, outer = _subquery(expressions, query)
     if len(tested) != len(relation.columns):
         raise SqlError(f"IN compares {len(tested)} values with {len(relation.columns)} columns")
     pairs = [
@@ -55,4 +62,8 @@ def _in(expressions: Expressions, node: exp.In) -> Value:
     fields = ", ".join(f"'{value.label or f'_{i}'}', {value.name}" for i, value in enumerate(tested))
     shown = tested[0].name if len(tested) == 1 else f"named_struct({fields})"
     sql = f"(({left}) IN (SELECT {right} FROM {relation.sql}))"
+    chooses_rows, negations = logical_context(node)
+    if not chooses_rows:
+        # As a value, Spark makes both IN and NOT IN false where the standard makes them null.
+        sql = f"coalesce({sql}, {'true' if negations % 2 else 'false'})"
     return Value(sql, t.BOOLEAN, f"({shown} IN (listquery({outer})))")

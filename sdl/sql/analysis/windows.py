@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from sdl.errors import did_you_mean
 from sdl.sql import types as t
 from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.ordering import order_by, sort_key
+from sdl.sql.analysis.scope import Reference
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.call import Call, SortKey
 from sdl.sql.rules.casts import cast
@@ -25,11 +27,11 @@ class Text(NamedTuple):
 
 def window_of(expressions: Expressions, node: exp.Expr, call: Call) -> Text:
     node = _definition(expressions, node)
-    partition = [expressions.value(key) for key in node.args.get("partition_by") or ()]
+    partition = [_key(expressions, key) for key in node.args.get("partition_by") or ()]
     if any(t.has_map(value.type) for value in partition):
         raise SqlError("a window cannot be partitioned by a map")
     ordered = node.args["order"].expressions if node.args.get("order") else ()
-    keys = [sort_key(expressions.value(key.this), key) for key in ordered]
+    keys = [sort_key(_key(expressions, key.this), key) for key in ordered]
     kind = find_rules(call.name)[0].kind
     if kind != "aggregate" and not keys:
         raise SqlError(f"{call.name} needs a window with ORDER BY")
@@ -50,6 +52,17 @@ def window_of(expressions: Expressions, node: exp.Expr, call: Call) -> Text:
         frame.name,
     ]
     return Text(f"{sql}{order} {frame.sql}".strip(), " ".join(part for part in shown if part))
+
+
+def _key(expressions: Expressions, node: exp.Expr) -> Value:
+    """As a column, since DuckDB sorts a window by nothing that is volatile, as `error` is."""
+    mark = len(expressions.references)
+    value = expressions.value(node)
+    if value.is_constant or value.sql.isidentifier() or expressions.stages is None:
+        return value
+    column = expressions.stages.shared(value.sql, expressions.read_since(mark))
+    expressions.references.append(Reference(column, node))
+    return replace(value, sql=column)
 
 
 def _definition(expressions: Expressions, node: exp.Expr) -> exp.Expr:
@@ -82,6 +95,10 @@ def _frame(expressions: Expressions, spec: exp.Expr, keys: list[SortKey]) -> Tex
     (start, first), (end, last) = (_bound(expressions, spec, side, unit, keys) for side in ("start", "end"))
     if start.name == "UNBOUNDED FOLLOWING" or end.name == "UNBOUNDED PRECEDING":
         raise SqlError("the window frame ends before it starts")
+    if start.name == "CURRENT ROW" and end.sql.endswith("PRECEDING"):
+        start = Text("0 PRECEDING", start.name)
+    if end.name == "CURRENT ROW" and start.sql.endswith("FOLLOWING"):
+        end = Text("0 FOLLOWING", end.name)
     if first is not None and last is not None and first > last:
         raise SqlError("the window frame ends before it starts")
     if unit == "RANGE" and not keys and not (start.name[0] == end.name[0] == "U"):
@@ -105,7 +122,7 @@ def _bound(
         raise SqlError("a frame's bound must be a constant")
     if unit == "ROWS" and offset.type != t.INT:
         raise SqlError(f"the bound of a ROWS frame must be an int, not {offset.type}")
-    name = f"(- {offset.name}) FOLLOWING" if side == "PRECEDING" else f"{offset.name} FOLLOWING"
+    name = f"{offset.name} {side}"
     if offset.type in t.INTEGRALS and offset.is_constant:
         distance = -offset.constant if side == "PRECEDING" else offset.constant
         sql = str(abs(distance)) if unit == "ROWS" else _range(expressions, offset, keys)

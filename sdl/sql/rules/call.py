@@ -10,6 +10,7 @@ from sdl.sql.errors import SPARK_HINT, SqlError, Unsupported
 from sdl.sql.rules.casts import Mode, cast, unify
 from sdl.sql.rules.literals import default_value
 from sdl.sql.rules.registry import Rule, all_rules, find_rules
+from sdl.sql.rules.sorting import sortable
 from sdl.sql.rules.templates import Sql, failure, variable_name
 from sdl.sql.rules.value import Value
 from sdl.sql.settings import Settings
@@ -24,7 +25,7 @@ class SortKey(NamedTuple):
     nulls_first: bool
 
     def __str__(self) -> str:
-        return f"{self.value} {self.direction}"
+        return f"{sortable(self.value, self.value.type)} {self.direction}"
 
     @property
     def direction(self) -> str:

@@ -106,16 +106,16 @@ def comparison_type(left: DataType, right: DataType, ansi: bool) -> DataType | N
         if ansi:
             return _with_string(other, ansi)
         return None if t.is_nested(other) else t.DOUBLE if isinstance(other, DecimalType) else other
-    if t.is_nested(left) and _without_names(left) == _without_names(right):
+    if t.is_nested(left) and without_names(left) == without_names(right):
         return left
     return wider_type(left, right, ansi, strings=False)
 
 
-def _without_names(data_type: DataType) -> DataType:
+def without_names(data_type: DataType) -> DataType:
     if isinstance(data_type, ArrayType):
-        return ArrayType(_without_names(data_type.element))
+        return ArrayType(without_names(data_type.element))
     if isinstance(data_type, StructType):
-        return StructType(tuple(Field("", _without_names(field.type)) for field in data_type))
+        return StructType(tuple(Field("", without_names(field.type)) for field in data_type))
     return data_type
 
 

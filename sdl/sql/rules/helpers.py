@@ -18,7 +18,7 @@ class Helper(msgspec.Struct, frozen=True):
     name: str
     implementation: str
     """`module:function`, imported only when a query needs it."""
-    parameters: tuple[str, ...]
+    parameters: tuple[str, ...] | None
     result: str
     sees_nulls: bool
 
@@ -32,22 +32,22 @@ class Helper(msgspec.Struct, frozen=True):
             "type": "arrow",
             "null_handling": "special" if self.sees_nulls else "default",
         }
-        parameters: list[Any] = [connection.sqltype(parameter) for parameter in self.parameters]
+        parameters: Any = self.parameters and [connection.sqltype(name) for name in self.parameters]
         connection.create_function(
             self.name, function, parameters, connection.sqltype(self.result), **options
         )
 
 
 def arrow_function(
-    implementation: str, parameters: list[str], result: str, *, sees_nulls: bool = False
+    implementation: str, parameters: list[str] | None, result: str, *, sees_nulls: bool = False
 ) -> str:
     """Declares a helper with DuckDB types, and returns the name by which SQL calls it.
 
     Rows with a null argument give null without reaching it. With `sees_nulls` they do reach it, and it
-    may return nulls of its own.
+    may return nulls of its own. Without `parameters` it takes any arguments, as `*columns`.
     """
     name = "sdl_" + implementation.rpartition(":")[2]
-    helper = Helper(name, implementation, tuple(parameters), result, sees_nulls)
+    helper = Helper(name, implementation, tuple(parameters) if parameters else None, result, sees_nulls)
     if _HELPERS.setdefault(name, helper) != helper:
         raise ValueError(f"two helpers are named {name}")
     return name

@@ -18,6 +18,9 @@ _TEXT = re.compile(r"'[^']*'|\"[^\"]*\"")
 _INNERMOST = re.compile(r"\([^()]*\)")
 _CLOSED = re.compile(r"[\w.{}]*\x00?")
 _SUBQUERY = "(SELECT "
+_STRUCTURE = re.compile(r"lambda [\w, ]+:|[][(){},]")
+_MUST_BIND = re.compile(r"random\(|uuid\w*\(|try\(", re.IGNORECASE)
+_CHEAP_DEPTH = 5
 
 
 class _Shape(NamedTuple):
@@ -70,7 +73,27 @@ def let(values: Sequence[Sql], body: Callable[..., str]) -> str:
     if _SUBQUERY in _TEXT.sub("", result):
         # DuckDB allows no subquery in a lambda.
         return body(*map(str, values))
+    if result.count("lambda ") > _CHEAP_DEPTH and lambda_depth(result) > _CHEAP_DEPTH:
+        repeated = body(*map(str, values))
+        if len(repeated) < 2 * len(result) and not _MUST_BIND.search(repeated):
+            return repeated
     return f"invoke(lambda {', '.join(bound)}: {result}, {', '.join(bound.values())})"
+
+
+def lambda_depth(sql: str) -> int:
+    """How deep lambdas nest in the bodies of lambdas. Each level doubles DuckDB's planning time."""
+    level, bodies, deepest = 0, [-1], 0
+    for token in _STRUCTURE.findall(_TEXT.sub("", sql)):
+        if token.startswith("lambda"):
+            bodies.append(level)
+            deepest = max(deepest, len(bodies) - 1)
+        elif token in "([{":
+            level += 1
+        else:
+            if bodies[-1] == level:
+                bodies.pop()
+            level -= token != ","
+    return deepest
 
 
 def variable_name(seed: str, index: int) -> str:

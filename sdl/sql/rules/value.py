@@ -58,4 +58,4 @@ def constant(value: bool | int | float | Decimal | str | bytes | None, data_type
     if data_type == types.BOOLEAN or (data_type == types.INT and 0 <= value < 2**31):
         return Value(text, data_type, text, value)
     sql = f"CAST({text if isinstance(value, int) else quote_text(text)} AS {duckdb_type(data_type)})"
-    return Value(sql, data_type, text, value)
+    return Value(sql, data_type, str(value) if isinstance(value, Decimal) else text, value)

@@ -45,7 +45,7 @@ class Oracle:
         for name, table in question["tables"].items():
             if self.views.get(name) != table:
                 self.spark.conf.set("spark.sql.session.timeZone", "UTC")
-                self.spark.createDataFrame(arrow_table(table)).createOrReplaceTempView(name)
+                self.spark.createDataFrame(arrow_table(table), table["schema"]).createOrReplaceTempView(name)
                 self.views[name] = table
         self.spark.conf.set("spark.sql.session.timeZone", question["zone"])
         answer, legacy = (self._answer(question, ansi) for ansi in (True, False))
@@ -146,6 +146,8 @@ def _plain(value, kind):
             return [[_plain(key, kind.keyType), _plain(item, kind.valueType)] for key, item in value]
         case "struct":
             return [_plain(item, field.dataType) for item, field in zip(value, kind, strict=True)]
+        case "decimal":
+            return f"{value:.{kind.scale}f}"
     return plain_atom(value, kind.typeName())
 
 

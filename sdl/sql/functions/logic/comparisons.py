@@ -1,12 +1,15 @@
 """Comparisons, IN, BETWEEN and tests for null."""
 
+import math
+
 from sdl.sql import types as t
 from sdl.sql.errors import SqlError
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.casts import cast
 from sdl.sql.rules.coercion import common_type, comparison_type
 from sdl.sql.rules.registry import define, rule
-from sdl.sql.rules.templates import fill, let
+from sdl.sql.rules.sorting import sortable
+from sdl.sql.rules.templates import let
 from sdl.sql.rules.value import Value
 from sdl.sql.settings import Settings
 
@@ -25,7 +28,18 @@ def comparable(left: Value, right: Value, settings: Settings) -> tuple[Value, Va
     return cast(left, common, settings), cast(right, common, settings)
 
 
-@rule("= < <= > >= <=>", "any, any -> boolean", shown="({0} {name} {1})")
+def _show_comparison(call: Call) -> str:
+    """Spark rounds a decimal literal that bounds an integer."""
+    names = [value.name for value in call.args]
+    for side, (bound, other) in enumerate([call.args, call.args[::-1]]):
+        is_bound = bound.is_literal and isinstance(bound.type, t.DecimalType) and other.type in t.INTEGRALS
+        if is_bound and call.name in ("<", "<=", ">", ">="):
+            rounds_up = (call.name in ("<", ">=")) == (side == 1)
+            names[side] = str(math.ceil(bound.constant) if rounds_up else math.floor(bound.constant))
+    return f"({names[0]} {call.name} {names[1]})"
+
+
+@rule("= < <= > >= <=>", "any, any -> boolean", shown=_show_comparison)
 @rule("equal_null", "any, any -> boolean")
 def _compare(call: Call) -> str:
     left, right = call.args
@@ -39,10 +53,7 @@ def _compare(call: Call) -> str:
     if call.name in _NULL_SAFE:
         return f"({left} {_NULL_SAFE[call.name]} {right})"
     if t.is_nested(left.type):
-        # Within arrays and structs, Spark takes nulls as equal, and as less than any value.
-        key = "create_sort_key({}, 'ASC NULLS FIRST')"
-        test = f"{key.format('{0}')} {call.name} {key.format('{1}')}"
-        return fill(f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN {test} END", left, right)
+        return f"({sortable(left, left.type)} {call.name} {sortable(right, right.type)})"
     return f"({left} {call.name} {right})"
 
 
