@@ -1,0 +1,61 @@
+"""Letter case. DuckDB maps one letter to one letter, which leaves Unicode's special cases to us."""
+
+from functools import cache
+
+from sdl.sql.functions.strings._fallback import in_python
+from sdl.sql.rules.call import Call
+from sdl.sql.rules.registry import rule
+from sdl.sql.rules.templates import Sql, fill
+from sdl.sql.rules.value import constant
+
+# These ranges hold all letters whose upper case is several letters.
+_EXPANDING = ("ßß", "ŉŉ", "ǰǰ", "\u0390\u0390", "\u03b0\u03b0", "ևև", "ẖẚ", "ὐῼ", "ﬀﬗ")
+_MAY_EXPAND = "".join(first if first == last else f"{first}-{last}" for first, last in _EXPANDING)
+_CASED = r"\p{Lu}\p{Ll}\p{Lt}ªºⅠ-ⅿⒶ-ⓩ"
+_IGNORED = r"\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}''.:·‘’"
+_FINAL_SIGMA = f"([{_CASED}][{_IGNORED}]*)Σ([{_IGNORED}]*(?:[^{_CASED}{_IGNORED}]|$))"
+_TITLE_CASE = in_python("words:title_case")
+
+
+@cache
+def _expansions() -> tuple[str, str]:
+    candidates = (chr(code) for first, last in _EXPANDING for code in range(ord(first), ord(last) + 1))
+    letters = "".join(letter for letter in candidates if len(letter.upper()) > 1)
+    return letters, " ".join(letters).upper()
+
+
+@rule("upper ucase", "string -> string")
+def _upper(call: Call) -> Sql:
+    (text,) = call.args
+    if text.is_constant and text.constant and text.constant.isascii():
+        return constant(text.constant.upper(), text.type)
+    letters, expanded = _expansions()
+    each = f"coalesce(string_split('{expanded}', ' ')[instr('{letters}', c)], c)"
+    template = (
+        f"CASE WHEN strlen({{0}}) > length({{0}}) AND regexp_matches({{0}}, '[{_MAY_EXPAND}]') "
+        "THEN concat_ws('', list_transform(string_split({0}, ''), lambda c: {each})) ELSE {0} END"
+    )
+    return f"upper({fill(template, text, each=each)})"
+
+
+@rule("lower lcase", "string -> string")
+def _lower(call: Call) -> Sql:
+    (text,) = call.args
+    if text.is_constant and text.constant and text.constant.isascii():
+        return constant(text.constant.lower(), text.type)
+    template = (
+        "CASE WHEN contains({0}, 'İ') OR contains({0}, 'Σ') "
+        "THEN replace(regexp_replace({0}, '{sigma}', '\\1ς\\2', 'g'), 'İ', 'i\u0307') ELSE {0} END"
+    )
+    return f"lower({fill(template, text, sigma=_FINAL_SIGMA)})"
+
+
+@rule("initcap", "string -> string")
+def _initcap(call: Call) -> str:
+    # Digraphs and Georgian letters have a title case that is not their upper case.
+    template = (
+        f"CASE WHEN regexp_matches({{0}}, '[{_MAY_EXPAND}İΣẞǄ-ǌǱ-ǳა-ჿᲐ-Ჿϴ\u2126-\u212b]') "
+        f"THEN {_TITLE_CASE}({{0}}) WHEN {{0}} IS NOT NULL THEN concat_ws(' ', "
+        "list_transform(string_split(lower({0}), ' '), lambda w: upper(left(w, 1)) || substring(w, 2))) END"
+    )
+    return fill(template, *call.args)

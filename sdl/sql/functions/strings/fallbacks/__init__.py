@@ -1,0 +1,1 @@
+"""Python over Arrow arrays, imported only by a query that needs it."""
