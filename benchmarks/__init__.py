@@ -1,0 +1,1 @@
+"""Times sdl beside other tools that do the same work."""

@@ -1,0 +1,1 @@
+"""Each module is a workload: `run(bench)` measures it and returns a Markdown table."""
