@@ -4,8 +4,9 @@ import re
 from datetime import timedelta, timezone, tzinfo
 from functools import cache
 
-from sdl.errors import SdlError, did_you_mean
+from sdl.errors import did_you_mean
 from sdl.source import Span
+from sdl.sql.errors import SqlError
 
 Zone = int | str
 """A fixed offset in seconds east of UTC, or the name of a region."""
@@ -34,7 +35,7 @@ def zone_named(name: str, span: Span | None = None) -> Zone:
     zone = find_zone(name)
     if zone is None:
         hint = did_you_mean(name, _regions()) or 'name a region, such as "Europe/Zurich", or an offset'
-        raise SdlError(f'unknown time zone "{name}"', span, hint)
+        raise SqlError(f'unknown time zone "{name}"', span, hint)
     return zone
 
 

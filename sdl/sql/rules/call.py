@@ -66,6 +66,8 @@ class Call:
         self.args = list(args)
         self.written = args
         """The arguments before implicit casts and defaults."""
+        self.shown = ""
+        """A rule sets the column name here if it depends on the types."""
         self.settings = settings
         self.ansi = settings.ansi
         self.lambdas = lambdas or {}
@@ -153,7 +155,7 @@ def apply(call: Call) -> Value:
     sql = result.sql
     if rule.kind not in ("scalar", "generator") and result.type != t.VOID:
         sql = f"CAST({sql} AS {duckdb_type(result.type)})"
-    return Value(sql, result.type, _shown(call, rule), result.constant)
+    return Value(sql, result.type, call.shown or _shown(call, rule), result.constant)
 
 
 def _choose(call: Call) -> Rule:

@@ -13,6 +13,7 @@ from sdl.sql.rules.value import Value
 from sdl.sql.settings import Settings
 from sdl.sql.zones import find_zone, tzinfo_of
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
 
@@ -30,9 +31,11 @@ def moment(when: datetime, kind: t.DataType, settings: Settings) -> Value:
         return Value(
             f"TIMESTAMP '{_text(when)}'", kind, f"TIMESTAMP_NTZ '{_text(when)}'", when.replace(tzinfo=None)
         )
-    when = when.astimezone(UTC)
-    shown = _text(when.astimezone(tzinfo_of(session_zone(settings))))
-    return Value(f"TIMESTAMPTZ '{_text(when)}+00'", kind, f"TIMESTAMP '{shown}'", when)
+    micros = (when - _EPOCH) // timedelta(microseconds=1)
+    # Python has no year 10000, which the last hours of 9999 reach in UTC.
+    is_edge = when.year in (date.min.year, date.max.year)
+    shown = when if is_edge else when.astimezone(UTC).astimezone(tzinfo_of(session_zone(settings)))
+    return Value(f"make_timestamptz({micros})", kind, f"TIMESTAMP '{_text(shown)}'", when)
 
 
 def _text(when: datetime) -> str:
@@ -50,7 +53,7 @@ def read_moment(text: str, kind: t.DataType, settings: Settings) -> Value | None
 
 def _special(word: str, settings: Settings) -> datetime | None:
     if word == "epoch":
-        return datetime.fromtimestamp(0, UTC)
+        return _EPOCH
     if word in _DAYS_FROM_TODAY:
         today = now(settings)
         return datetime.combine(today.date() + timedelta(_DAYS_FROM_TODAY[word]), time(), today.tzinfo)

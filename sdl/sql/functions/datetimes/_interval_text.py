@@ -5,20 +5,14 @@ from decimal import Decimal
 
 from sdl.sql import types as t
 from sdl.sql.functions.datetimes._clock import DAY, SECOND
-from sdl.sql.functions.datetimes._intervals import SEPARATORS, SIZES, Parts, fields_of, known, of_parts
+from sdl.sql.functions.datetimes._intervals import SEPARATORS, SIZES, UNITS, Parts, fields_of, known, of_parts
 from sdl.sql.rules.literals import fits
 from sdl.sql.rules.value import Value
 from sdl.sql.types import IntervalType
 
-_UNITS = {
-    **{field: (field, size) for field, size in SIZES.items()},
-    "week": ("day", 7 * DAY),
-    "millisecond": ("second", 1000),
-    "microsecond": ("second", 1),
-}
 _LIMITS = {"month": 12, "hour": 24, "minute": 60, "second": 60}
 _SECONDS = r"\d{1,19}(?:\.\d{0,9})?|\.\d{1,9}"
-_TERM = rf"([+-]?)\s*({_SECONDS})\s+({'|'.join(_UNITS)})s?(?:\s+|$)"
+_TERM = rf"([+-]?)\s*({_SECONDS})\s+({'|'.join(UNITS)})s?(?:\s+|$)"
 
 
 def _terms(text: str) -> list[tuple[str, int]] | None:
@@ -29,7 +23,7 @@ def _terms(text: str) -> list[tuple[str, int]] | None:
         return None
     if any("." in number and unit != "second" for _, number, unit in terms):
         return None
-    return [(_UNITS[unit][0], int(Decimal(sign + number) * _UNITS[unit][1])) for sign, number, unit in terms]
+    return [(UNITS[unit][0], int(Decimal(sign + number) * UNITS[unit][1])) for sign, number, unit in terms]
 
 
 def read_units(text: str) -> Value | None:

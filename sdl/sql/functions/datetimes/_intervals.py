@@ -15,6 +15,13 @@ YEAR_MONTH = IntervalType("year", "month")
 DAY_TIME = IntervalType("day", "second")
 SIZES = {"year": 12, "month": 1, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
 """Of each field, in months or microseconds."""
+UNITS = {
+    **{field: (field, size) for field, size in SIZES.items()},
+    "week": ("day", 7 * DAY),
+    "millisecond": ("second", 1000),
+    "microsecond": ("second", 1),
+}
+"""The field that each counts towards, and its size."""
 SEPARATORS = {"month": "-", "hour": " ", "minute": ":", "second": ":"}
 """What is written ahead of a field that is not the first."""
 
@@ -34,20 +41,16 @@ def fields_of(kind: IntervalType) -> list[str]:
     return names[names.index(kind.start) : names.index(kind.end) + 1]
 
 
-def months_of(interval: Sql) -> str:
-    return fill("year({0}) * 12 + month({0})", interval)
-
-
-def time_of(interval: Sql) -> str:
-    """The microseconds that an interval holds beside its months and days."""
-    return fill(f"hour({{0}}) * {HOUR} + minute({{0}}) * {MINUTE} + microsecond({{0}})", interval)
+def time_of(interval: str) -> str:
+    """The microseconds that an interval holds beside its months and days. It is repeated."""
+    return f"(hour({interval}) * {HOUR} + minute({interval}) * {MINUTE} + microsecond({interval}))"
 
 
 def amount(interval: Value) -> str:
     """A BIGINT."""
     if isinstance(parts := interval.constant, Parts):
         return f"CAST({parts.months + parts.days * DAY + parts.micros} AS BIGINT)"
-    return months_of(interval) if is_year_month(interval.type) else f"epoch_us({interval})"
+    return fill("year({0}) * 12 + month({0})" if is_year_month(interval.type) else "epoch_us({0})", interval)
 
 
 def of_amount(number: Sql, kind: DataType) -> Value:
@@ -71,6 +74,12 @@ def known(number: int, kind: IntervalType) -> Value:
 def of_parts(parts: Parts, kind: DataType) -> Value:
     sql = "INTERVAL '{} months {} days {} microseconds'".format(*parts)
     return Value(f"({sql})", kind, constant=parts)
+
+
+def negated(interval: Value) -> Value:
+    if isinstance(parts := interval.constant, Parts):
+        return of_parts(Parts(*(-part for part in parts)), interval.type)
+    return Value(f"(- {interval})", interval.type)
 
 
 def _width(field: str) -> int:

@@ -7,7 +7,7 @@ from datetime import date
 
 from sdl.sql.functions.datetimes._clock import SECOND, instant
 from sdl.sql.functions.datetimes._named_zones import instant_in_named
-from sdl.sql.rules.templates import Sql, fill, let
+from sdl.sql.rules.templates import Sql, let
 from sdl.sql.zones import Zone
 
 _BLANKS = r"[\x00-\x20\x7f]*"
@@ -16,8 +16,10 @@ DATE_TEXT = rf"(?s)^{_BLANKS}([+-]?\d{{4,7}})(?:-(\d\d?)(?:-(\d\d?)(?:[ T].*)?)?
 TIMESTAMP_TEXT = rf"^{_BLANKS}([+-]?\d{{4,6}})(?:-(\d\d?)(?:-(\d\d?)(?:[ T]{_CLOCK})?)?)?{_BLANKS}$"
 TIME_ALONE = rf"^(?:T|{_BLANKS}(\d\d?:))"
 
-_CLEAN_TIME = r"\d{4}-\d\d-\d\d[ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,9})?"
-_CLEAN_OFFSET = r"(Z|[+-](0\d|1[0-7]):[0-5]\d)"
+CLEAN_DATE = r"\d{4}-\d\d-\d\d"
+CLEAN_TIME = r"([01]\d|2[0-3]):\d\d:\d\d"
+CLEAN_OFFSET = r"(Z|[+-](0\d|1[0-7]):[0-5]\d)"
+_CLEAN = rf"{CLEAN_DATE}[ T]{CLEAN_TIME}(\.\d{{1,9}})?"
 _DATE_OF_PARTS = (
     "make_date(CAST({0}.y AS INTEGER), coalesce(TRY_CAST({0}.mo AS INTEGER), 1),"
     " coalesce(TRY_CAST({0}.d AS INTEGER), 1))"
@@ -54,28 +56,31 @@ def read_date(text: str) -> str:
     """`text` is repeated here and below, so it should be a name."""
     parts = f"regexp_extract({text}, '{DATE_TEXT}', ['y', 'mo', 'd'])"
     general = let([parts], lambda p: f"CASE WHEN {p}.y <> '' THEN try({_DATE_OF_PARTS.format(p)}) END")
-    return f"coalesce({_written_back(text, 'DATE')}, {general})"
+    return f"coalesce({_clean_date(text, '', ' %', 'T%')}, {general})"
+
+
+def _clean_date(text: str, *endings: str) -> str:
+    shapes = " OR ".join(f"{text} LIKE '____-__-__{ending}'" for ending in endings)
+    return f"CASE WHEN {text} >= '1' AND ({shapes}) THEN TRY_CAST({text} AS DATE) END"
 
 
 def read_timestamp(text: str, zone: Zone | None, today: date) -> str:
     """An instant. Without a zone it is a wall-clock time, and a zone in the text is only checked."""
+    read = f"TRY_CAST({text} AS TIMESTAMP)"
+    written_back = let([read], lambda time: f"CASE WHEN CAST({time} AS VARCHAR) = {text} THEN {time} END")
     clean = (
-        f"coalesce(CASE WHEN strlen({text}) = 19 THEN {_written_back(text, 'TIMESTAMP')} END,"
-        rf" CASE WHEN regexp_full_match({text}, '\d{{4}}-\d\d-\d\d|{_CLEAN_TIME}')"
-        f" THEN TRY_CAST({text} AS TIMESTAMP) END)"
+        f"coalesce(CASE WHEN strlen({text}) = 19 THEN {written_back} END, {_clean_date(text, '')},"
+        f" CASE WHEN NOT suffix({text}, 'Z') AND regexp_full_match({text}, '{_CLEAN}') THEN {read} END)"
     )
     if zone is None:
         return f"coalesce({clean}, {_read_any_timestamp(text, zone)})"
-    has_offset = f"regexp_full_match({text}, '{_CLEAN_TIME}{_CLEAN_OFFSET}')"
-    zoned = f"CASE WHEN {has_offset} THEN TRY_CAST({text} AS TIMESTAMPTZ) END"
+    zoned = read_with_offset(text, _CLEAN + CLEAN_OFFSET)
     dated = rf"regexp_replace({text}, '{TIME_ALONE}', '{today} \1')"
     return f"coalesce({instant(clean, zone)}, {zoned}, {_read_any_timestamp(dated, zone)})"
 
 
-def _written_back(text: str, kind: str) -> str:
-    """DuckDB's reading, if it writes the same text for it."""
-    template = f"CASE WHEN {has_plain_year('{0}')} AND CAST({{0}} AS VARCHAR) = {{text}} THEN {{0}} END"
-    return fill(template, f"TRY_CAST({text} AS {kind})", text=text)
+def read_with_offset(text: str, regex: str) -> str:
+    return f"CASE WHEN regexp_full_match({text}, '{regex}') THEN TRY_CAST({text} AS TIMESTAMPTZ) END"
 
 
 def _read_any_timestamp(text: str, zone: Zone | None) -> str:

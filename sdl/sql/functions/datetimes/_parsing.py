@@ -7,7 +7,13 @@ from sdl.sql import types as t
 from sdl.sql.duckdb_names import quote_text
 from sdl.sql.functions.datetimes._clock import SECOND, instant, later, local
 from sdl.sql.functions.datetimes._formatting import strftime_format
-from sdl.sql.functions.datetimes._iso_text import has_plain_year
+from sdl.sql.functions.datetimes._iso_text import (
+    CLEAN_DATE,
+    CLEAN_OFFSET,
+    CLEAN_TIME,
+    has_plain_year,
+    read_with_offset,
+)
 from sdl.sql.functions.datetimes._named_zones import instant_in_named, offset_micros
 from sdl.sql.functions.datetimes._patterns import Token, tokens_of, unsupported
 from sdl.sql.rules.templates import let, refusal
@@ -75,7 +81,9 @@ _LETTERS = {
     },
     **dict.fromkeys(("z", "zz", "zzz", "VV"), _Letters("zone", r"[\w+-][\w/+:-]*")),
 }
-_STRPTIME = {"yyyy", "MM", "MMM", "dd", "HH", "mm", "ss", "SSS", "SSSSSS"}
+_FIXED_WIDTH = {"yyyy", "MM", "MMM", "dd", "HH", "mm", "ss", "SSS", "SSSSSS"}
+_STRPTIME = {*_FIXED_WIDTH, "M", "MMMM", "d", "H"}
+_ISO = r"yyyy-MM-dd(?:( )|'(T)')HH:mm:ss(?:\.(S+))?XXX"
 _PLAIN_ZONE = (
     r"Z|UTC|GMT|(UTC|GMT)?[+-]\d\d:\d\d|(Africa|America|Asia|Australia|Europe|Pacific)/[A-Z][a-z]\w+"
 )
@@ -90,6 +98,11 @@ def parse(text: str, pattern: str, kind: t.DataType, zone: Zone) -> str:
     parts = f"regexp_extract('>' || {text}, {quote_text(f'(?i)^(>){regex}$')}, {names})"
     if "offset" in fields or "zone" in fields:
         result = let([parts], lambda p: _zoned(p, fields, kind, zone))
+        if kind != t.TIMESTAMP_NTZ and (match := re.fullmatch(_ISO, pattern)):
+            fraction = rf"\.\d{{1,{len(match[3])}}}" if match[3] else ""
+            shape = CLEAN_DATE + (match[1] or match[2]) + CLEAN_TIME + fraction + CLEAN_OFFSET
+            result = f"coalesce({read_with_offset(text, shape)}, {result})"
+        result = local(result, zone) if kind == t.DATE else result
     else:
         result = let([parts], lambda p: _wall_clock(p, fields))
         if clean := _clean(text, tokens):
@@ -124,17 +137,22 @@ def _regex(tokens: list[Token], pattern: str) -> tuple[str, dict[str, _Letters]]
 
 
 def _clean(text: str, tokens: list[Token]) -> str | None:
-    """DuckDB's lenient reading, if it writes the same text for it."""
+    """DuckDB's fast reading, which also takes short numbers and extra blanks, where it met neither."""
     letters = {token.text for token in tokens if not token.is_literal}
-    if "yyyy" not in letters or not letters <= _STRPTIME:
+    others = letters - _STRPTIME
+    if "yyyy" not in letters or others not in (set(), {"h", "a"}, {"hh", "a"}):
         return None
-    layout = quote_text(strftime_format(tokens))
-    return let(
-        [f"try_strptime({text}, {layout})"],
-        lambda time: (
-            f"CASE WHEN {has_plain_year(time)} AND strftime({time}, {layout}) = {text} THEN {time} END"
-        ),
-    )
+    layout, width = strftime_format(tokens), sum(len(token.text.encode()) for token in tokens)
+    if letters <= _FIXED_WIDTH and not re.search(r"\s", layout):
+        # The mark keeps blanks from ending the text, so its length proves each number whole.
+        read = f"try_strptime({text} || '$', {quote_text(layout + '$')})"
+        return f"CASE WHEN strlen({text}) = {width} AND {text} BETWEEN '0' AND ':' THEN {read} END"
+
+    def written_back(time: str) -> str:
+        is_same = f"strftime({time}, {quote_text(layout)}) = {text}"
+        return f"CASE WHEN {has_plain_year(time)} AND {is_same} THEN {time} END"
+
+    return let([f"try_strptime({text}, {quote_text(layout)})"], written_back)
 
 
 def _wall_clock(parts: str, fields: dict[str, _Letters]) -> str:
@@ -169,7 +187,6 @@ def _zoned(parts: str, fields: dict[str, _Letters], kind: t.DataType, zone: Zone
             moment = f"CASE WHEN {is_plain} THEN {instant_in_named(wall, name)} ELSE {unknown} END"
         if kind == t.TIMESTAMP_NTZ:
             return f"CASE WHEN {name} = '' OR {moment} IS NOT NULL THEN {wall} END"
-        moment = f"CASE WHEN {name} = '' THEN {instant(wall, zone)} WHEN {wall} IS NOT NULL THEN {moment} END"
-        return local(moment, zone) if kind == t.DATE else moment
+        return f"CASE WHEN {name} = '' THEN {instant(wall, zone)} WHEN {wall} IS NOT NULL THEN {moment} END"
 
     return let([_wall_clock(parts, fields)], placed)

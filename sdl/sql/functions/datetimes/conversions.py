@@ -1,7 +1,8 @@
 """From text and to text, in Java's patterns."""
 
 from sdl.sql import types as t
-from sdl.sql.functions.datetimes._clock import SECOND, floor_div, session_zone, wall_clock
+from sdl.sql.errors import SqlError
+from sdl.sql.functions.datetimes._clock import SECOND, floor_div, later, local, session_zone, wall_clock
 from sdl.sql.functions.datetimes._constants import moment, now
 from sdl.sql.functions.datetimes._formatting import format_instant, format_wall_clock, shows_time
 from sdl.sql.functions.datetimes._parsing import parse
@@ -34,7 +35,11 @@ def _to_datetime(call: Call) -> Value:
 def _read(call: Call, target: t.DataType, may_fail: bool) -> Value:
     value, pattern = call.args
     if value.type in t.DATETIMES:
-        return call.cast(value, target)
+        # Spark ignores the pattern, and takes a wall-clock time for one in UTC, and the reverse.
+        at = Value(later(call.cast(value, t.TIMESTAMP) if value.type == t.DATE else value, 0), t.TIMESTAMP)
+        return Value(local(at, 0), target) if target == t.TIMESTAMP_NTZ else call.cast(at, target)
+    if t.is_numeric(call.written[0].type) and target != t.DATE and not call.ansi:
+        raise SqlError(f"{call.name} reads a string with a pattern, not a number", hint="add a CAST")
     if pattern.constant is None:
         return null(target)
 
@@ -54,9 +59,7 @@ def _unix_now(call: Call) -> str:
 
 @rule("unix_timestamp to_unix_timestamp", f"{_SOURCE}, {_PATTERN} -> bigint", note=_NOTE)
 def _unix_timestamp(call: Call) -> str:
-    value = call.args[0]
-    timestamp = value if value.type == t.TIMESTAMP_NTZ else _read(call, t.TIMESTAMP, call.ansi)
-    return f"(epoch_us({timestamp}) // {SECOND})"
+    return f"(epoch_us({_read(call, t.TIMESTAMP, call.ansi)}) // {SECOND})"
 
 
 @rule("date_format", "timestamp, const string -> string", note=_NOTE)
