@@ -8,7 +8,8 @@ from functools import cache, reduce
 import msgspec
 
 from sdl.dataobjects.base import Metrics, Samples
-from sdl.dataobjects.schemas import unite
+from sdl.engines.base import Frame
+from sdl.sql.schemas import unite
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partitions
@@ -29,8 +30,11 @@ class SubFeed(msgspec.Struct, frozen=True, kw_only=True):
     """No selected action writes the object."""
     skipped: bool = False
     appended: bool = False
+    """This run's rows are an increment, which a successor may take in place of the whole object."""
     added: Sequence[StoredFile] | None = None
     """The files that this run wrote; in exec only."""
+    rows: Sequence[Frame] = ()
+    """The increment, where it is not just those files; in exec only."""
     metrics: Metrics = {}
     forecast: Forecast | None = None
     """In init only."""
@@ -51,6 +55,7 @@ def united(feeds: Sequence[SubFeed]) -> SubFeed:
         skipped=all(feed.skipped for feed in active),
         appended=appended,
         added=None if added is None or forecasts else list(added.values()),
+        rows=[frame for feed in active for frame in feed.rows] if appended else (),
         metrics={key: value for feed in active for key, value in feed.metrics.items()},
         forecast=_united_forecast(forecasts) if forecasts else None,
     )

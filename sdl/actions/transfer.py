@@ -119,9 +119,10 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
 
     def run(self, context: Context, feeds: Feeds) -> Feeds:
         source, target = self.input_id.target, self.output_id.target
-        request = self.write_request(context, target, feeds[source.id].partitions)
-        copies = self._targets(context, feeds)
-        with target.blamed(), target.open_transfer(context, request) as write:
+        with target.blamed(), target.open_transfer(context) as write:
+            request = self.write_request(context, target, feeds[source.id].partitions)
+            copies = self._targets(context, feeds)
+            write.begin(request)
             for file, partition, name in copies:
                 with write.create(partition, name, self.overwrite) as stream, source.blamed():
                     source.copy_file(context, file, stream)

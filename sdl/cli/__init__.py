@@ -1,11 +1,14 @@
 """The `sdl` command. It parses arguments and presents results; the work is done further down."""
 
 import gc
+import signal
 
 
 def main() -> None:
     # Start-up and config loading make many objects and no garbage, so frequent collections only cost time.
     gc.set_threshold(200_000)
+    # A scheduler that stops the job gets the same tidy end as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     from sdl.cli.app import app
 
     app(prog_name="sdl")

@@ -8,6 +8,7 @@ from pathlib import Path
 from sdl.context import Context
 from sdl.engines.base import FileFormat, Frame
 from sdl.engines.formats import CsvFormat, JsonFormat
+from sdl.engines.frames import count_rows
 from sdl.sql import build, types
 from sdl.sql.duckdb_names import column_names
 from sdl.sql.types import ArrayType, Field, MapType, StructType
@@ -18,6 +19,7 @@ _WIDEST_CELL = 60
 
 def print_rows(context: Context, frame: Frame, output: str, limit: int | None) -> None:
     engine = context.engine
+    frame = engine.renamed(frame, column_names(frame.schema))  # A query may give one name twice.
     shown = frame if limit is None else _first(context, frame, limit)
     if output == "table":
         count = _print_table(frame.schema, engine.rows(_cells(context, shown, all_as_text=True)))
@@ -25,10 +27,8 @@ def print_rows(context: Context, frame: Frame, output: str, limit: int | None) -
         count = _print_file(context, _cells(context, shown, all_as_text=False), CsvFormat())
     else:
         count = _print_file(context, shown, JsonFormat.from_options({"ignoreNullFields": "false"}))
-    if count == limit:
-        counting = build.select([build.call("count", build.literal(1))], "rows")
-        if engine.rows(engine.query(counting, {"rows": _first(context, frame, count + 1)}))[0][0] > count:
-            print(f"These are the first {count:,} rows; --limit shows more.", file=sys.stderr)
+    if count == limit and count_rows(engine, _first(context, frame, count + 1)) > count:
+        print(f"These are the first {count:,} rows; --limit shows more.", file=sys.stderr)
 
 
 def _first(context: Context, frame: Frame, limit: int) -> Frame:
@@ -37,18 +37,17 @@ def _first(context: Context, frame: Frame, limit: int) -> Frame:
 
 def _cells(context: Context, frame: Frame, all_as_text: bool) -> Frame:
     """Nested values become JSON."""
-    names = column_names(frame.schema)  # A query may give one name twice.
     columns = []
-    for name, field in zip(names, frame.schema, strict=True):
-        value = build.column(name).unalias()
+    for field in frame.schema:
+        value = build.column(field.name).unalias()
         if isinstance(field.type, ArrayType | MapType | StructType):
             value = build.call("to_json", value)
         elif field.type == types.BINARY:
             value = build.call("hex", value)
         elif all_as_text:
             value = build.cast(value, types.STRING)
-        columns.append(build.alias(value, name))
-    return context.engine.query(build.select(columns, "rows"), {"rows": context.engine.renamed(frame, names)})
+        columns.append(build.alias(value, field.name))
+    return context.engine.query(build.select(columns, "rows"), {"rows": frame})
 
 
 def _print_file(context: Context, frame: Frame, file_format: FileFormat) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache, cached_property
 from pkgutil import resolve_name
 from types import NoneType, UnionType
@@ -11,10 +12,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 import msgspec
 
-from sdl.config import sdlb, shapes
+from sdl.config import masking, sdlb, shapes
 from sdl.config.catalog import Catalog
 from sdl.config.model import ConfigObject, Entity, Origin, Parsed, Ref, Text
-from sdl.config.reader import LayoutError, Reader, Reported, kebab
+from sdl.config.reader import LayoutError, Reader, Reported, ShapeError, kebab
 from sdl.config.shapes import Define, JsonSchema, Shape, is_null
 from sdl.errors import SdlError, did_you_mean
 from sdl.hocon import Object, Scalar, Value
@@ -112,7 +113,7 @@ class BlockShape:
                     reader.incomplete_values += 1
             elif key != attribute.key and attribute.key in value.fields:
                 message = f'"{key}" and "{attribute.key}" are the same attribute'
-                reader.report(SdlError(message, value.key_span(key), "keep one of them"))
+                reader.report(ShapeError(message, value.key_span(key), "keep one of them"))
             elif not is_null(item):
                 spans[attribute.name] = item.span
                 reader.attribute = key
@@ -139,11 +140,10 @@ class BlockShape:
 
     def _report_unknown(self, key: str, block: Object, reader: Reader) -> str | None:
         """Gives the attribute that was probably meant."""
-        from difflib import get_close_matches
-
+        masking.learn_if_misspelt(key, block.fields[key])
         span = block.key_span(key)
         if key in self._lacking:
-            reader.report(SdlError(f'sdl does not support SDLB\'s "{key}"', span, self._lacking[key]))
+            reader.report(ShapeError(f'sdl does not support SDLB\'s "{key}"', span, self._lacking[key]))
             return None
         unused = [a.key for a in self.attributes if not {a.key, kebab(a.key)} & block.fields.keys()]
         by_lower_case = {candidate.lower(): candidate for candidate in unused}
@@ -152,7 +152,7 @@ class BlockShape:
         hint = did_you_mean(key, [meant] if meant else [])
         hint = hint or "the keys are " + ", ".join(attribute.key for attribute in self.attributes)
         reader.report(
-            (SdlError if meant else LayoutError)(f'unknown key "{key}" in {self.label}', span, hint)
+            (ShapeError if meant else LayoutError)(f'unknown key "{key}" in {self.label}', span, hint)
         )
         return meant
 
@@ -226,7 +226,7 @@ class FamilyShape:
             cls = self.catalog.find(Text(name.text, name.span), self.base, reader.user_code)
             _ = block_shape(cls).attributes  # A user's class may have an annotation that we cannot read.
         except SdlError as error:
-            raise reader.report(error, name.span) from error
+            raise reader.report(ShapeError(error.message, name.span, error.hint)) from error
         return cls
 
     def read(self, value: Value, reader: Reader) -> Any:

@@ -6,6 +6,7 @@ values of a URL.
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -27,14 +28,17 @@ _IN_FREE_TEXT = (
     r"|(?<=###CLEAR#)(?P<clear>.+?)(?=###)"
 )
 _URL = r"(?i)(?:://|jdbc:)[^\s\"]*|###CLEAR#.+?###"
-_SECRET_KEY = rf"(?i){_SECRET_WORD}$|^key$|\.key(?:\.|$)"
+_SECRET_KEY = rf"(?i){_SECRET_WORD}$|\.key(?:\.|$)"
 _LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
 _HEADERS_KEY = r"(?i)headers$"
 _ASSIGNMENT = (
-    rf"(?i)(?:{_SECRET_WORD}|\bkey|\buser|\bcookie)\"?[ \t]*[=:][ \t]*\"*"
+    rf"(?i)(?:{_SECRET_WORD}|\bcookie)\"?[ \t]*[=:][ \t]*\"*"
     r"(?P<value>(?<=\")(?:[^\"\\]|\\.)*|[^\"]+?(?=\s*(?:[,}]|$)))"
 )
 _REFERENCE = r"###(?!CLEAR#)[\w-]+#.+###"
+
+_SECTIONS = ("connections", "dataObjects", "actions")
+_MISSPELLABLE = ("password", "secret", "token", "apikey", "clientsecret", "additionalheaders", "headers")
 
 _pattern = cache(re.compile)
 _remembered: set[str] = set()
@@ -101,27 +105,26 @@ def _key_kind(key: str) -> str | None:
     return next((kind for kind, pattern in kinds.items() if _pattern(pattern).search(key)), None)
 
 
-def _credentials(value: Value, kind: str | None = None, path: str = "") -> Iterator[tuple[Scalar, str]]:
+def _credentials(value: Value, kind: str | None = None, parent: str = "") -> Iterator[tuple[Value, str]]:
+    """The scalars and unreadable values that hold a credential, each with its kind."""
+    inherited = kind if kind == "headers" else None
     if isinstance(value, Object):
         for key, item in value.fields.items():
-            if kind == "headers":
-                yield from _credentials(item, kind)
-            elif type(item) is not Scalar:
-                # Names directly in a section are IDs, which say nothing of their content.
-                yield from _credentials(item, _key_kind(key) if path not in _SECTIONS else None, key)
-            elif found := _key_kind(f"{path}.{key}" if key == "key" else key):
-                yield from _credentials(item, found)
-            elif "://" in item.text:
-                yield item, "url"
+            # Names directly in a section are IDs, which say nothing of their content.
+            own = None if parent in _SECTIONS else _key_kind(key)
+            if key == "key" and any("crypt" in sibling for sibling in value.fields):
+                own = "secret"
+            yield from _credentials(item, inherited or own, key)
     elif isinstance(value, Array):
         for item in value.items:
-            yield from _credentials(item, kind if kind == "headers" else None)
-    elif isinstance(value, Scalar) and kind and not isinstance(value.value, bool | None):
+            yield from _credentials(item, inherited)
+    elif not isinstance(value, Scalar):
+        yield from [(value, kind)] if kind else []
+    elif kind and not isinstance(value.value, bool | None):
         if not _pattern(_REFERENCE).fullmatch(value.text):
             yield value, kind
-
-
-_SECTIONS = ("connections", "dataObjects", "actions")
+    elif "://" in value.text:
+        yield value, "url"
 
 
 def _secret_parts(scalar: Scalar, kind: str) -> list[tuple[int, int]]:
@@ -141,14 +144,27 @@ def _typed_pieces(scalar: Scalar, start: int, end: int) -> Iterator[Span]:
     yield piece
 
 
-def learn(root: Object) -> None:
+def learn(block: Value, kind: str | None = None) -> None:
     """Notes the credentials that a config spells out, and the variables that they come from."""
-    for scalar, kind in _credentials(root):
-        if kind == "secret":
-            remember(scalar.text)
-        for start, end in _secret_parts(scalar, kind):
-            for piece in _typed_pieces(scalar, start, end) if end > start else ():
-                _secret_ranges.setdefault(piece.source, set()).add((piece.start, piece.end))
+    for value, found in _credentials(block, kind):
+        if not isinstance(value, Scalar):
+            source, start, _ = value.span
+            pieces = [Span(source, start, start + len(source.text[start:].partition("\n")[0]))]
+        else:
+            if found == "secret":
+                remember(value.text)
+            parts = _secret_parts(value, found)
+            pieces = [
+                piece for start, end in parts if end > start for piece in _typed_pieces(value, start, end)
+            ]
+        for piece in pieces:
+            _secret_ranges.setdefault(piece.source, set()).add((piece.start, piece.end))
+
+
+def learn_if_misspelt(key: str, value: Value) -> None:
+    """A typo in its name does not make a password public."""
+    if get_close_matches(key.lower(), _MISSPELLABLE, cutoff=0.7):
+        learn(value, "headers")
 
 
 def masked_values(root: Object) -> Any:

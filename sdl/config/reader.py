@@ -23,8 +23,12 @@ class Reported(Exception):
     """A value is unusable, and the reason is among the problems already."""
 
 
-class LayoutError(SdlError):
-    """A problem that may be a mere consequence of a syntax error in the same file."""
+class ShapeError(SdlError):
+    """A wrong key, type or kind of value: what the JSON Schema refuses too."""
+
+
+class LayoutError(ShapeError):
+    """One that may be a mere consequence of a syntax error in the same file."""
 
 
 class Link(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sdl.config.blocks import FamilyShape, block_shape, shape_of
 from sdl.config.model import Entity
-from sdl.config.reader import LayoutError, Link, Reader, Reported
+from sdl.config.reader import Link, Reader, Reported, ShapeError
 from sdl.config.shapes import is_null
 from sdl.errors import SdlError, did_you_mean
 from sdl.hocon import Invalid, Object, Value
@@ -54,7 +54,7 @@ class Entities:
         reader.enter(label, id, block)
         self._classes[label] = None
         if not re.fullmatch(ID_PATTERN, id) and not isinstance(block, Invalid):
-            reader.report(SdlError(f'"{id}" is not a valid ID', span, "use letters, digits, - and _"))
+            reader.report(ShapeError(f'"{id}" is not a valid ID', span, "use letters, digits, - and _"))
         incomplete_before = reader.incomplete_values
         try:
             cls = self._classes[label] = family.class_of(block, reader, span)
@@ -113,7 +113,7 @@ class Entities:
         assert isinstance(family, FamilyShape)
         fitting = [block.label for block in family.built_in() if issubclass(block.cls, link.needs)]
         hint = f"such types are {', '.join(fitting)}" if fitting else None
-        return LayoutError(message, link.reference.id.span, hint, link.owner)
+        return SdlError(message, link.reference.id.span, hint, link.owner)
 
 
 def _linked_problems(entity: Entity) -> Iterator[SdlError]:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO, ClassVar, Literal, NamedTuple, Protocol
 
 from sdl.config.catalog import Catalog
-from sdl.config.model import Entity, Metadata
+from sdl.config.model import Entity, Metadata, Text
 from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
@@ -41,6 +41,10 @@ class DataObject(Entity, frozen=True, kw_only=True):
 
     @property
     def partition_columns(self) -> Sequence[str]:
+        return ()
+
+    @property
+    def primary_key(self) -> Sequence[Text]:
         return ()
 
     @property
@@ -116,7 +120,13 @@ class Write(Protocol):
 
 
 class FrameWrite(Write, Protocol):
-    def stage(self, frame: Frame) -> None: ...
+    def stage(self, frame: Frame, request: WriteRequest) -> None: ...
+
+    def staged_rows(self) -> Frame:
+        """The rows that `stage` was given, read from where they are staged."""
+
+    def rows_after(self) -> Frame:
+        """All rows of the object as they will be once this write is published."""
 
 
 class FrameTarget(Writable, frozen=True, kw_only=True):
@@ -130,7 +140,7 @@ class FrameTarget(Writable, frozen=True, kw_only=True):
         """What a read would give after writing accepted rows; raises if stored data rules them out."""
         return schema
 
-    def open_write(self, context: Context, request: WriteRequest) -> AbstractContextManager[FrameWrite]:
+    def open_write(self, context: Context) -> AbstractContextManager[FrameWrite]:
         raise NotImplementedError
 
 
@@ -157,6 +167,8 @@ class FileSource(DataObject, frozen=True, kw_only=True):
 
 
 class FileWrite(Write, Protocol):
+    def begin(self, request: WriteRequest) -> None: ...
+
     def create(
         self, partition: Partition, name: str, overwrite: bool
     ) -> AbstractContextManager[BinaryIO]: ...
@@ -177,7 +189,7 @@ class FileTarget(Writable, frozen=True, kw_only=True):
         """What a read would give after files like the samples have arrived."""
         raise NotImplementedError
 
-    def open_transfer(self, context: Context, request: WriteRequest) -> AbstractContextManager[FileWrite]:
+    def open_transfer(self, context: Context) -> AbstractContextManager[FileWrite]:
         raise NotImplementedError
 
 

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from sdl.context import Context
 from sdl.dataobjects import remembered
-from sdl.dataobjects.schemas import by_name, unite, without
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats import Format
 from sdl.sql import types
+from sdl.sql.schemas import by_name, unite, without
 from sdl.sql.types import Field, Schema
 from sdl.storage.commits import Commit
 from sdl.storage.folder import StoredFile

@@ -11,7 +11,6 @@ from sdl.config import secrets
 from sdl.config.model import Text
 from sdl.context import Context
 from sdl.dataobjects.files import FileDataObject
-from sdl.dataobjects.schemas import conform
 from sdl.engines.base import Frame
 from sdl.engines.formats import (
     BinaryFormat,
@@ -22,6 +21,7 @@ from sdl.engines.formats import (
     ParquetFormat,
     TextFormat,
 )
+from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.types import Field, Schema

@@ -12,11 +12,12 @@ from sdl.context import Context
 from sdl.dataobjects import remembered
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.file_reads import FileLayout
-from sdl.dataobjects.schemas import conform, unite
 from sdl.engines.base import Frame
+from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.ddl import to_ddl
+from sdl.sql.schemas import unite
 from sdl.sql.types import Field, Schema
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, Listing, StoredFile
@@ -51,13 +52,18 @@ def united_with_stored(
 
 
 class _FolderWrite:
-    def __init__(self, folder: Folder, staging: Staging, request: WriteRequest) -> None:
+    _request: WriteRequest
+    _ignored: bool
+
+    def __init__(self, folder: Folder, staging: Staging) -> None:
         self.metrics: Metrics = {}
         self._folder = folder
         self._staging = staging
-        self._request = request
         self._stored = folder.list()
-        check_save_mode(folder, request, self._stored)
+
+    def begin(self, request: WriteRequest) -> None:
+        check_save_mode(self._folder, request, self._stored)
+        self._request = request
         self._ignored = request.save_mode == "Ignore" and bool(self._stored.files)
 
     def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
@@ -94,16 +100,17 @@ class FolderFrameWrite(_FolderWrite):
         layout: FileLayout,
         folder: Folder,
         staging: Staging,
-        request: WriteRequest,
         file_name: str | None,
     ) -> None:
-        super().__init__(folder, staging, request)
+        super().__init__(folder, staging)
         self._context = context
         self._layout = layout
         self._file_name = file_name
         self._schema = Schema(())
 
-    def stage(self, frame: Frame) -> None:
+    def stage(self, frame: Frame, request: WriteRequest) -> None:
+        self.begin(request)
+        self._schema = frame.schema
         if self._ignored:
             self.metrics = {"count": 0, "records_written": 0, "no_data": True}
             return
@@ -135,6 +142,20 @@ class FolderFrameWrite(_FolderWrite):
             **({} if written.rows else {"no_data": True}),
         }
 
+    def staged_rows(self) -> Frame:
+        return self._layout.scan(self._context, self._staging.files, self._schema)
+
+    def rows_after(self) -> Frame:
+        if self._ignored:
+            files, schema = (
+                self._stored.files,
+                self._layout.schema_of(self._context, self._stored.files, self._stored.commit),
+            )
+            return self._layout.scan(self._context, files, schema)
+        return self._layout.scan(
+            self._context, self._replaced_and_kept()[1] + self._staging.files, self._schema
+        )
+
     def _united(self, schema: Schema, kept: Sequence[StoredFile]) -> Schema:
         return united_with_stored(self._context, self._layout, schema, kept, self._stored.commit)
 
@@ -155,8 +176,8 @@ class FolderFrameWrite(_FolderWrite):
 
 
 class FolderTransfer(_FolderWrite):
-    def __init__(self, folder: Folder, staging: Staging, request: WriteRequest) -> None:
-        super().__init__(folder, staging, request)
+    def __init__(self, folder: Folder, staging: Staging) -> None:
+        super().__init__(folder, staging)
         self._existing = {file.name for file in self._stored.files}
         self.metrics = {"files_written": 0, "bytes_written": 0, "no_data": True}
 

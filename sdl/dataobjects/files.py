@@ -32,18 +32,13 @@ from sdl.dataobjects.base import (
 )
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
 from sdl.dataobjects.file_reads import FileLayout
-from sdl.dataobjects.schemas import (
-    DeclaredSchema,
-    conform,
-    require_column,
-    require_distinct_names,
-    unite,
-    without,
-)
+from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.engines.base import Frame
 from sdl.engines.formats import Format
+from sdl.engines.frames import conform
 from sdl.errors import SdlError, did_you_mean
 from sdl.sql import types
+from sdl.sql.schemas import require_column, require_distinct_names, unite, without
 from sdl.sql.types import Field, Schema
 from sdl.storage.folder import Folder, Listing, StoredFile
 from sdl.storage.location import Location, join_uri
@@ -283,10 +278,10 @@ class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=Tr
         )
 
     @contextmanager
-    def open_write(self, context: Context, request: WriteRequest) -> Iterator[FrameWrite]:
+    def open_write(self, context: Context) -> Iterator[FrameWrite]:
         name = self.spark_repartition.filename if self.spark_repartition else None
         with staging(self.folder, context.cancelled) as stage:
-            yield file_writes.FolderFrameWrite(context, self._layout, self.folder, stage, request, name)
+            yield file_writes.FolderFrameWrite(context, self._layout, self.folder, stage, name)
 
     def _matches(self, name: str) -> bool:
         return fnmatchcase(name.lower(), self.file_pattern.lower())
@@ -331,9 +326,9 @@ class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=Tr
         self._kept_by(context, request)
 
     @contextmanager
-    def open_transfer(self, context: Context, request: WriteRequest) -> Iterator[FileWrite]:
+    def open_transfer(self, context: Context) -> Iterator[FileWrite]:
         with staging(self.folder, context.cancelled) as stage:
-            yield file_writes.FolderTransfer(self.folder, stage, request)
+            yield file_writes.FolderTransfer(self.folder, stage)
 
 
 def copy_stored_file(context: Context, file: StoredFile, destination: BinaryIO) -> None:

@@ -106,6 +106,9 @@ class Engine(Protocol):
     def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:
         """Consumes the batches at once, without holding them in memory."""
 
+    def materialize(self, frame: Frame) -> tuple[Frame, int]:
+        """Runs the frame now, and gives its rows, kept until the run ends, and their number."""
+
     def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
         """Spark SQL over frames, which are keyed by lower-case view name. Runs nothing."""
 

@@ -3,7 +3,7 @@
 from sdl.hocon.document import Document, parse, parse_file, parse_override
 from sdl.hocon.errors import HoconError
 from sdl.hocon.resolver import Resolved, resolve
-from sdl.hocon.values import Array, Invalid, Object, Scalar, Value, from_plain
+from sdl.hocon.values import Array, Invalid, Object, Scalar, Value
 
 __all__ = [
     "Array",
@@ -14,7 +14,6 @@ __all__ = [
     "Resolved",
     "Scalar",
     "Value",
-    "from_plain",
     "parse",
     "parse_file",
     "parse_override",

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from os import PathLike
 from typing import Any
 
-from sdl.hocon.errors import MAX_DEPTH, HoconError, too_deep
 from sdl.source import Source, Span
 
 Place = tuple[Source, int, int]
@@ -179,25 +177,3 @@ class JoinedArray(Array):
                     items += array._items
             self._items = items
         return self._items
-
-
-def from_plain(data: object, source_name: str) -> Value:
-    """Python data as values. Keys are taken literally, not as paths."""
-    span = Span(Source(source_name, ""), 0, 0)
-
-    def convert(item: object, depth: int) -> Value:
-        if depth > MAX_DEPTH:
-            raise too_deep(span)
-        if item is None or isinstance(item, str | int | float):
-            return Scalar(item, span)
-        if isinstance(item, PathLike):
-            return Scalar(str(item), span)
-        if isinstance(item, Mapping):
-            fields = {str(key): convert(value, depth + 1) for key, value in item.items()}
-            return Object(fields, dict.fromkeys(fields, span), span)
-        if isinstance(item, list | tuple):
-            return Array([convert(value, depth + 1) for value in item], span)
-        hint = "use dicts, lists, strings, numbers, booleans and None"
-        raise HoconError(f"a config cannot hold a value of type {type(item).__name__}", span, hint)
-
-    return convert(data, 0)

@@ -12,7 +12,7 @@ from sdl.config.blocks import block_shape
 from sdl.config.diagnostics import ConfigError, ConfigWarning
 from sdl.config.files import ConfigFiles, duplicate_ids
 from sdl.config.model import Entity
-from sdl.config.reader import LayoutError, Reader, Reported, kebab
+from sdl.config.reader import LayoutError, Reader, Reported, ShapeError, kebab
 from sdl.config.sections import Entities
 from sdl.config.shapes import is_null
 from sdl.connections import Connection
@@ -81,7 +81,7 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
             entities.give_up_on(base.kind)
             if name not in misspelt and not files.resolved.errors:
                 start = files.sources[0].locate(0, 0)
-                problems.append(SdlError(f"missing section '{name}'", start, f"add {name} {{ ... }}"))
+                problems.append(ShapeError(f"missing section '{name}'", start, f"add {name} {{ ... }}"))
         entities.read_section(name, section, base)
         problems += duplicate_ids(files.documents, name, base.kind)
     problems += entities.link(list(broken))

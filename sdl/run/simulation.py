@@ -11,14 +11,15 @@ from sdl.actions.frames import FrameAction
 from sdl.config.diagnostics import ConfigError
 from sdl.context import Context
 from sdl.dataobjects.base import FrameSource
-from sdl.dataobjects.schemas import by_name, union_by_name
 from sdl.engines.base import Frame
+from sdl.engines.frames import union_by_name
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.dag import Dag
 from sdl.run.pipeline import Pipeline
 from sdl.run.runner import select_with_secrets
 from sdl.run.session import open_context
 from sdl.sql.arrow import to_arrow
+from sdl.sql.schemas import by_name
 from sdl.sql.types import Schema
 from sdl.storage.partitions import Partitions
 

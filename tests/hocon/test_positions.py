@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sdl.hocon import HoconError, from_plain, parse, parse_file, parse_override, resolve
+from sdl.hocon import parse, parse_file, parse_override, resolve
 from sdl.source import Source
 
 
@@ -128,10 +128,3 @@ def test_sources_list_the_file_and_then_its_includes(tmp_path):
     parsed = parse_file(tmp_path / "a.conf")
     assert [Path(source.name).name for source in parsed.sources] == ["a.conf", "b.conf"]
     assert root(parsed).key_span("x").source is parsed.sources[1]
-
-
-def test_python_data_becomes_values():
-    data = {"a.b": [1, None, {"c": "${x}"}]}
-    assert from_plain(data, "values").plain() == data
-    with pytest.raises(HoconError, match="type set"):
-        from_plain({"a": {1}}, "values")

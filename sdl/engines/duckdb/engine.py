@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
-from sdl.engines.base import FileFormat, FileSet, Frame, Written
+from sdl.engines.base import DataFile, FileFormat, FileSet, Frame, Written
 from sdl.engines.duckdb import files
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
@@ -69,6 +69,13 @@ class DuckDbEngine:
         from sdl.engines.duckdb.arrow import spool
 
         return self.scan(spool(batches, schema, self._session.scratch), schema)
+
+    def materialize(self, frame: Frame) -> tuple[Frame, int]:
+        from sdl.engines.formats import ParquetFormat
+
+        written = self.write(frame, ParquetFormat(), str(self._session.scratch.new_folder()))
+        kept = FileSet(ParquetFormat(), tuple(DataFile(file.path, file.size) for file in written.files))
+        return self.scan(kept, frame.schema), written.rows
 
     def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
         tables = {view: Table(_own(frame).name, frame.schema) for view, frame in views.items()}

@@ -1,0 +1,45 @@
+"""Small operations on frames, for any engine."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from sdl.engines.base import Engine, Frame
+from sdl.sql import types
+from sdl.sql.schemas import by_name, unite
+from sdl.sql.types import Field, Schema
+
+
+def count_rows(engine: Engine, frame: Frame) -> int:
+    from sdl.sql import build
+
+    query = build.select([build.call("count", build.literal(1))], "rows")
+    return int(engine.rows(engine.query(query, {"rows": frame}))[0][0])
+
+
+def conform(engine: Engine, frame: Frame, schema: Schema) -> Frame:
+    """The frame's columns by name, in the schema's order and types; null where it lacks one."""
+    if frame.schema == schema:
+        return frame
+    from sdl.sql import build
+    from sdl.sql.convert import convert
+
+    found = by_name(frame.schema)
+    columns = []
+    for field in schema:
+        source = found.get(field.name.lower(), Field("", types.VOID))
+        value = build.literal(None) if source.type == types.VOID else build.column(source.name)
+        columns.append(build.alias(convert(value, source.type, field.type), field.name))
+    return engine.query(build.select(columns, "rows"), {"rows": frame})
+
+
+def union_by_name(engine: Engine, frames: Sequence[Frame]) -> Frame:
+    if len(frames) == 1:
+        return frames[0]
+    from sqlglot import exp
+
+    from sdl.sql import build
+
+    schema = reduce(unite, (frame.schema for frame in frames))
+    views = {f"part{number}": conform(engine, frame, schema) for number, frame in enumerate(frames)}
+    selects: list[exp.Query] = [build.select([build.star()], view) for view in views]
+    return engine.query(reduce(lambda a, b: exp.Union(this=a, expression=b, distinct=False), selects), views)
