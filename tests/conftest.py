@@ -1,6 +1,7 @@
 """A project in a temporary working directory, driven as a user would."""
 
 import logging
+import os
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -75,3 +76,12 @@ def workspace(tmp_path, monkeypatch):
     log = logging.getLogger("sdl")
     log.handlers, log.propagate = [], True
     log.setLevel(logging.NOTSET)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs everything, so a skip there is a test that silently stopped running."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
