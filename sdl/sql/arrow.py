@@ -20,6 +20,7 @@ _ARROW_TYPES: dict[DataType, pa.DataType] = {
     types.DATE: pa.date32(),
     types.TIMESTAMP: pa.timestamp("us", "UTC"),
     types.TIMESTAMP_NTZ: pa.timestamp("us"),
+    types.CALENDAR_INTERVAL: pa.month_day_nano_interval(),
 }
 _SPARK_TYPES: dict[pa.DataType, DataType] = {
     **{arrow: spark for spark, arrow in _ARROW_TYPES.items()},
@@ -40,6 +41,8 @@ def to_arrow(data_type: DataType) -> pa.DataType:
     match data_type:
         case DecimalType(precision, scale):
             return pa.decimal128(precision, scale)
+        case types.IntervalType():
+            return pa.month_day_nano_interval() if data_type.is_year_month else pa.duration("us")
         case ArrayType(element):
             return pa.list_(to_arrow(element))
         case MapType(key, value):
@@ -53,6 +56,19 @@ def to_arrow_schema(schema: Schema) -> pa.Schema:
     return pa.schema([(field.name, to_arrow(field.type)) for field in schema])
 
 
+def cast_column(column: pa.Array | pa.ChunkedArray, target: pa.DataType) -> pa.Array | pa.ChunkedArray:
+    """Arrow's cast, which lacks the step from DuckDB's intervals to durations."""
+    if not (pa.types.is_interval(column.type) and pa.types.is_duration(target)):
+        return column.cast(target)
+    import numpy as np
+
+    spans = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    layout = np.dtype([("months", "i4"), ("days", "i4"), ("nanos", "i8")])
+    parts = np.frombuffer(spans.buffers()[1], layout, len(spans), spans.offset * layout.itemsize)
+    durations = parts["days"].astype("m8[D]") + (parts["nanos"] // 1000).astype("m8[us]")
+    return pa.array(durations, target, mask=spans.is_null().to_numpy(zero_copy_only=False))
+
+
 def from_arrow(arrow_type: pa.DataType, column: str = "") -> DataType:
     """The Spark type that holds every value of an Arrow type."""
     if isinstance(arrow_type, pa.BaseExtensionType):
@@ -61,6 +77,8 @@ def from_arrow(arrow_type: pa.DataType, column: str = "") -> DataType:
         return _SPARK_TYPES[arrow_type]
     if pa.types.is_timestamp(arrow_type):
         return types.TIMESTAMP if arrow_type.tz else types.TIMESTAMP_NTZ
+    if pa.types.is_duration(arrow_type):
+        return types.IntervalType("day", "second")
     if pa.types.is_decimal(arrow_type) and 0 <= arrow_type.scale <= arrow_type.precision <= 38:
         return DecimalType(arrow_type.precision, arrow_type.scale)
     if pa.types.is_fixed_size_binary(arrow_type):

@@ -11,7 +11,7 @@ from sdl.sql.errors import SqlError
 Zone = int | str
 """A fixed offset in seconds east of UTC, or the name of a region."""
 
-OFFSET = r"(?:UTC|GMT|UT)?([+-])(\d\d|\d\b)(?::([0-5]?\d)(?::([0-5]\d))?|([0-5]\d)([0-5]\d)?)?"
+OFFSET = r"(?:UTC|GMT|UT)?([+-])(\d\d|\d\b)(?::([0-5]\d|\d$)(?::([0-5]\d))?|([0-5]\d)([0-5]\d)?)?"
 MAX_OFFSET = 18 * 3600
 UTC_NAMES = ("UTC", "Z", "GMT", "UT", "Etc/UTC", "Etc/GMT")
 

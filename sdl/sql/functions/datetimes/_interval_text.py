@@ -1,4 +1,4 @@
-"""Reads intervals that are known before the query runs. Invalid text gives None."""
+"""Reads intervals from text. Invalid text gives None."""
 
 import re
 from decimal import Decimal
@@ -7,6 +7,7 @@ from sdl.sql import types as t
 from sdl.sql.functions.datetimes._clock import DAY, SECOND
 from sdl.sql.functions.datetimes._intervals import SEPARATORS, SIZES, UNITS, Parts, fields_of, known, of_parts
 from sdl.sql.rules.literals import fits
+from sdl.sql.rules.templates import refusal
 from sdl.sql.rules.value import Value
 from sdl.sql.types import IntervalType
 
@@ -48,6 +49,14 @@ def read_calendar(text: str) -> Value | None:
     if not (fits(months, t.INT) and fits(days // DAY, t.INT) and fits(micros, t.BIGINT)):
         return None
     return of_parts(Parts(months, days // DAY, micros), t.CALENDAR_INTERVAL)
+
+
+def read_one_unit(text: str) -> str:
+    """SQL for a calendar interval such as `3 days`, where the text is only known as the query runs."""
+    regex = rf"(?i) *(interval +)?-?\d{{1,8}} +({'|'.join(UNITS)})s? *"
+    read = f"CAST(replace(lower({text}), 'interval', '') AS INTERVAL)"
+    other = f"WHEN {text} IS NOT NULL THEN {refusal('casting {} to an interval', text)}"
+    return f"CASE WHEN regexp_full_match({text}, '{regex}') THEN {read} {other} END"
 
 
 def read_fields(text: str, kind: IntervalType, negated: bool = False) -> Value | None:

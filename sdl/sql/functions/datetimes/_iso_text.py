@@ -56,12 +56,13 @@ def read_date(text: str) -> str:
     """`text` is repeated here and below, so it should be a name."""
     parts = f"regexp_extract({text}, '{DATE_TEXT}', ['y', 'mo', 'd'])"
     general = let([parts], lambda p: f"CASE WHEN {p}.y <> '' THEN try({_DATE_OF_PARTS.format(p)}) END")
-    return f"coalesce({_clean_date(text, '', ' %', 'T%')}, {general})"
+    has_time = f"{text} >= '1' AND ({text} LIKE '____-__-__ %' OR {text} LIKE '____-__-__T%')"
+    start = f"CASE WHEN {has_time} AND {text}[10] >= '0' THEN TRY_CAST({text} AS DATE) END"
+    return f"coalesce({_clean_date(text)}, {start}, {general})"
 
 
-def _clean_date(text: str, *endings: str) -> str:
-    shapes = " OR ".join(f"{text} LIKE '____-__-__{ending}'" for ending in endings)
-    return f"CASE WHEN {text} >= '1' AND ({shapes}) THEN TRY_CAST({text} AS DATE) END"
+def _clean_date(text: str) -> str:
+    return f"CASE WHEN {text} >= '1' AND {text} LIKE '____-__-__' THEN TRY_CAST({text} AS DATE) END"
 
 
 def read_timestamp(text: str, zone: Zone | None, today: date) -> str:
@@ -69,7 +70,7 @@ def read_timestamp(text: str, zone: Zone | None, today: date) -> str:
     read = f"TRY_CAST({text} AS TIMESTAMP)"
     written_back = let([read], lambda time: f"CASE WHEN CAST({time} AS VARCHAR) = {text} THEN {time} END")
     clean = (
-        f"coalesce(CASE WHEN strlen({text}) = 19 THEN {written_back} END, {_clean_date(text, '')},"
+        f"coalesce(CASE WHEN strlen({text}) = 19 THEN {written_back} END, {_clean_date(text)},"
         f" CASE WHEN NOT suffix({text}, 'Z') AND regexp_full_match({text}, '{_CLEAN}') THEN {read} END)"
     )
     if zone is None:

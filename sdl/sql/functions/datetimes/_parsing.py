@@ -112,28 +112,36 @@ def parse(text: str, pattern: str, kind: t.DataType, zone: Zone) -> str:
 
 
 def _regex(tokens: list[Token], pattern: str) -> tuple[str, dict[str, _Letters]]:
-    regex, fields, after_greedy = "", {}, False
+    regex, fields = "", {}
     for text, is_literal in tokens:
-        if text in ("[", "]") and not is_literal:
+        if is_literal:
+            regex += re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", text)
+        elif text in ("[", "]"):
             regex += "(?:" if text == "[" else ")?"
-        elif is_literal:
-            if after_greedy and text[0].isdigit():
-                raise unsupported("a digit after a number of varying width", pattern)
-            regex, after_greedy = regex + re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", text), False
         else:
             letters = _LETTERS.get(text)
             if letters is None or letters.field in fields:
                 raise unsupported(f"reading {text}{' a second time' if letters else ''}", pattern)
-            if after_greedy and letters.is_greedy:
-                raise unsupported("reading two numbers of varying width with nothing between them", pattern)
             fields[letters.field] = letters
             regex += f"({letters.regex})"
-            after_greedy = letters.is_greedy or (after_greedy and letters.regex[0] in "\\[0" and text != "a")
+    # Java's number of varying width leaves digits only to numbers of fixed width that follow at once.
+    if re.search(r"vf*(?:[\[\]]*[v0]|[\[\]]+f)", "".join(map(_shape, tokens))):
+        raise unsupported("reading a number whose end is not marked", pattern)
     clashes = [("hour", "half_hour"), ("offset", "zone"), ("day_of_year", "month"), ("day_of_year", "day")]
     lacks_year = "day_of_year" in fields and "year" not in fields
     if lacks_year or any(set(pair) <= set(fields) for pair in clashes):
         raise unsupported("this mix of letters", pattern)
     return regex, fields
+
+
+def _shape(token: Token) -> str:
+    """`v` for a number of varying width, `f` for one of fixed width, `0` for a digit, or a bracket."""
+    if token.is_literal:
+        return "0" if token.text[0].isdigit() else " "
+    if letters := _LETTERS.get(token.text):
+        is_number = re.fullmatch(letters.regex, "1" * len(token.text))
+        return "v" if letters.is_greedy else "f" if is_number else " "
+    return token.text
 
 
 def _clean(text: str, tokens: list[Token]) -> str | None:

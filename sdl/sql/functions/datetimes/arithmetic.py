@@ -106,10 +106,9 @@ def add_interval(call: Call, start: Value, step: Value) -> Value:
         return Value(later(start, step.constant.micros), start.type)
 
     def moved(time: str, interval: str) -> str:
-        days = f"({interval} - to_microseconds({time_of(interval)}))"
-        return later(
-            on_wall_clock(Value(time, start.type), zone, lambda wall: f"({wall} + {days})"), time_of(interval)
-        )
+        rest = time_of(interval) if step.type == t.CALENDAR_INTERVAL else f"({time_of(interval)} % {DAY})"
+        days = f"({interval} - to_microseconds({rest}))"
+        return later(on_wall_clock(Value(time, start.type), zone, lambda wall: f"({wall} + {days})"), rest)
 
     return Value(let([start, step], moved), start.type)
 

@@ -9,7 +9,7 @@ from sdl.sql.functions.datetimes import _intervals as intervals
 from sdl.sql.functions.datetimes import _iso_text as iso
 from sdl.sql.functions.datetimes._clock import SECOND, floor_div, instant, session_zone, wall_clock
 from sdl.sql.functions.datetimes._constants import now, read_moment
-from sdl.sql.functions.datetimes._interval_text import read_calendar, read_fields
+from sdl.sql.functions.datetimes._interval_text import read_calendar, read_fields, read_one_unit
 from sdl.sql.rules.casts import Cast, cast
 from sdl.sql.rules.coercion import decimal_of
 from sdl.sql.rules.templates import Sql, fill, let
@@ -142,6 +142,8 @@ def _interval_from_number(request: Cast, target: IntervalType) -> str:
 def _interval_from_text(request: Cast) -> Sql:
     text, target = request.value.constant, request.target
     if not isinstance(text, str):
+        if target == t.CALENDAR_INTERVAL:
+            return let([request.value], read_one_unit)
         raise Unsupported(f"a cast to {target} of text that is no literal", hint="use make_dt_interval")
     if not isinstance(target, IntervalType):
         value = read_calendar(text)

@@ -13,7 +13,7 @@ from sdl.sql.rules.value import Value, null
 
 _SOURCE = "string|date|timestamp|timestamp_ntz"
 _PATTERN = "const string='yyyy-MM-dd HH:mm:ss'"
-_NOTE = "The pattern must be a literal."
+_NOTE = "The pattern must be a literal. Eras and most names of time zones are refused."
 _TARGETS = {"to_date": t.DATE, "to_timestamp_ntz": t.TIMESTAMP_NTZ}
 
 
@@ -38,7 +38,7 @@ def _read(call: Call, target: t.DataType, may_fail: bool) -> Value:
         # Spark ignores the pattern, and takes a wall-clock time for one in UTC, and the reverse.
         at = Value(later(call.cast(value, t.TIMESTAMP) if value.type == t.DATE else value, 0), t.TIMESTAMP)
         return Value(local(at, 0), target) if target == t.TIMESTAMP_NTZ else call.cast(at, target)
-    if t.is_numeric(call.written[0].type) and target != t.DATE and not call.ansi:
+    if t.is_numeric(call.written[0].type) and target != t.DATE:
         raise SqlError(f"{call.name} reads a string with a pattern, not a number", hint="add a CAST")
     if pattern.constant is None:
         return null(target)
