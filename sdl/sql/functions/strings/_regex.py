@@ -8,7 +8,7 @@ from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.functions.strings import _regex_classes as classes
 from sdl.sql.functions.strings._regex_classes import Ranges, complement, ranges_of
 
-_MOST_NESTING = 100
+_MOST_NESTING = 50
 _MOST_RE2_REPEATS = 1000
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _END = r"(?=(?:\r\n|(?<!\r)\n|[\r\x85\u2028\u2029])?\Z)"
@@ -20,6 +20,8 @@ class Regex(NamedTuple):
     pattern: str
     groups: tuple[str | None, ...]
     """Their names."""
+    doubtful: frozenset[int]
+    """The groups in which Java may keep what an abandoned attempt captured."""
     matches_empty: bool
     anchors: frozenset[str]
     """Of `^`, `$` and `b`. RE2 differs on `$` before a last line end, and on `\\b` beyond ASCII."""
@@ -78,16 +80,13 @@ def replacement_parts(replacement: str, regex: Regex) -> list[str | int]:
 class _Parser:
     def __init__(self, java: str, for_re2: bool) -> None:
         self.java = java
-        self.text = re.sub(r"\\Q(.*?)(?:\\E|\Z)|\\.", self._unquoted, java, flags=re.DOTALL)
+        self.text = re.sub(r"\\Q(.*?)(?:\\E|\Z)|\\[pP]\{C\}|\\.", _expanded, java, flags=re.DOTALL)
         self.for_re2 = for_re2
         self.at = self.depth = 0
         self.flags: set[str] = set()
         self.groups: list[str | None] = []
+        self.doubtful: set[int] = set()
         self.anchors: set[str] = set()
-
-    @staticmethod
-    def _unquoted(match: re.Match[str]) -> str:
-        return match[0] if match[1] is None else "".join(rf"\x{{{ord(c):x}}}" for c in match[1])
 
     def parse(self) -> Regex:
         options = self._options()
@@ -95,8 +94,8 @@ class _Parser:
             raise self._invalid("a ) closes nothing")
         whole = _either(options)
         is_at_start = all(option.text.startswith("^") for option in options)
-        anchors = frozenset(self.anchors)
-        return Regex(whole.text, tuple(self.groups), whole.matches_empty, anchors, is_at_start, whole.literal)
+        groups, doubtful, anchors = tuple(self.groups), frozenset(self.doubtful), frozenset(self.anchors)
+        return Regex(whole.text, groups, doubtful, whole.matches_empty, anchors, is_at_start, whole.literal)
 
     def _take(self, pattern: str) -> re.Match[str] | None:
         match = re.compile(pattern, re.DOTALL | re.ASCII).match(self.text, self.at)
@@ -136,7 +135,7 @@ class _Parser:
             if match := self._take(r"\(\?([a-zA-Z]*)(?:-([a-zA-Z]*))?\)"):
                 self._set_flags(match)
             else:
-                pieces.append(self._repeated(self._atom()))
+                pieces.append(self._repeated())
         literals = [piece.literal for piece in pieces if piece.literal]
         return _Piece(
             "".join(piece.text for piece in pieces),
@@ -150,7 +149,12 @@ class _Parser:
             raise self._unsupported(f"the flag {min(unknown)}")
         self.flags = (self.flags | set(match[1])) - set(match[2] or "")
 
-    def _repeated(self, piece: _Piece) -> _Piece:
+    def _repeated(self) -> _Piece:
+        first_group = len(self.groups) + 1
+        piece = self._atom()
+        groups = range(first_group, len(self.groups) + 1)
+        if piece.text.startswith(("(?>", "(?!", "(?:(?<!")):
+            self.doubtful.update(groups)
         match = self._take(r"(?:([*+?])|\{(\d{1,9})(,(\d{0,9}))?\})([?+]?)")
         if not match:
             return piece
@@ -161,7 +165,10 @@ class _Parser:
         if self._take(r"\{\d"):
             raise self._unsupported("a count of a count")
         repeats = piece.repeats * max(1, int(high or fewest))
-        if mode == "+" or repeats > _MOST_RE2_REPEATS or (piece.matches_empty and sign != "?"):
+        if mode == "+" or (piece.matches_empty and sign != "?"):
+            self._backtrack()
+            self.doubtful.update(groups)
+        if repeats > _MOST_RE2_REPEATS:
             self._backtrack()
         text = f"(?:{piece.text})" if piece.matches_empty else piece.text
         return _Piece(text + match[0], piece.matches_empty or not fewest, repeats)
@@ -314,7 +321,8 @@ class _Parser:
     def _members(self) -> str:
         if self._take("&&"):
             raise self._unsupported("&& without a class before it")
-        members, nested = "", []
+        members = ""
+        nested: list[str] = []
         while not ((members or nested) and self.text.startswith(("]", "&&"), self.at)):
             character = self._next("a [ is not closed")
             if character == "[":
@@ -335,6 +343,14 @@ class _Parser:
         return (
             f"(?:{'|'.join([*nested, f'[{members}]'] if members else nested)})" if nested else f"[{members}]"
         )
+
+
+def _expanded(escape: re.Match[str]) -> str:
+    """Writes out a quotation, and the category C, in which RE2 lacks the unassigned code points."""
+    if escape[1] is not None:
+        return "".join(rf"\x{{{ord(character):x}}}" for character in escape[1])
+    visible = r"\pL\pM\pN\pP\pS\pZ"
+    return {r"\p{C}": f"[^{visible}]", r"\P{C}": f"[{visible}]"}.get(escape[0], escape[0])
 
 
 def _either(options: list[_Piece]) -> _Piece:

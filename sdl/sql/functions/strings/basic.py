@@ -38,6 +38,17 @@ def _concat(call: Call) -> Value:
     parts = _texts_or_bytes(call, call.args)
     if all(isinstance(part.constant, str) for part in parts):
         return constant("".join(part.constant for part in parts), t.STRING)
+    if len(parts) > 2 and parts[0].type == t.STRING:
+        # One copy is faster than a chain of them, but DuckDB's concat skips nulls.
+        fields = [f"{{{index}}}" for index in range(len(parts))]
+        tests = (
+            f"{field} IS NOT NULL"
+            for field, part in zip(fields, parts, strict=True)
+            if not isinstance(part.constant, str)
+        )
+        return Value(
+            fill(f"CASE WHEN {' AND '.join(tests)} THEN concat({', '.join(fields)}) END", *parts), t.STRING
+        )
     return Value(f"({' || '.join(map(str, parts))})", parts[0].type)
 
 

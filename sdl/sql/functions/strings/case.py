@@ -1,5 +1,6 @@
 """Letter case. DuckDB maps one letter to one letter, which leaves Unicode's special cases to us."""
 
+import re
 from functools import cache
 
 from sdl.sql.functions.strings._fallback import in_python
@@ -8,23 +9,24 @@ from sdl.sql.rules.registry import rule
 from sdl.sql.rules.templates import Sql, fill
 from sdl.sql.rules.value import constant
 
-# These ranges hold all letters whose upper case is several letters.
-_EXPANDING = ("ßß", "ŉŉ", "ǰǰ", "\u0390\u0390", "\u03b0\u03b0", "ևև", "ẖẚ", "ὐῼ", "ﬀﬗ")
-_MAY_EXPAND = "".join(first if first == last else f"{first}-{last}" for first, last in _EXPANDING)
+# This character class holds all letters whose upper case is several letters.
+_MAY_EXPAND = "ßŉǰ\u0390\u03b0ևẖ-ẚὐ-ῼﬀ-ﬗ"
 _CASED = r"\p{Lu}\p{Ll}\p{Lt}ªºⅠ-ⅿⒶ-ⓩ"
-_IGNORED = r"\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}''.:·‘’"
+_IGNORED = r"\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}''.:·‘’\x{387}\x{2024}\x{2027}"
 _FINAL_SIGMA = f"([{_CASED}][{_IGNORED}]*)Σ([{_IGNORED}]*(?:[^{_CASED}{_IGNORED}]|$))"
+_NOTE = "Case pairs added since Unicode 16 are not known."
 _TITLE_CASE = in_python("words:title_case")
 
 
 @cache
 def _expansions() -> tuple[str, str]:
-    candidates = (chr(code) for first, last in _EXPANDING for code in range(ord(first), ord(last) + 1))
+    spans = re.findall("(.)(?:-(.))?", _MAY_EXPAND)
+    candidates = (chr(code) for first, last in spans for code in range(ord(first), ord(last or first) + 1))
     letters = "".join(letter for letter in candidates if len(letter.upper()) > 1)
     return letters, " ".join(letters).upper()
 
 
-@rule("upper ucase", "string -> string")
+@rule("upper ucase", "string -> string", note=_NOTE)
 def _upper(call: Call) -> Sql:
     (text,) = call.args
     if text.is_constant and text.constant and text.constant.isascii():
@@ -33,24 +35,26 @@ def _upper(call: Call) -> Sql:
     each = f"coalesce(string_split('{expanded}', ' ')[instr('{letters}', c)], c)"
     template = (
         f"CASE WHEN strlen({{0}}) > length({{0}}) AND regexp_matches({{0}}, '[{_MAY_EXPAND}]') "
-        "THEN concat_ws('', list_transform(string_split({0}, ''), lambda c: {each})) ELSE {0} END"
+        "THEN upper(concat_ws('', list_transform(string_split({0}, ''), lambda c: {each}))) "
+        "ELSE upper({0}) END"
     )
-    return f"upper({fill(template, text, each=each)})"
+    return fill(template, text, each=each)
 
 
-@rule("lower lcase", "string -> string")
+@rule("lower lcase", "string -> string", note=_NOTE)
 def _lower(call: Call) -> Sql:
     (text,) = call.args
     if text.is_constant and text.constant and text.constant.isascii():
         return constant(text.constant.lower(), text.type)
     template = (
         "CASE WHEN contains({0}, 'İ') OR contains({0}, 'Σ') "
-        "THEN replace(regexp_replace({0}, '{sigma}', '\\1ς\\2', 'g'), 'İ', 'i\u0307') ELSE {0} END"
+        "THEN lower(replace(regexp_replace({0}, '{sigma}', '\\1ς\\2', 'g'), 'İ', 'i\u0307')) "
+        "ELSE lower({0}) END"
     )
-    return f"lower({fill(template, text, sigma=_FINAL_SIGMA)})"
+    return fill(template, text, sigma=_FINAL_SIGMA)
 
 
-@rule("initcap", "string -> string")
+@rule("initcap", "string -> string", note=_NOTE)
 def _initcap(call: Call) -> str:
     # Digraphs and Georgian letters have a title case that is not their upper case.
     template = (

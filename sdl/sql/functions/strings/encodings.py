@@ -22,6 +22,10 @@ define(
     r"CASE WHEN octet_length({0}) > 57 THEN rtrim(regexp_replace(base64({0}), '.{{76}}', '\0' || chr(13) || "
     "chr(10), 'g'), chr(13) || chr(10)) ELSE base64({0}) END",
 )
+define(
+    "is_valid_utf8", "binary -> boolean", "CASE WHEN {0} IS NOT NULL THEN try(decode({0})) IS NOT NULL END"
+)
+define("try_validate_utf8", "binary -> string", "try(decode({0}))")
 
 
 @rule("conv", "string, int, int -> string")

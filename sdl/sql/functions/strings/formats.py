@@ -29,12 +29,13 @@ def _format_number(call: Call) -> str:
     if not isinstance(places, int) or not 0 <= places <= 12:
         return f"{_FORMAT_NUMBER}({number}, {form})"
     if number.type in t.FLOATS:
-        # Beyond a double's precision, Java writes zeros.
+        # Java writes zeros beyond a double's precision, and has its own way with half of the last place.
         template = (
-            f"CASE WHEN abs({{0}}) < 1e{15 - places} THEN format('{{{{:,.{places}f}}}}', CAST({{0}} AS DOUBLE)) "
+            f"CASE WHEN abs({{0}}) < 1e{15 - places} AND abs({{0}}) <> 5e-{places + 1} "
+            f"THEN format('{{{{:,.{places}f}}}}', {{0}}) "
             f"ELSE {_FORMAT_NUMBER}({{0}}, {places}) END"
         )
-        return fill(template, number)
+        return fill(template, call.cast(number, t.DOUBLE))
     if not isinstance(number.type, t.DecimalType):
         return f"(format('{{:,}}', {number}) || '{'.' + '0' * places if places else ''}')"
 

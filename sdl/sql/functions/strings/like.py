@@ -1,7 +1,8 @@
 """LIKE and ILIKE."""
 
+import re
+
 from sdl.sql import types as t
-from sdl.sql.duckdb_names import quote_text
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
@@ -30,7 +31,14 @@ def _like(call: Call) -> str:
     if pattern.is_constant and escape.constant not in (pattern.constant or ""):
         return f"({text} LIKE {pattern})"
     code = rf"\x{ord(escape.constant):02x}"
-    is_valid = f"regexp_full_match({{1}}, {quote_text(f'(?:[^{code}]|{code}[%_{code}])*')})"
-    invalid = "in a LIKE pattern, the escape character must come before %, _ or itself"
-    template = f"CASE WHEN {is_valid} THEN {{0}} LIKE {{1}} ESCAPE {{2}} WHEN {{0}} || {{1}} IS NOT NULL THEN {{fail}} END"
-    return fill(template, text, pattern, escape, fail=failure(invalid))
+    valid = f"(?:[^{code}]|{code}[%_{code}])*"
+    problem = f"in a LIKE pattern, the escape {escape.constant} must come before %, _ or itself"
+    if pattern.is_constant:
+        if not re.fullmatch(valid, pattern.constant):
+            raise SqlError(problem)
+        return f"({text} LIKE {pattern} ESCAPE {escape})"
+    template = (
+        "CASE WHEN regexp_full_match({1}, '{valid}') THEN {0} LIKE {1} ESCAPE {2} "
+        "WHEN {0} || {1} IS NOT NULL THEN {fail} END"
+    )
+    return fill(template, text, pattern, escape, valid=valid, fail=failure(problem))

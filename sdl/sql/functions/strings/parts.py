@@ -25,7 +25,8 @@ def _instead(value: Value, condition: str, replacement: int) -> Sql:
 def _slice(whole: Value, position: Value, size: Value) -> str:
     start, count = _instead(position, "= 0", 1), _instead(size, "< 0", 0)
     if whole.type == t.BINARY:
-        return f"unhex({fill('substring(hex({0}), {1} * 2::BIGINT - ({1} > 0)::INTEGER, {2} * 2::BIGINT)', whole, start, count)})"
+        digits = "substring(hex({0}), {1} * 2::BIGINT - ({1} > 0)::INTEGER, {2} * 2::BIGINT)"
+        return f"unhex({fill(digits, whole, start, count)})"
     return f"substring({whole}, {start}, {count})"
 
 
@@ -62,11 +63,7 @@ for _name, _test in (("contains", "contains"), ("startswith", "prefix"), ("endsw
     define(_name, "exact binary, exact binary -> boolean", f"{_test}({', '.join(_bytes)})")
 
 define("instr", "string, string -> int", "CAST(instr({0}, {1}) AS INTEGER)")
-define(
-    "instr",
-    "string, string, int, int=1 -> int",
-    _NTH_POSITION + "({args})",
-)
+define("instr", "string, string, int, int=1 -> int", _NTH_POSITION + "({args})")
 define(
     "find_in_set",
     "string, string -> int",

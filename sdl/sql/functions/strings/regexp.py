@@ -17,7 +17,8 @@ _NOTE = (
     "Lookarounds, backreferences and patterns from a column are slower."
 )
 _RE2_DIFFERS = {
-    "$": r"regexp_matches({0}, '[\n\r\x85\x{{2028}}\x{{2029}}]$')",
+    "$": "suffix({0}, chr(10)) OR suffix({0}, chr(13)) OR "
+    r"strlen({0}) > length({0}) AND regexp_matches({0}, '[\x85\x{{2028}}\x{{2029}}]$')",
     "b": "strlen({0}) > length({0})",
 }
 _MATCHES = in_python("matching:java_matches", "BOOLEAN")
@@ -34,32 +35,37 @@ Native = Callable[[str, str, Regex], str | None]
 def _matching(call: Call, fallback: str, native: Native) -> str:
     """The first argument is the text, and the second the pattern."""
     text, pattern, *rest = call.args
-    regex = for_re2(pattern.constant) if isinstance(pattern.constant, str) else None
 
     def in_java(name: str) -> str:
         return f"{fallback}({', '.join(map(str, [name, pattern, *rest]))})"
 
-    def guarded(name: str) -> str:
-        differs = " OR ".join(guards).format(name)
-        return f"(CASE WHEN {differs} THEN {in_java(name)} ELSE {native(name, quoted, known)} END)"
-
-    if regex and all(value.is_constant and value.constant is not None for value in rest):
-        known, quoted = regex, quote_text(regex.pattern)
-        guards = [guard for anchor, guard in _RE2_DIFFERS.items() if anchor in regex.anchors]
-        if sql := native(text.sql, quoted, regex):
-            return let([text], guarded) if guards else sql
-    if not regex and isinstance(pattern.constant, str):
+    if not isinstance(pattern.constant, str):
+        return in_java(text.sql)
+    regex = for_re2(pattern.constant)
+    if not regex:
         for_python(pattern.constant)  # Refuses before data moves.
-    return in_java(text.sql)
+        return in_java(text.sql)
+    quoted = quote_text(regex.pattern)
+    is_known = all(value.is_constant and value.constant is not None for value in rest)
+    if not is_known or not (sql := native(text.sql, quoted, regex)):
+        return in_java(text.sql)
+    differs = " OR ".join(guard for anchor, guard in _RE2_DIFFERS.items() if anchor in regex.anchors)
 
+    def guarded(name: str) -> str:
+        return (
+            f"(CASE WHEN {differs.format(name)} THEN {in_java(name)} ELSE {native(name, quoted, regex)} END)"
+        )
 
-@rule("rlike regexp regexp_like", "string, string -> boolean", note=_NOTE, shown=lambda call: _shouted(call))
-def _rlike(call: Call) -> str:
-    return _matching(call, _MATCHES, lambda text, pattern, _: f"regexp_matches({text}, {pattern})")
+    return let([text], guarded) if differs else sql
 
 
 def _shouted(call: Call) -> str:
     return f"{call.name.upper()}({call.args[0].name}, {call.args[1].name})"
+
+
+@rule("rlike regexp regexp_like", "string, string -> boolean", note=_NOTE, shown=_shouted)
+def _rlike(call: Call) -> str:
+    return _matching(call, _MATCHES, lambda text, pattern, _: f"regexp_matches({text}, {pattern})")
 
 
 def _has_group(regex: Regex, group: int) -> bool:

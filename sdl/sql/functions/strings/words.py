@@ -29,11 +29,12 @@ def _levenshtein_up_to(call: Call) -> str:
 @rule("mask", "string, const string='X', const string='x', const string='n', const string=null -> string")
 def _mask(call: Call) -> str:
     text, *masks = call.args
-    if any(mask.constant is not None and len(mask.constant.encode("utf-16-le")) != 2 for mask in masks):
+    if any(mask.constant is not None and len(mask.constant) != 1 for mask in masks):
         raise SqlError("each replacement of mask must be one character, or NULL")
     upper, lower, digit, other = ("c" if mask.constant is None else mask.sql for mask in masks)
     each = (
-        rf"CASE WHEN regexp_matches(c, '\p{{Ll}}') THEN {lower} WHEN regexp_matches(c, '\p{{Lu}}') THEN {upper} "
+        rf"CASE WHEN regexp_matches(c, '\p{{Ll}}') THEN {lower} "
+        rf"WHEN regexp_matches(c, '\p{{Lu}}') THEN {upper} "
         rf"WHEN regexp_matches(c, '\p{{Nd}}') THEN {digit} ELSE {other} END"
     )
     masked = "concat_ws('', list_transform(string_split({0}, ''), lambda c: {each}))"

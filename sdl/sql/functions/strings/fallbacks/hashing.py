@@ -68,7 +68,7 @@ def _murmur3(reader: _Reader, state: Words) -> Words:
     state ^= reader.sizes.astype(np.uint32)
     state = (state ^ state >> 16) * 0x85EBCA6B
     state = (state ^ state >> 13) * 0xC2B2AE35
-    return state ^ state >> 16
+    return np.asarray(state ^ state >> 16)
 
 
 def _round(state: Words | int, words: Words) -> Words:
@@ -91,7 +91,7 @@ def _xxhash64(reader: _Reader, seeds: Words) -> Words:
         state[rows] = _rotated(state[rows] ^ words.astype(np.uint64) * _P5, 11) * _P1
     state = (state ^ state >> 33) * _P2
     state = (state ^ state >> 29) * _P3
-    return np.bitwise_xor(state, state >> 32)
+    return np.asarray(state ^ state >> 32)
 
 
 def _leaves(values: pa.Array, rows: Words) -> Iterator[tuple[pa.Array, Words]]:

@@ -47,6 +47,9 @@ def _digits(number: int | float | Decimal, pattern: DecimalFormat) -> str:
     exact = Decimal(number)
     if isinstance(number, float) and -int(_shortest(number).as_tuple().exponent) <= pattern.most_decimals:
         exact = _shortest(number)
+    elif pattern.most_decimals >= 3 and abs(number) == float(f"5e-{pattern.most_decimals + 1}"):
+        # Java takes this for a tie, though the double lies to one side of it.
+        exact = Decimal(0)
     whole, _, fraction = _written(exact, f".{pattern.most_decimals}f", ROUND_HALF_EVEN).partition(".")
     whole = whole.lstrip("0").zfill(pattern.fewest_whole)
     fraction = fraction.rstrip("0").ljust(pattern.fewest_decimals, "0")

@@ -27,15 +27,20 @@ def _find_all(text: str, java: str) -> Iterator[re.Match[str]]:
             start += 1
 
 
-def _group(match: re.Match[str], group: int) -> str:
-    if not 0 <= group <= match.re.groups:
-        raise ValueError(f"the regular expression has no group {group}; group 0 is the whole match")
-    return match[group] or ""
+@lru_cache(maxsize=256)
+def _checked(group: int, java: str) -> int:
+    regex = for_python(java)[1]
+    if not 0 <= group <= len(regex.groups):
+        raise ValueError(f'the regular expression "{java}" has no group {group}; group 0 is the whole match')
+    if group in regex.doubtful:
+        raise refused(f'the text of group {group} in the regular expression "{java}"')
+    return group
 
 
 @lru_cache(maxsize=256)
 def _parts(replacement: str, java: str) -> list[str | int]:
-    return replacement_parts(replacement, for_python(java)[1])
+    parts = replacement_parts(replacement, for_python(java)[1])
+    return [part if isinstance(part, str) else _checked(part, java) for part in parts]
 
 
 @by_row(pa.bool_())
@@ -46,12 +51,12 @@ def java_matches(text: str, java: str) -> bool:
 @by_row(pa.string())
 def java_extract(text: str, java: str, group: int) -> str:
     match = for_python(java)[0].search(text)
-    return _group(match, group) if match else ""
+    return (match and match[_checked(group, java)]) or ""
 
 
 @by_row(_TEXTS)
 def java_extract_all(text: str, java: str, group: int) -> list[str]:
-    return [_group(match, group) for match in _find_all(text, java)]
+    return [match[_checked(group, java)] or "" for match in _find_all(text, java)]
 
 
 @by_row(pa.int32())

@@ -16,7 +16,8 @@ def _any_of(more: str) -> str:
 _CHARACTER = _any_of(r"/?@\[\]")
 _LABEL = "[A-Za-z0-9]++(?:-++[A-Za-z0-9]++)*+"
 _BYTE = "0*(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
-_HOST = rf"(?:{_BYTE}\.){{3}}{_BYTE}|(?:(?:{_LABEL}\.)+(?=[A-Za-z]))?{_LABEL}\.?|\[[0-9A-Fa-f.]*:[0-9A-Fa-f:.]++\]"
+_IPV6 = r"\[[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*+\]"
+_HOST = rf"(?:{_BYTE}\.){{3}}{_BYTE}|(?:(?:{_LABEL}\.)+(?=[A-Za-z]))?{_LABEL}\.?|{_IPV6}"
 _SERVER = rf"(?:(?P<USERINFO>{_any_of('')}*+)@)?(?P<HOST>{_HOST})(?::[0-9]{{0,9}})?"
 _URL = re.compile(
     r"(?:(?P<PROTOCOL>[A-Za-z][A-Za-z0-9+.-]*+):|(?![^/?#]*:))"
