@@ -96,6 +96,14 @@ def test_many_partitions_keep_their_rows_in_order(bench, kind):
 
 
 @every_format
+def test_an_order_is_kept_in_a_large_file(bench, kind):
+    sql = "SELECT i::VARCHAR AS value FROM range(400000) t(i) ORDER BY i DESC"
+    written = bench.write(DuckFrame(sql, VALUE, ordered=True, size=1 << 40), format_of(kind))
+    rows = bench.rows(bench.read_back(written, format_of(kind), VALUE))
+    assert [int(value) for (value,) in rows] == list(reversed(range(400000)))
+
+
+@every_format
 def test_no_rows(bench, kind):
     table = pa.table({"value": pa.array([], pa.string()), "key": pa.array([], pa.int32())})
     assert bench.write(table, format_of(kind), ["key"]).files == ()

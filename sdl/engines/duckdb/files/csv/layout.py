@@ -17,7 +17,7 @@ from sdl.sql.types import Schema
 DELIMITERS = ",;\t|"
 _HEAD_RECORDS = 30
 _HEAD_CHARACTERS = 1 << 18
-_SEP_LINE = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
+_SEP_LINE = re.compile(r"sep=(.)\1*\s*", re.IGNORECASE)
 _NUMERIC = re.compile(r"[\d\s.,:/+-]+")
 _SKIP_HINT = "set the option `skipRows` to the number of lines above the header, or to 0 if there are none"
 QUOTE_HINT = (

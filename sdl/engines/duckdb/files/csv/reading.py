@@ -133,6 +133,8 @@ class CsvTexts:
         # DuckDB would also cut comments out of the middle of a line, and drop the backslash of "C:\dir".
         special = [layout.line_end[-1] + csv.comment] * bool(csv.comment)
         special += [csv.escape] * (csv.escape not in ("", csv.quote))
+        # With a single column, it does not notice mixed line ends.
+        special += ["\r"] * (len(layout.names) == 1)
         if special and file.holds_any([text.encode() for text in special]):
             return None
         kind = self._kind(

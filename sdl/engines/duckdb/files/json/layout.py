@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from sdl.engines.duckdb.files.sources import Source
 from sdl.engines.duckdb.files.streams import CHUNK, DataError, TextFile, scratch_copy
@@ -21,7 +22,8 @@ def direct_source(file: TextFile) -> Source[str] | None:
     """The file with DuckDB's options for it, or None if only a copy can be read."""
     if not file.duckdb_decodes:
         return None
-    head = next(file.chunks(), "")
+    # In a file too large to hold, it is worth looking further for the end of the first row.
+    head = "".join(islice(file.chunks(), 1 if file.size <= _WHOLE_FILE else _USUAL_ROW // CHUNK))
     if "\0" in head[:2]:
         hint = 'if it is text, set the option `encoding`, probably to "UTF-16LE"'
         raise DataError(file.path, 1, "the line holds NUL characters", hint)
