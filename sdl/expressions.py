@@ -10,6 +10,7 @@ import msgspec
 from sdl.config.model import Parsed, Text
 from sdl.config.user_code import UserCode
 from sdl.context import Context
+from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.ddl import parse_schema
@@ -69,19 +70,24 @@ class RecordExpression(Expression):
         if self.returns and found not in (self.returns, types.VOID):
             raise SdlError(f"this expression must give a {self.returns}, not a {found}", self.text.span)
 
-    def evaluate(
+    def frame(
         self, context: Context, records: Sequence[Mapping[str, Any]], as_type: types.DataType | None = None
-    ) -> list[Any]:
-        """One result for each record."""
+    ) -> Frame:
+        """One column, with a row for each record."""
         from sdl.sql import build
 
         engine = context.engine
         tree = build.cast(self.tree(), as_type) if as_type else self.tree()
         views = {"record": engine.from_rows(records, parse_schema(self.fields))}
         settings = msgspec.structs.replace(engine.settings, ansi=False)
-        frame = engine.query(build.select([build.alias(tree, "result")], "record"), views, settings)
+        return engine.query(build.select([build.alias(tree, "result")], "record"), views, settings)
+
+    def evaluate(
+        self, context: Context, records: Sequence[Mapping[str, Any]], as_type: types.DataType | None = None
+    ) -> list[Any]:
+        """One result for each record."""
         try:
-            return [result for (result,) in engine.rows(frame)]
+            return [result for (result,) in context.engine.rows(self.frame(context, records, as_type))]
         except SdlError as error:
             error.span = error.span or self.text.span
             raise

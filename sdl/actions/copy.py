@@ -14,6 +14,7 @@ from sdl.storage.folder import remove_if_unchanged
 from sdl.storage.partitions import Partitions
 from sdl.transformers import chain
 from sdl.transformers.base import Transformer
+from sdl.transformers.single import CustomDfTransformerConfig
 
 
 class SaveModeOptions(ConfigObject, frozen=True, kw_only=True):
@@ -38,6 +39,8 @@ class CopyAction(FrameAction, frozen=True, kw_only=True):
     """The object to write."""
     transformers: tuple[Transformer, ...] = ()
     """Applied in order."""
+    transformer: CustomDfTransformerConfig | None = None
+    """The old way to write one transformer. It comes before the list."""
     delete_data_after_read: bool = False
     """Deletes the files that were read, once the output is published."""
     save_mode_options: SaveModeOptions | None = None
@@ -53,7 +56,7 @@ class CopyAction(FrameAction, frozen=True, kw_only=True):
 
     @property
     def steps(self) -> Sequence[Transformer]:
-        return self.transformers
+        return (self.transformer.step, *self.transformers) if self.transformer else self.transformers
 
     @property
     def consumes_inputs(self) -> bool:

@@ -12,6 +12,7 @@ from sdl.errors import SdlError, did_you_mean
 from sdl.storage.partitions import Partitions
 from sdl.transformers import chain
 from sdl.transformers.base import MultiTransformer, Place, view_name
+from sdl.transformers.single import CustomDfsTransformerConfig
 
 
 class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
@@ -23,6 +24,8 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
     """The objects to write; a transformer must give a result of each name."""
     transformers: tuple[MultiTransformer, ...] = ()
     """Applied in order; each sees the inputs and all results so far."""
+    transformer: CustomDfsTransformerConfig | None = None
+    """The old way to write one transformer. It comes after the list."""
     main_input_id: Text | None = None
     """The input whose partition values count; by default, the last with the most partition columns."""
     main_output_id: Text | None = None
@@ -42,7 +45,7 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
 
     @property
     def steps(self) -> Sequence[MultiTransformer]:
-        return self.transformers
+        return (*self.transformers, self.transformer.step) if self.transformer else self.transformers
 
     def problems(self) -> Iterator[SdlError]:
         yield from super().problems()

@@ -16,6 +16,9 @@ TUNING_ATTRIBUTES = {
     "FrameAction": ("persist",),
     "FileTransferAction": ("maxParallelism",),
     "SparkRepartition": ("keyCols",),
+    "SparkRepartitionTransformer": ("keyCols",),
+    "FilterTransformer": ("subFeedTypeForValidation",),
+    "DataValidationTransformer": ("subFeedTypeForValidation",),
 }
 """They cannot change a result, so they are accepted and have no effect."""
 

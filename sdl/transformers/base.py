@@ -72,7 +72,23 @@ class Transformer(TransformerBase, frozen=True, kw_only=True):
         "DfTransformer",
         "sdl.transformers",
         {
+            "AdditionalColumnsTransformer": "sdl.transformers.columns",
+            "BlacklistTransformer": "sdl.transformers.columns",
+            "ColumnsTransformer": "sdl.transformers.columns",
+            "ConvertNullValuesTransformer": "sdl.transformers.values",
+            "DataValidationTransformer": "sdl.transformers.rows",
+            "DebugTransformer": "sdl.transformers.debug",
+            "DecryptColumnsTransformer": "sdl.transformers.encryption",
+            "DeduplicateTransformer": "sdl.transformers.rows",
+            "EncryptColumnsTransformer": "sdl.transformers.encryption",
+            "FilterTransformer": "sdl.transformers.rows",
+            "PythonDfTransformer": "sdl.transformers.python.steps",
             "SQLDfTransformer": "sdl.transformers.sql",
+            "SparkFlattenDfTransformer": "sdl.transformers.flatten",
+            "SparkRepartitionTransformer": "sdl.transformers.rows",
+            "StandardizeColNamesTransformer": "sdl.transformers.names",
+            "StandardizeSparkDatatypesTransformer": "sdl.transformers.values",
+            "WhitelistTransformer": "sdl.transformers.columns",
         },
     )
 
@@ -85,6 +101,8 @@ class MultiTransformer(TransformerBase, frozen=True, kw_only=True):
         "DfsTransformer",
         "sdl.multi_transformers",
         {
+            "DfTransformerWrapperDfsTransformer": "sdl.transformers.wrapper",
+            "PythonDfsTransformer": "sdl.transformers.python.steps",
             "SQLDfsTransformer": "sdl.transformers.sql",
         },
     )

@@ -9,6 +9,8 @@ from sdl.source import Span
 from sdl.storage.partitions import Partitions
 from sdl.transformers.base import MultiTransformer, Place, Step, Transformer, TransformerBase
 
+_NAMES_FROM_DATA = "if a Python transformer's columns depend on its rows, declare its outputSchema"
+
 
 class Undetermined(Exception):
     """Init cannot tell the columns from here on; exec checks them before it publishes."""
@@ -23,8 +25,11 @@ def _explained(
 
 def unless_guessed(error: SdlError, context: Context, inputs: Sequence[Frame]) -> Exception:
     """In init, a type error is no proof of a mistake where the types were guessed from empty data."""
-    if context.phase == "Init" and not isinstance(error, MissingColumn) and any(f.guessed for f in inputs):
-        return Undetermined(error.message)
+    if context.phase == "Init" and any(frame.guessed for frame in inputs):
+        if not isinstance(error, MissingColumn):
+            return Undetermined(error.message)
+        if _NAMES_FROM_DATA not in (error.hint or ""):
+            error.hint = "; ".join(filter(None, [error.hint, _NAMES_FROM_DATA]))
     return error
 
 
@@ -44,12 +49,15 @@ def apply_one_to_one(
 ) -> Frame:
     """`ids` are those of the input and the output."""
     for transformer, place in zip(transformers, places(transformers, *ids), strict=True):
-        step = Step(context, place, partitions)
-        try:
-            frame = transformer.apply(frame, step)
-        except SdlError as error:
-            raise _explained(error, transformer, step, [frame]) from error.__cause__
+        frame = apply_step(transformer, frame, Step(context, place, partitions))
     return frame
+
+
+def apply_step(transformer: Transformer, frame: Frame, step: Step) -> Frame:
+    try:
+        return transformer.apply(frame, step)
+    except SdlError as error:
+        raise _explained(error, transformer, step, [frame]) from error.__cause__
 
 
 def apply_many_to_many(

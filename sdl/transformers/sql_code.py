@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice, product
 from typing import TYPE_CHECKING, Literal
 
 from sdl.config.model import Text
 from sdl.engines.base import Engine, Frame
 from sdl.errors import SdlError, did_you_mean
+from sdl.source import Locator, Span
 from sdl.sql.tokens import fill_tokens, token_keys
 from sdl.transformers.base import view_name
 
@@ -35,29 +37,53 @@ class SqlCode:
         self.keys = set(token_keys(text))
         self._trees: dict[str, exp.Query] = {}
 
+    def _filled(self, values: Mapping[str, str]) -> tuple[str, Locator]:
+        return fill_tokens(self._text, self._text.locate, values, standard_quotes=self._dialect == "duckdb")
+
     def _tree(self, values: Mapping[str, str]) -> exp.Query:
         from sdl.sql.parse import parse_query
 
-        text, locate = fill_tokens(self._text, self._text.locate, values)
+        text, locate = self._filled(values)
         if text not in self._trees:
             self._trees[text] = parse_query(text, locate)
         return self._trees[text]
 
+    def _tables(self, values: Mapping[str, str]) -> Sequence[tuple[str, Span | None]]:
+        """Raises for a mistake in syntax."""
+        if self._dialect == "duckdb":
+            from sdl.engines.duckdb.native_syntax import parse_native
+
+            return parse_native(*self._filled(values)).tables
+        from sdl.sql.parse import table_names
+
+        return table_names(self._tree(values))
+
+    def _settled(
+        self, known: Mapping[str, str], open_keys: Collection[str]
+    ) -> tuple[dict[str, str], list[str]]:
+        """Values for all tokens, and those of the open keys that can change the query's syntax."""
+        values = {**known, **dict.fromkeys(open_keys, "0")}
+        length = len(self._filled(values)[0])
+
+        def stays_in_strings(key: str) -> bool:
+            # Only there does a quote become two characters. A raw string refuses it.
+            with suppress(SdlError):
+                return len(self._filled({**values, key: "'"})[0]) - length == self._text.count(f"%{{{key}}}")
+            return False
+
+        return values, [key for key in sorted(self.keys.intersection(open_keys)) if not stays_in_strings(key)]
+
     def check(self, known: Mapping[str, str], open_keys: Collection[str]) -> None:
         """Raises for a mistake in syntax or functions. The values of `open_keys` come later."""
-        from sdl.sql.translate import check_supported
+        known, unknown = self._settled(known, open_keys)
+        if not unknown and self._dialect == "spark":
+            from sdl.sql.translate import check_supported
 
-        unknown = sorted(self.keys.intersection(open_keys))
-        if self._dialect == "duckdb":
-            values = {**known, **dict.fromkeys(open_keys, "")}
-            fill_tokens(self._text, self._text.locate, values, standard_quotes=True)
-            return
-        if not unknown:
-            return check_supported(self._tree({**dict.fromkeys(open_keys, ""), **known}))
+            return check_supported(self._tree(known))
         errors = []
         for stand_ins in islice(product(_STAND_INS, repeat=len(unknown)), _MOST_TRIALS):
             try:
-                self._tree({**known, **dict(zip(unknown, stand_ins, strict=True))})
+                self._tables({**known, **dict(zip(unknown, stand_ins, strict=True))})
                 return
             except SdlError as error:
                 errors.append(error)
@@ -67,25 +93,22 @@ class SqlCode:
     def view_problems(
         self, known: Mapping[str, str], open_keys: Collection[str], names: Collection[str]
     ) -> Iterator[SdlError]:
-        from sdl.sql.parse import table_names
-
-        if self._dialect == "duckdb" or not self.keys.isdisjoint(open_keys):
+        known, unknown = self._settled(known, open_keys)
+        if unknown:
             return
         views = {spelling for name in names for spelling in spellings(name)}
         reported = set()
-        for table in table_names(self._tree(known)):
-            if table.name.lower() not in views and table.name not in reported:
-                reported.add(table.name)
+        for table, span in self._tables(known):
+            if table.lower() not in views and table not in reported:
+                reported.add(table)
                 bare = [view_name(name) for name in names]
                 hint = (
-                    did_you_mean(table.name.removesuffix(VIEW_SUFFIX), bare)
-                    or f"the inputs are {', '.join(bare)}"
+                    did_you_mean(table.removesuffix(VIEW_SUFFIX), bare) or f"the inputs are {', '.join(bare)}"
                 )
-                yield SdlError(f'"{table.name}" is no input of this query', table.span, hint)
+                yield SdlError(f'"{table}" is no input of this query', span, hint)
 
     def run(self, engine: Engine, values: Mapping[str, str], frames: Mapping[str, Frame]) -> Frame:
         views = {spelling: frame for name, frame in frames.items() for spelling in spellings(name)}
         if self._dialect == "duckdb":
-            text, locate = fill_tokens(self._text, self._text.locate, values, standard_quotes=True)
-            return engine.native_query(text, locate, views)
+            return engine.native_query(*self._filled(values), views)
         return engine.query(self._tree(values), views)

@@ -9,7 +9,7 @@ from sdl.engines.base import DataFile, EngineError, FileSet
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.formats import ParquetFormat
 from sdl.engines.scratch import Scratch
-from sdl.sql.arrow import from_arrow_schema, to_arrow_schema
+from sdl.sql.arrow import cast_column, from_arrow_schema, to_arrow_schema
 from sdl.sql.duckdb_names import column_names
 from sdl.sql.types import Schema
 
@@ -21,8 +21,13 @@ def as_schema(rows: Rows, schema: Schema) -> Rows:
     target = to_arrow_schema(schema)
     columns = []
     for column, field in zip(rows.columns, target, strict=True):
+        if column.type == field.type:  # Casting a nested null type, even to itself, corrupts it.
+            columns.append(column)
+            continue
         try:
-            columns.append(pa.nulls(len(column)) if field.type == pa.null() else column.cast(field.type))
+            columns.append(
+                pa.nulls(len(column)) if field.type == pa.null() else cast_column(column, field.type)
+            )
         except pa.ArrowException as error:
             raise EngineError(f'column "{field.name}": {error}') from error
     return type(rows).from_arrays(columns, schema=target)
@@ -33,7 +38,7 @@ def table_frame(table: pa.Table, guessed: bool) -> DuckFrame:
     if not schema.fields:
         raise EngineError("the table has no columns")
     arrow = as_schema(table, schema).rename_columns(column_names(schema))
-    return DuckFrame("", schema, arrow=arrow, guessed=guessed)
+    return DuckFrame("", schema, arrow=arrow, ordered=True, guessed=guessed)
 
 
 def spool(batches: Iterable[pa.RecordBatch], schema: Schema, scratch: Scratch) -> FileSet:

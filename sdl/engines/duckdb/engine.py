@@ -68,7 +68,9 @@ class DuckDbEngine:
     def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:
         from sdl.engines.duckdb.arrow import spool
 
-        return self.scan(spool(batches, schema, self._session.scratch), schema)
+        spooled = _own(self.scan(spool(batches, schema, self._session.scratch), schema))
+        spooled.ordered = True  # Whoever made the batches may have sorted them.
+        return spooled
 
     def materialize(self, frame: Frame) -> tuple[Frame, int]:
         from sdl.engines.formats import ParquetFormat

@@ -1,0 +1,147 @@
+"""Transformers that encrypt and decrypt columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from sdl.config import masking, secrets
+from sdl.config.model import Text
+from sdl.context import Context
+from sdl.engines.base import Frame
+from sdl.errors import SdlError
+from sdl.source import replace_ranges
+from sdl.sql import build, types
+from sdl.sql.schemas import require_column
+from sdl.sql.types import Field, Schema
+from sdl.transformers.base import Step, Transformer
+from sdl.transformers.queries import with_columns
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from sdl.transformers.ciphers import Cipher
+
+_BATCH_ROWS = 50_000
+
+
+class _Crypt(Transformer, frozen=True, kw_only=True):
+    default_name: ClassVar[str] = "encryptColumns"
+
+    key: Text | None = None
+    """The AES key: a text of 16, 24 or 32 bytes, best given as a secret reference."""
+    key_variable: Text | None = None
+    """The old way to write `key`: a secret reference without its `###`, such as `ENV#NAME`."""
+    algorithm: Literal["GCM", "ECB"] = "GCM"
+    """ECB gives equal values the same ciphertext, which allows joins and reveals that they are equal."""
+
+    def problems(self) -> Iterator[SdlError]:
+        if (self.key is None) == (self.key_variable is None):
+            hint = 'write key = "###ENV#NAME###", and no keyVariable'
+            yield SdlError("exactly one key is needed", self.origin.span, hint)
+        elif self.key is not None and not secrets.is_pending(self.key):
+            self._key_bytes()
+        elif self.key is None and not secrets.check_references(self._key_text()):
+            yield SdlError('"keyVariable" must be PROVIDER#name', self.span_of("key_variable"))
+
+    def prepare(self, context: Context) -> None:
+        self._key_bytes()
+
+    def _key_text(self) -> Text:
+        if self.key_variable is None:
+            assert self.key is not None
+            return self.key
+        old, end = self.key_variable, len(self.key_variable)
+        if old.startswith("CLEAR#"):
+            masking.remember(old.removeprefix("CLEAR#"))
+        text, locate = replace_ranges(old, old.locate, [(0, 0, "###"), (end, end, "###")])
+        return Text(text, old.span, locate)
+
+    def _key_bytes(self) -> bytes:
+        text = self._key_text()
+        key = (secrets.reveal(text) if secrets.is_pending(text) else text).encode()
+        if len(key) not in (16, 24, 32):
+            hint = "the text itself is the key; it is not decoded from Base64 or hex"
+            raise SdlError(f"an AES key has 16, 24 or 32 bytes, but this has {len(key)}", text.span, hint)
+        return key
+
+    def _cipher(self) -> Cipher:
+        from sdl.transformers.ciphers import Ecb, Gcm
+
+        return Gcm(self._key_bytes()) if self.algorithm == "GCM" else Ecb(self._key_bytes())
+
+
+class EncryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
+    """Replaces values with their AES ciphertext in Base64, as SDLB does. Null stays null."""
+
+    encrypt_columns: tuple[Text, ...]
+    """The columns to encrypt. Each must exist."""
+
+    def apply(self, frame: Frame, step: Step) -> Frame:
+        fields = _fields(frame, self.encrypt_columns, "column to encrypt")
+        for field, name in fields.items():
+            if field.type == types.BINARY:
+                message = f'the column "{name}" is binary, and only text can be encrypted without loss'
+                raise SdlError(message, name.span, "encode it first, with base64() or hex()")
+        texts = with_columns(
+            step, frame, {f.name: build.cast(build.column(f.name), types.STRING) for f in fields}
+        )
+        if step.context.phase == "Init":
+            return texts
+        cipher = self._cipher()
+        return _mapped(step, texts, list(fields), lambda field, values: cipher.encrypt(values, field.type))
+
+
+class DecryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
+    """Restores encrypted values: in their old type if `sdl` encrypted them with GCM, else as strings."""
+
+    decrypt_columns: tuple[Text, ...]
+    """The columns to decrypt. Each must exist."""
+
+    def apply(self, frame: Frame, step: Step) -> Frame:
+        fields = _fields(frame, self.decrypt_columns, "column to decrypt")
+        for field, name in fields.items():
+            if field.type not in (types.STRING, types.VOID):
+                raise SdlError(f'the column "{name}" is {field.type}, but ciphertext is a string', name.span)
+        texts = with_columns(
+            step, frame, {f.name: build.cast(build.column(f.name), types.STRING) for f in fields}
+        )
+        if step.context.phase == "Init":
+            return step.context.engine.empty(texts.schema, texts.guessed or self.algorithm == "GCM")
+        from sdl.transformers.ciphers import Undecryptable
+
+        cipher = self._cipher()
+        old_types: dict[Field, set[types.DataType]] = {field: set() for field in fields}
+
+        def decrypt(field: Field, values: pa.Array) -> pa.Array:
+            try:
+                plain, found = cipher.decrypt(values)
+            except Undecryptable as error:
+                hint = f"check the key, and that the column was encrypted with {self.algorithm}"
+                raise SdlError(f'cannot decrypt "{field.name}": {error}', fields[field].span, hint) from None
+            old_types[field] |= found
+            return plain
+
+        plain = _mapped(step, texts, list(fields), decrypt)
+        casts = {
+            f.name: build.cast(build.column(f.name), *old) for f, old in old_types.items() if len(old) == 1
+        }
+        return with_columns(step, plain, casts)
+
+
+def _fields(frame: Frame, names: Sequence[Text], role: str) -> dict[Field, Text]:
+    return {require_column(frame.schema, name, role): name for name in names}
+
+
+def _mapped(
+    step: Step, frame: Frame, fields: Sequence[Field], change: Callable[[Field, pa.Array], pa.Array]
+) -> Frame:
+    def batches(schema: Schema) -> Iterator[pa.RecordBatch]:
+        for batch in step.context.engine.batches(frame, _BATCH_ROWS):
+            step.context.stop_if_cancelled()
+            for field in fields:
+                at = schema.names.index(field.name)
+                batch = batch.set_column(at, field.name, change(field, batch.column(at)))
+            yield batch
+
+    return step.context.engine.from_batches(batches(frame.schema), frame.schema)

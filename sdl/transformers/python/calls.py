@@ -1,0 +1,168 @@
+"""Hands frames to a user's function, and takes its results back."""
+
+from collections.abc import Callable, Generator, ItemsView, Iterator, Mapping, Sequence, ValuesView
+from contextlib import closing, contextmanager
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from sdl.dataobjects.schemas import DeclaredSchema
+from sdl.engines.base import Frame
+from sdl.errors import SdlError, did_you_mean
+from sdl.sql.arrow import to_arrow_schema
+from sdl.transformers.base import Step
+from sdl.transformers.chain import Undetermined
+from sdl.transformers.python import failures
+from sdl.transformers.python.function import UserFunction
+from sdl.transformers.python.results import BATCH_ROWS, Results, described
+from sdl.transformers.python.to_pandas import to_pandas
+
+
+class Call:
+    """One application of a function, in one phase."""
+
+    def __init__(self, function: UserFunction, step: Step, options: dict[str, str]) -> None:
+        self._function = function
+        self._name = function.source.name
+        self._context = step.context
+        self._engine = step.context.engine
+        self._in_init = step.context.phase == "Init"
+        self._target = function.fresh()
+        self._options = options
+        self._input_id = str(step.place.input_names[0])
+
+    def one_to_one(self, frame: Frame, declared: DeclaredSchema | None, batch_size: int | None) -> Frame:
+        results = Results(self._engine, [frame.schema], declared)
+        if self._function.wants_batches:
+            batch_size = batch_size or BATCH_ROWS
+        with closing(self._inputs(frame, batch_size)) as inputs:
+            returned = self._returned(inputs, frame.schema.names)
+            tables = self._tables(returned, results)
+            first, second = next(tables), next(tables, None)
+            if second is None:
+                return self._frame(results, first, "result")
+            with self._judging("result"):
+                return results.spooled(chain([first, second], tables))
+
+    def many_to_many(
+        self, frames: Mapping[str, Frame], declared: Mapping[str, DeclaredSchema]
+    ) -> dict[str, Frame]:
+        inputs = _Inputs(frames, lambda frame: self._argument(self._whole(frame)))
+        schemas = [frame.schema for frame in frames.values()]
+        with self._running([name for schema in schemas for name in schema.names]):
+            returned = self._call(inputs)
+        if not (isinstance(returned, Mapping) and all(isinstance(name, str) for name in returned)):
+            message = f"{self._name} returned {described(returned)}, not a dict of tables by name"
+            raise SdlError(message, self._name.span, 'end it with: return {"output-id": df}')
+        for name, schema in declared.items():
+            if name not in returned:
+                hint = did_you_mean(name, returned)
+                raise SdlError(f'{self._name} gave no result named "{name}"', schema.span, hint)
+        outputs = {}
+        for name in declared or returned:
+            results = Results(self._engine, schemas, declared.get(name))
+            with self._judging(f'result "{name}"'):
+                table = results.table(returned[name])
+            outputs[str(name)] = self._frame(results, table, f'result "{name}"')
+        return outputs
+
+    def _call(self, data: object) -> object:
+        return self._target(*self._function.arguments(data, self._options, self._input_id))
+
+    def _whole(self, frame: Frame) -> pa.Table:
+        return to_arrow_schema(frame.schema).empty_table() if self._in_init else self._engine.to_arrow(frame)
+
+    def _inputs(self, frame: Frame, batch_size: int | None) -> Generator[object, None, None]:
+        """Yields at least once, so that the function can show its columns."""
+        if batch_size is None or self._in_init:
+            yield self._argument(self._whole(frame))
+            return
+        batch = None
+        for batch in self._engine.batches(frame, batch_size):
+            self._context.stop_if_cancelled()
+            yield self._argument(pa.table(batch))
+        if batch is None:
+            yield self._argument(to_arrow_schema(frame.schema).empty_table())
+
+    def _argument(self, table: pa.Table) -> object:
+        if self._function.wants_record_batches:
+            return pa.RecordBatch.from_arrays(
+                [c.combine_chunks() for c in table.columns], schema=table.schema
+            )
+        return table if self._function.wants_arrow else to_pandas(table, self._engine.settings.time_zone)
+
+    def _returned(self, inputs: Iterator[object], columns: Sequence[str]) -> Iterator[object]:
+        with self._running(columns):
+            for argument in [inputs] if self._function.wants_stream else inputs:
+                result = self._call(argument)
+                yield from result if isinstance(result, Iterator | pa.RecordBatchReader) else [result]
+
+    def _tables(self, returned: Iterator[object], results: Results) -> Iterator[pa.Table]:
+        """Those with rows, whose types can be trusted, or else one without."""
+        last, has_rows = None, False
+        for result in returned:
+            with self._judging("result"):
+                last = results.table(result)
+            if last.num_rows:
+                has_rows = True
+                yield last
+        if not has_rows:
+            yield results.table(pa.table({})) if last is None else last
+
+    def _frame(self, results: Results, table: pa.Table, what: str) -> Frame:
+        if self._in_init and not table.num_columns:
+            raise Undetermined(f"{self._name} gives no columns for empty data")
+        with self._judging(what):
+            return results.frame(table, guessed=self._in_init)
+
+    @contextmanager
+    def _running(self, columns: Sequence[str]) -> Iterator[None]:
+        try:
+            yield
+        except SdlError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise failures.explained(self._function.source, error, columns, self._in_init) from error
+
+    @contextmanager
+    def _judging(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except failures.BadResult as error:
+            message = f"the {what} of {self._name} is unusable: {error.message}"
+            raise SdlError(message, error.span or self._name.span, error.hint) from error
+
+
+class _Inputs(dict[str, Any]):
+    """Loads a table when it is first asked for: the pool may hold large ones that SQL has reduced already."""
+
+    def __init__(self, frames: Mapping[str, Frame], load: Callable[[Frame], object]) -> None:
+        super().__init__({str(name): frame for name, frame in frames.items()})
+        self._frames = frames
+        self._load = load
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise failures.NoSuchInput(name, list(self))
+        value = super().__getitem__(name)
+        if name in self._frames and value is self._frames[name]:
+            value = self[name] = self._load(value)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        """With this overridden, copies and `**` go through `__getitem__` too."""
+        return super().__iter__()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default
+
+    def pop(self, name: str, *default: Any) -> Any:
+        self.get(name)
+        return super().pop(name, *default)
+
+    def items(self) -> Any:
+        return ItemsView(self)
+
+    def values(self) -> Any:
+        return ValuesView(self)
