@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import ClassVar, Literal, TypeVar
 
+from msgspec.structs import replace
+
 from sdl.config import secrets
 from sdl.config.model import Text
 from sdl.context import Context
@@ -52,7 +54,11 @@ class CsvFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     @cached_property
     def file_format(self) -> Format:
-        return _format_of(CsvFormat, self.csv_options)
+        csv = _format_of(CsvFormat, self.csv_options)
+        if self.spark_repartition and self.spark_repartition.filename and csv.skip_empty_rows is None:
+            # Otherwise only the name `part-*` tells a written row of nulls from a spreadsheet's padding.
+            return replace(csv, skip_empty_rows=False)
+        return csv
 
 
 class JsonFileDataObject(FileDataObject, frozen=True, kw_only=True):

@@ -158,6 +158,13 @@ def test_sorted_into_a_named_file(workspace):
     assert "appending would replace" in workspace.run(status=1)
 
 
+def test_a_named_file_keeps_its_rows_of_nulls(workspace):
+    repartition = "sparkRepartition { numberOfTasksPerPartition = 1, filename = out.csv }"
+    pipeline(workspace, "select string(null) as a, int(null) as b", target=repartition)
+    workspace.run()
+    assert workspace.rows("dst") == [(None, None)]
+
+
 @pytest.mark.parametrize("path", ["src/a.csv", "src/*.csv", "sr?"])
 def test_a_file_or_a_pattern_can_be_read(workspace, path):
     pipeline(workspace, source=f'path = "{path}", filenameColumn = origin')
