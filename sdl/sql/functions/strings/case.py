@@ -47,7 +47,7 @@ def _lower(call: Call) -> Sql:
     if text.is_constant and text.constant and text.constant.isascii():
         return constant(text.constant.lower(), text.type)
     template = (
-        "CASE WHEN contains({0}, 'İ') OR contains({0}, 'Σ') "
+        "CASE WHEN strlen({0}) > length({0}) AND (contains({0}, 'İ') OR contains({0}, 'Σ')) "
         "THEN lower(replace(regexp_replace({0}, '{sigma}', '\\1ς\\2', 'g'), 'İ', 'i\u0307')) "
         "ELSE lower({0}) END"
     )

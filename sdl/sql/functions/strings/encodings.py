@@ -34,14 +34,16 @@ def _conv(call: Call) -> str:
 
 
 def _from_base64(text: Value, is_strict: bool, otherwise: str) -> str:
-    """Spark skips white space, and unless it is strict also other characters and surplus padding."""
-    skipped = r"\t-\r " if is_strict else "^A-Za-z0-9+/="
+    """Spark skips white space ahead of the padding, or if not strict all that is no part of base64."""
+    skipped = r"(=[\t-\r ])|[\t-\r ]" if is_strict else "()[^A-Za-z0-9+/=]"
     template = (
         "CASE WHEN regexp_full_match({0}, '{valid}') THEN from_base64(rtrim({0}, '=') || "
         "repeat('=', -strlen(rtrim({0}, '=')) & 3)) WHEN {0} IS NOT NULL THEN {otherwise} END"
     )
     valid = _BASE64.replace("PAD", "" if is_strict else "+")
-    return fill(template, f"regexp_replace({text}, '[{skipped}]', '', 'g')", valid=valid, otherwise=otherwise)
+    return fill(
+        template, rf"regexp_replace({text}, '{skipped}', '\1', 'g')", valid=valid, otherwise=otherwise
+    )
 
 
 @rule("unbase64", "string -> binary")

@@ -19,6 +19,7 @@ _NOTE = (
 _RE2_DIFFERS = {
     "$": "suffix({0}, chr(10)) OR suffix({0}, chr(13)) OR "
     r"strlen({0}) > length({0}) AND regexp_matches({0}, '[\x85\x{{2028}}\x{{2029}}]$')",
+    "crlf": "suffix({0}, chr(13) || chr(10))",
     "b": "strlen({0}) > length({0})",
 }
 _MATCHES = in_python("matching:java_matches", "BOOLEAN")
@@ -45,6 +46,8 @@ def _matching(call: Call, fallback: str, native: Native) -> str:
     if not regex:
         for_python(pattern.constant)  # Refuses before data moves.
         return in_java(text.sql)
+    if fallback == _MATCHES:
+        regex = _taking_line_end(regex)
     quoted = quote_text(regex.pattern)
     is_known = all(value.is_constant and value.constant is not None for value in rest)
     if not is_known or not (sql := native(text.sql, quoted, regex)):
@@ -57,6 +60,15 @@ def _matching(call: Call, fallback: str, native: Native) -> str:
         )
 
     return let([text], guarded) if differs else sql
+
+
+def _taking_line_end(regex: Regex) -> Regex:
+    """Where the extent of a match is of no interest, a sole `$` at the end needs a cheaper guard."""
+    body, _, rest = regex.pattern.partition("$")
+    if "$" not in regex.anchors or rest:
+        return regex
+    pattern = body + r"[\n\r\x85\x{2028}\x{2029}]?$"
+    return regex._replace(pattern=pattern, anchors=regex.anchors - {"$"} | {"crlf"})
 
 
 def _shouted(call: Call) -> str:

@@ -23,7 +23,9 @@ def _url_decode(call: Call) -> str:
         "WHEN {0} IS NOT NULL THEN {otherwise} END"
     )
     fail = failure("in url_decode, two hex digits must follow each %; try_url_decode gives null instead")
-    return fill(template, *call.args, otherwise=fail if call.name == "url_decode" else "NULL")
+    # Java takes a sign for the first of the two digits.
+    text = f"replace(replace({call.args[0]}, '%+', '%0'), '%-0', '%00')"
+    return fill(template, text, otherwise=fail if call.name == "url_decode" else "NULL")
 
 
 @rule("parse_url try_parse_url", "string, string, string? -> string")

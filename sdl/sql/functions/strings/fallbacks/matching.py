@@ -33,7 +33,7 @@ def _checked(group: int, java: str) -> int:
     if not 0 <= group <= len(regex.groups):
         raise ValueError(f'the regular expression "{java}" has no group {group}; group 0 is the whole match')
     if group in regex.doubtful:
-        raise refused(f'the text of group {group} in the regular expression "{java}"')
+        raise refused(f"taking group {group} from a loop, atomic group or negative lookaround")
     return group
 
 
