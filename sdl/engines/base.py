@@ -110,7 +110,10 @@ class Engine(Protocol):
         """Runs the frame now, and gives its rows, kept until the run ends, and their number."""
 
     def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
-        """Spark SQL over frames, which are keyed by lower-case view name. Runs nothing."""
+        """Spark SQL over frames, which are keyed by lower-case view name. Runs nothing.
+
+        The tree must not be changed afterwards.
+        """
 
     def native_query(self, text: str, locate: Locator, views: Mapping[str, Frame]) -> Frame:
         """As `query`, in the engine's own dialect."""

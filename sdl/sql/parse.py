@@ -50,6 +50,8 @@ def parse_expression(text: str, locate: Locator | None = None) -> exp.Expr:
     if not isinstance(tree, exp.Select) or len(list(tree.iter_expressions())) != 1 or not tree.expressions:
         raise SqlError("one expression is expected here", locate(0, len(text)))
     expression: exp.Expr = tree.expressions[0].pop()
+    if not any(node.meta_get("origin") for node in expression.dfs()):
+        expression.meta.update(tree.meta)
     return expression
 
 
@@ -59,6 +61,11 @@ def table_names(tree: exp.Expr) -> list[TableName]:
 
 
 def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
+    if not tree.find(exp.With):  # The usual case, in sqlglot's compiled walk.
+        yield from (
+            table for table in tree.find_all(exp.Table, bfs=False) if isinstance(table.this, exp.Identifier)
+        )
+        return
     pending: list[tuple[exp.Expr, frozenset[str]]] = [(tree, frozenset())]
     while pending:
         node, defined = pending.pop()
@@ -98,10 +105,14 @@ def _parse(text: str, tokens: list[Token], locate: Locator) -> exp.Expr | None:
     for node in nodes:
         if node.meta_get("start") is not None:
             node.meta["origin"] = origin
+    tree.meta.update(origin=origin, start=0, end=len(text) - 1)
     for node in reversed(nodes):
         _unmark(node)
     for node in nodes:
         check_node(node)
+        if isinstance(node, exp.Table) and text[node.this.meta_get("start") or 0] in "'\"":
+            hint = "a query reads its inputs by their names; `backticks` quote a name"
+            raise SqlError("syntax error: a string is not a table", span_of(node.this), hint)
     regroup_operators(nodes)
     return tree
 

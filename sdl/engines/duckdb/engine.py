@@ -10,12 +10,12 @@ import msgspec
 from sdl.engines.base import DataFile, FileFormat, FileSet, Frame, Written
 from sdl.engines.duckdb import files
 from sdl.engines.duckdb.frame import DuckFrame
+from sdl.engines.duckdb.queries import Queries
 from sdl.engines.duckdb.session import Session
 from sdl.engines.scratch import Scratch
 from sdl.source import Locator
 from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name, quote_text
 from sdl.sql.settings import Settings
-from sdl.sql.translate import Table, translate
 from sdl.sql.types import Field, Schema
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class DuckDbEngine:
     def __init__(self, settings: Settings, scratch: Scratch) -> None:
         self.settings = settings
         self._session = Session(settings, scratch)
+        self._queries = Queries()
 
     def empty(self, schema: Schema, guessed: bool = False) -> Frame:
         columns = ", ".join(
@@ -80,15 +81,8 @@ class DuckDbEngine:
         return self.scan(kept, frame.schema), written.rows
 
     def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
-        tables = {view: Table(_own(frame).name, frame.schema) for view, frame in views.items()}
-        translation = translate(tree, tables, settings or self.settings)
-        return DuckFrame(
-            translation.sql,
-            translation.schema,
-            [_own(views[view]) for view in translation.tables],
-            helpers=tuple(translation.helpers),
-            ordered=translation.ordered,
-        )
+        frames = {view: _own(frame) for view, frame in views.items()}
+        return self._queries.frame(tree, frames, settings or self.settings)
 
     def native_query(self, text: str, locate: Locator, views: Mapping[str, Frame]) -> Frame:
         from sdl.engines.duckdb.native import native_frame

@@ -13,6 +13,7 @@ from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
 from sdl.sql.settings import Settings
+from sdl.sql.types import Schema
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -25,6 +26,8 @@ class Session:
     def __init__(self, settings: Settings, scratch: Scratch) -> None:
         self.settings = settings
         self.scratch = scratch
+        self.parquet_schemas: dict[object, Schema] = {}
+        """Of the local files that this run has met, by their identity on disk."""
         self._lock = threading.RLock()
         self._database: DuckDBPyConnection | None = None
         self._installed: set[Helper] = set()

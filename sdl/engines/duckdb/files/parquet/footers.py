@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.engines.base import FileSet
@@ -65,12 +66,38 @@ class _Node(NamedTuple):
     duckdb_type: str | None
 
 
+def _identity(path: str) -> object:
+    """Stays the same when a local file is renamed, and changes with its content."""
+    try:
+        status = os.stat(path)
+    except OSError:  # On another file system, or gone, which reading it will report.
+        return object()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def note_written(session: Session, paths: Iterable[str], schema: Schema) -> None:
+    """Saves the next reader of these files a query."""
+    if all(field.type in _NATIVE.values() or isinstance(field.type, DecimalType) for field in schema):
+        session.parquet_schemas.update((_identity(path), schema) for path in paths)
+
+
 def file_schemas(session: Session, file_set: FileSet) -> list[Schema]:
     """One per file; equal ones are the same object."""
-    paths = [file.path for file in file_set.files]
+    known = session.parquet_schemas
+    identities = {file.path: _identity(file.path) for file in file_set.files}
+    if unread := [path for path, identity in identities.items() if identity not in known]:
+        known.update(zip(map(identities.get, unread), _read_schemas(session, unread), strict=True))
+    found = [known[identities[file.path]] for file in file_set.files]
+    distinct = {id(schema): schema for schema in found}
+    firsts: dict[Schema, Schema] = {}
+    first_equal = {key: firsts.setdefault(schema, schema) for key, schema in distinct.items()}
+    return [first_equal[id(schema)] for schema in found]
+
+
+def _read_schemas(session: Session, paths: list[str]) -> list[Schema]:
     sql = (
         "SELECT file_name, column_id, name, coalesce(num_children, 0), type, precision, duckdb_type "
-        f"FROM parquet_schema({file_list(dict.fromkeys(paths))})"
+        f"FROM parquet_schema({file_list(paths)})"
     )
     listings: dict[str, list[_Node]] = {}
     schemas: dict[tuple[_Node, ...], Schema] = {}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sdl.engines.base import Written, WrittenFile
 from sdl.engines.duckdb.files.output import Output
+from sdl.engines.duckdb.files.parquet.footers import note_written
 from sdl.engines.formats import ParquetFormat
 from sdl.sql.duckdb_names import quote_name
 from sdl.sql.types import Schema
@@ -16,6 +17,7 @@ def write(output: Output, parquet: ParquetFormat) -> Written:
         WrittenFile(path, size, output.partition_of(path), rows, _statistics(output.schema, columns))
         for path, rows, size, _, columns, *_ in output.copy(selection, options, parquet.suffix)
     )
+    note_written(output.session, (file.path for file in files), output.schema)
     return Written(sum(file.rows or 0 for file in files), files)
 
 
