@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from sdl.config import masking, secrets
@@ -83,9 +83,7 @@ class EncryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
             if field.type == types.BINARY:
                 message = f'the column "{name}" is binary, and only text can be encrypted without loss'
                 raise SdlError(message, name.span, "encode it first, with base64() or hex()")
-        texts = with_columns(
-            step, frame, {f.name: build.cast(build.column(f.name), types.STRING) for f in fields}
-        )
+        texts = _as_texts(step, frame, fields)
         if step.context.phase == "Init":
             return texts
         cipher = self._cipher()
@@ -103,9 +101,7 @@ class DecryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
         for field, name in fields.items():
             if field.type not in (types.STRING, types.VOID):
                 raise SdlError(f'the column "{name}" is {field.type}, but ciphertext is a string', name.span)
-        texts = with_columns(
-            step, frame, {f.name: build.cast(build.column(f.name), types.STRING) for f in fields}
-        )
+        texts = _as_texts(step, frame, fields)
         if step.context.phase == "Init":
             return step.context.engine.empty(texts.schema, texts.guessed or self.algorithm == "GCM")
         from sdl.transformers.ciphers import Undecryptable
@@ -131,6 +127,10 @@ class DecryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
 
 def _fields(frame: Frame, names: Sequence[Text], role: str) -> dict[Field, Text]:
     return {require_column(frame.schema, name, role): name for name in names}
+
+
+def _as_texts(step: Step, frame: Frame, fields: Iterable[Field]) -> Frame:
+    return with_columns(step, frame, {f.name: build.cast(build.column(f.name), types.STRING) for f in fields})
 
 
 def _mapped(

@@ -155,7 +155,7 @@ class _Inputs(dict[str, Any]):
         return super().__iter__()
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        return Mapping.get(self, name, default)
 
     def pop(self, name: str, *default: Any) -> Any:
         self.get(name)

@@ -90,12 +90,12 @@ def _cast(values: pa.Array, target: pa.DataType) -> pa.Array:
     return values.cast(target)
 
 
-def narrowed(values: pa.Array) -> pa.Array:
-    """Decimals in at most 38 digits. Like SQL, this rounds the tail of a quotient."""
+def narrowed(values: pa.Array, known_scale: int) -> pa.Array:
+    """Decimals in at most 38 digits. Like SQL, this rounds a long tail, but never within `known_scale`."""
     kind = values.type
     if not pa.types.is_decimal256(kind):
         return values
-    scale = min(kind.scale, max(_KEPT_SCALE, MAX_PRECISION - kind.precision + kind.scale))
+    scale = min(kind.scale, max(_KEPT_SCALE, known_scale, MAX_PRECISION - kind.precision + kind.scale))
     if scale < kind.scale:
         values = pc.round(values, scale, "half_towards_infinity")
     return values.cast(pa.decimal128(min(kind.precision, MAX_PRECISION), scale))

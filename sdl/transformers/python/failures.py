@@ -4,6 +4,8 @@ import re
 import traceback
 from collections.abc import Iterator, Sequence
 
+import pandas as pd
+
 from sdl.config.user_code import PythonObject
 from sdl.errors import MissingColumn, SdlError, did_you_mean
 
@@ -34,7 +36,7 @@ def explained(source: PythonObject, error: BaseException, columns: Sequence[str]
     failure = source.failure(error, _ON_EMPTY_DATA if in_init else None)
     if isinstance(error, NoSuchInput):
         return MissingColumn(failure.message, failure.span, error.hint)
-    name = _missing_name(error)
+    name = missing_column(error)
     columns = list(dict.fromkeys([*columns, *_columns_in_reach(error)]))
     if name and name not in columns and (closest := did_you_mean(name, columns)):
         return MissingColumn(failure.message, failure.span, closest)
@@ -44,7 +46,7 @@ def explained(source: PythonObject, error: BaseException, columns: Sequence[str]
     return failure
 
 
-def _missing_name(error: BaseException) -> str | None:
+def missing_column(error: BaseException) -> str | None:
     if not error.args or type(error) is NameError:
         return None
     if found := _NO_SUCH_COLUMN.search(str(error.args[0])):
@@ -56,8 +58,6 @@ def _missing_name(error: BaseException) -> str | None:
 
 def _columns_in_reach(error: BaseException) -> Iterator[str]:
     """The function may have added columns before it misspelt one."""
-    import pandas as pd
-
     for frame, _ in traceback.walk_tb(error.__traceback__):
         for value in frame.f_locals.values():
             if isinstance(value, pd.DataFrame):

@@ -27,6 +27,7 @@ class Results:
         self._expected: Mapping[str, pa.DataType] = {
             field.name.lower(): to_arrow(field.type) for schema in known for field in schema
         }
+        self._scale = max((getattr(kind, "scale", 0) for kind in self._expected.values()), default=0)
 
     def table(self, result: object) -> pa.Table:
         if isinstance(result, pd.DataFrame):
@@ -35,11 +36,12 @@ class Results:
             table = pa.table(result)
         else:
             hint = "end the function with: return df" if result is None else None
-            hint = "use to_frame() or reset_index()" if isinstance(result, pd.Series) else hint
+            if isinstance(result, pd.Series):
+                hint = "use to_frame() or reset_index(); if only empty data gives one, declare outputSchema"
             raise BadResult(f"it is {described(result)}, not a DataFrame or an Arrow table", hint=hint)
         for at, name in enumerate(table.column_names):
             try:
-                table = table.set_column(at, name, narrowed(table.column(at)))
+                table = table.set_column(at, name, narrowed(table.column(at), self._scale))
             except pa.ArrowException as error:
                 raise BadResult(f'its column "{name}" needs more than 38 digits') from error
         return self._as_declared(table, self._declared) if self._declared else table

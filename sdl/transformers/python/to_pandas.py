@@ -1,25 +1,22 @@
 """Arrow tables as DataFrames that ordinary pandas code can work on, and that lose nothing."""
 
-from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from sdl.errors import did_you_mean
+from sdl.transformers.python.arrays import Comparable, Integers, Nested
+from sdl.transformers.python.failures import missing_column
+
 TRUE_NAN_BITS = 0x7FFA_0000_0000_0000
 """pandas spells a null float as NaN. A NaN in the data gets these bits, which copies and arithmetic keep."""
 
 _NULLABLE = {
     pa.bool_(): pd.BooleanDtype(),
-    pa.int8(): pd.Int8Dtype(),
-    pa.int16(): pd.Int16Dtype(),
-    pa.int32(): pd.Int32Dtype(),
-    pa.int64(): pd.Int64Dtype(),
     pa.string(): pd.StringDtype(na_value=np.nan),
 }
-_ArrowArray: Any = pd.arrays.ArrowExtensionArray
 
 
 def to_pandas(table: pa.Table, time_zone: str) -> pd.DataFrame:
@@ -33,6 +30,8 @@ def _values(column: pa.ChunkedArray, time_zone: str) -> Any:
     kind = column.type
     if kind in _NULLABLE:
         return column.to_pandas(types_mapper=_NULLABLE.get).array.copy()
+    if pa.types.is_integer(kind):
+        return Integers(column.fill_null(0).to_numpy(), column.is_null().to_numpy(), copy=True)
     if pa.types.is_floating(kind):
         numbers = column.to_numpy().copy()
         true_nan = np.isnan(numbers) & column.is_valid().to_numpy()
@@ -43,39 +42,8 @@ def _values(column: pa.ChunkedArray, time_zone: str) -> Any:
         return pd.DatetimeIndex(instants, tz="UTC").tz_convert(time_zone).array if kind.tz else instants
     if pa.types.is_decimal(kind):
         # In 128 bits, Arrow refuses any product that might need more than 38 digits.
-        return _ArrowArray(column.cast(pa.decimal256(kind.precision, kind.scale)))
-    if pa.types.is_date(kind):
-        return _Dates(column)
-    return _Nested(column) if pa.types.is_nested(kind) else _ArrowArray(column)
-
-
-def _comparison(name: str) -> Callable[[Any, Any], Any]:
-    def compare(dates: Any, other: Any) -> Any:
-        if isinstance(other, str | datetime):
-            midnights = _ArrowArray(pa.array(dates).cast(pa.timestamp("us")))
-            return getattr(midnights, name)(pd.Timestamp(other))
-        return getattr(_ArrowArray, name)(dates, other)
-
-    return compare
-
-
-class _Dates(_ArrowArray):  # type: ignore[misc]
-    """They compare with `"2024-01-31"` too, where pandas would silently find no date equal to it."""
-
-    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(
-        _comparison, ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__")
-    )
-
-
-class _Nested(_ArrowArray):  # type: ignore[misc]
-    """`apply` sees lists and dicts, where pandas would give it NumPy arrays with integers as floats."""
-
-    def to_numpy(self, *_: object, **__: object) -> Any:
-        values = pa.array(self).to_pylist(maps_as_pydicts="strict")
-        return np.fromiter(values, dtype=object, count=len(values))
-
-    def map(self, mapper: Any, na_action: Any = None) -> Any:
-        return pd.Series(self.to_numpy(), dtype=object).map(mapper, na_action).array
+        return Comparable(column.cast(pa.decimal256(kind.precision, kind.scale)))
+    return Nested(column) if pa.types.is_nested(kind) else Comparable(column)
 
 
 class EmptyFrame(pd.DataFrame):
@@ -86,9 +54,18 @@ class EmptyFrame(pd.DataFrame):
         return EmptyFrame
 
     def apply(self, func: Any, axis: Any = 0, *arguments: Any, **keywords: Any) -> Any:
-        if axis in (1, "columns") and not len(self) and not keywords.get("result_type"):
-            return pd.Series(index=self.index, dtype=object)
-        return pd.DataFrame.apply(self, func, axis, *arguments, **keywords)
+        if axis not in (1, "columns") or len(self) or arguments or keywords.keys() - {"args"}:
+            return pd.DataFrame.apply(self, func, axis, *arguments, **keywords)
+        row = pd.Series(index=self.columns, dtype=float)  # pandas tries the function on the same row.
+        try:
+            result = func(row, *keywords.get("args", ()))
+        except Exception as error:
+            if did_you_mean(missing_column(error) or "", map(str, self.columns)):
+                raise
+            result = None
+        if isinstance(result, pd.Series):
+            return EmptyFrame(index=self.index, columns=result.index)
+        return pd.Series(index=self.index, dtype=object)
 
 
 EmptyFrame.__name__ = "DataFrame"  # pandas puts it into its messages.
