@@ -21,6 +21,7 @@ SPARK = Spark()
 MARK = "\ud800"
 """Half a surrogate pair, which no valid text holds."""
 MAX_NESTING = 100
+MAX_OPEN_JOINS = 10
 
 _QUERY_WORDS = {"SELECT", "WITH", "VALUES", "FROM"}
 _SYNTAX_WORDS = _QUERY_WORDS | {
@@ -92,6 +93,8 @@ class _Preparer:
         self.open: list[_Opening] = []
         self.wants_operand = True
         self.prefixes = 0
+        self.lambdas = 0
+        self.open_joins = 0
 
     def run(self) -> list[Token]:
         while self.index < len(self.tokens):
@@ -105,7 +108,7 @@ class _Preparer:
             else:
                 self._symbol(token, word)
             self.prefixes = self.prefixes + 1 if self.wants_operand and word != "(" else 0
-            if len(self.open) + self.prefixes > MAX_NESTING:
+            if len(self.open) + self.prefixes + self.lambdas > MAX_NESTING:
                 hint = "split it into steps with WITH"
                 raise self._error(f"the SQL nests more than {MAX_NESTING} levels deep", token, hint)
         for opening in self.open:
@@ -169,6 +172,12 @@ class _Preparer:
         following = self.words[self.index]
         if word == ";":
             raise self._error("only one query is allowed here", token, "use WITH for several steps")
+        if word == "|>":
+            raise Unsupported("the pipe syntax", self.locate(token.start, token.end + 1))
+        if word == "->":
+            self.lambdas += 1
+        elif word == ",":
+            self.lambdas = 0
         if word == "::":
             self._emit(TokenType.L_BRACKET, "[", token)
             self._type(self._end_of_type())
@@ -237,7 +246,11 @@ class _Preparer:
     def _keyword_or_name(self, token: Token, word: str, function: str, wanted_operand: bool) -> None:
         if word == "FOR" and function == "PIVOT" and self.words[self.index - 2] in (")", "'"):
             self._end_pivot_aggregate(token)
-        if word == "CASE":
+        if word == "JOIN":
+            self._count_join(token)
+        elif word in ("ON", "USING", "CROSS", "NATURAL", "SELECT"):
+            self.open_joins = 0 if word == "SELECT" else self.open_joins - 1
+        elif word == "CASE":
             self.open.append(_Opening(token, word, token))
         elif word == "END" and function == "CASE" and not wanted_operand:
             self.open.pop()
@@ -246,6 +259,14 @@ class _Preparer:
         else:
             self.wants_operand = word in _SYNTAX_WORDS or word in _MATCH_WORDS or word.endswith(" BY")
         self.output.append(token)
+
+    def _count_join(self, token: Token) -> None:
+        """Each join without a condition doubles sqlglot's time."""
+        self.open_joins += 1
+        if self.open_joins > MAX_OPEN_JOINS:
+            raise self._error(
+                f"more than {MAX_OPEN_JOINS} joins have no condition", token, "write CROSS JOIN"
+            )
 
     def _end_pivot_aggregate(self, token: Token) -> None:
         """An empty alias, without which sqlglot would read on through FOR."""

@@ -11,6 +11,7 @@ from sqlglot import exp
 from sdl.sql.analysis.calls import GROUPING_FUNCTIONS, read_call
 from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.queries import query as translate_query
+from sdl.sql.analysis.relations import is_range
 from sdl.sql.analysis.scope import Analysis, Column, Scope, Table, located
 from sdl.sql.analysis.select_list import SelectList
 from sdl.sql.analysis.stages import Stages
@@ -104,9 +105,13 @@ def check_supported(tree: exp.Expr) -> None:
         if not isinstance(node, exp.Anonymous) or node.name.lower() in GROUPING_FUNCTIONS:
             continue
         written = read_call(node)
-        if written.name == "range" and isinstance(node.parent, exp.Table | exp.Lateral):
-            continue
         with located(node):
+            if (
+                isinstance(node.parent, exp.Table | exp.Lateral)
+                and not node.parent.args.get("view")
+                and is_range(node)
+            ):
+                continue
             overloads(written.name, None if any(map(star_of, written.arguments)) else len(written.arguments))
 
 

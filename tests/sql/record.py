@@ -7,7 +7,6 @@ python -m tests.sql.record --serve PORT             keeps Spark running; name it
 
 import argparse
 import json
-import os
 import sys
 import tempfile
 from contextlib import closing, suppress
@@ -16,7 +15,7 @@ from pathlib import Path
 from sdl.sql.errors import SqlError
 from tests.sql.harness.cases import case_files, read_answers, read_cases, write_answers
 from tests.sql.harness.compare import Embedded
-from tests.sql.harness.oracle import Oracle, ServedOracle, serve
+from tests.sql.harness.oracle import Oracle, open_oracle, serve
 
 SHOWN_DIFFERENCES = 5
 
@@ -61,10 +60,9 @@ def main():
     parser.add_argument("--sql", action="store_true", help="with --try, also prints the DuckDB SQL")
     parser.add_argument("--serve", type=int)
     options = parser.parse_args()
-    port = None if options.serve else os.environ.get("SDL_SPARK_PORT")
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(ServedOracle(int(port)) if port else Oracle(folder)) as oracle,
+        closing(Oracle(folder) if options.serve else open_oracle(folder)) as oracle,
     ):
         if options.serve:
             return serve(oracle, options.serve)

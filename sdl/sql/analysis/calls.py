@@ -12,7 +12,7 @@ from sdl.sql.analysis.ordering import sort_key
 from sdl.sql.analysis.scope import Reference, located
 from sdl.sql.analysis.stars import expand, star_of
 from sdl.sql.analysis.windows import window_of
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.call import Call, Clauses, Lambda, apply, overloads
 from sdl.sql.rules.registry import Kind, find_rules
 from sdl.sql.rules.value import Value, constant
@@ -81,6 +81,8 @@ def _call(expressions: Expressions, node: exp.Expr) -> Value:
         raise SqlError(f"{written.name} gives several rows, so it cannot be part of an expression", hint=hint)
     if kind == "scalar":
         return scalar_call(expressions, written)
+    if kind == "numbering":
+        return _numbering(expressions, written)
     with located(written.node):
         _check_clauses(written, kind)
         return (
@@ -207,6 +209,19 @@ def _windowed(expressions: Expressions, written: Written) -> Value:
     value = _applied(call)
     expressions.references += [Reference(column, written.node) for column in columns]
     return value.named(f"{value.name} OVER ({window.name})")
+
+
+def _numbering(expressions: Expressions, written: Written) -> Value:
+    stages = expressions.stages
+    if stages is None or written.around or written.distinct:
+        raise Unsupported(f"{written.name} anywhere but plainly in a select list")
+
+    def compute(sql: str) -> str:
+        column = stages.shared(f"{sql} OVER ()", ())
+        expressions.references.append(Reference(column, written.node))
+        return column
+
+    return apply(_prepared(expressions, written, Clauses(compute)))
 
 
 def _grouping(expressions: Expressions, written: Written) -> Value:

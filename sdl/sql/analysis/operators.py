@@ -17,6 +17,8 @@ from sdl.sql.rules.literals import literal
 from sdl.sql.rules.templates import fill, let
 from sdl.sql.rules.value import Value, constant, null
 
+MAX_OPERATORS = 400
+
 _read_type = lru_cache(maxsize=512)(parse_type)
 _MAY_FAIL = re.compile(r"error\(|sdl_|CAST\([a-zA-Z]| [-+*%] ")
 _NEGATED = {"!=": "=", "is distinct from": "<=>"}
@@ -109,6 +111,8 @@ def _operators(expressions: Expressions, node: exp.Expr) -> Value:
     while type(node) in OPERATORS:
         run.append(node)
         node = node.this
+    if len(run) > MAX_OPERATORS:
+        raise SqlError(f"more than {MAX_OPERATORS} operators follow each other", hint="add parentheses")
     value = expressions.value(node)
     for step in reversed(run):
         right = expressions.value(step.expression)

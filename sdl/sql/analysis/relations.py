@@ -113,13 +113,18 @@ def renamed(relation: Relation, alias: exp.Expr | None) -> Relation:
     )
 
 
-def _table_function(node: exp.Anonymous, outer: Scope) -> Relation:
-    expressions = Expressions(outer.inner([]), "FROM")
-    if node.name.lower() == "range":
-        return _range(node.expressions, expressions)
-    if kind_of(node) != "generator":
+def is_range(node: exp.Anonymous) -> bool:
+    """A call in FROM is `range` or a generator. Any other is refused."""
+    if node.name.lower() != "range" and kind_of(node) != "generator":
         hint = "a query reads its inputs by their names; it may also use range, explode and their like"
         raise SqlError(f'unknown table function "{node.name}"', hint=hint)
+    return node.name.lower() == "range"
+
+
+def _table_function(node: exp.Anonymous, outer: Scope) -> Relation:
+    expressions = Expressions(outer.inner([]), "FROM")
+    if is_range(node):
+        return _range(node.expressions, expressions)
     found = generator(expressions, node, (), None)
     outputs = ", ".join(column.sql for column in found.columns)
     return Relation(f"(SELECT {outputs} FROM {found.applied_to(ONE_ROW.sql)})", found.columns)

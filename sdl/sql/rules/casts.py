@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from sdl.sql import types as t
+from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.errors import SqlError
 from sdl.sql.rules.coercion import common_type
 from sdl.sql.rules.templates import Sql, failure
@@ -45,7 +46,9 @@ def cast(value: Value, target: DataType, settings: Settings, mode: Mode | None =
     if value.type == target:
         return value
     if value.type == t.VOID:
-        return null(target).named(value.name, value.label)
+        # It may be no plain null, but a call of raise_error.
+        sql = f"CAST({value} AS {duckdb_type(target)})"
+        return Value(sql, target, value.name, value.constant, value.label)
     request = Cast(value, target, settings, mode or ("ansi" if settings.ansi else "legacy"))
     if target == t.VOID:
         raise request.impossible()

@@ -1,9 +1,10 @@
 """The table of rules. The modules of `sdl.sql.functions` fill it, and load only when needed."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
-from threading import RLock
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict, Unpack
 
 from sdl.sql.rules.signature import Signature, read_signature
@@ -13,10 +14,14 @@ if TYPE_CHECKING:
     from sdl.sql.rules.call import Call
 
 Body = Callable[["Call"], Sql]
-Kind = Literal["scalar", "aggregate", "window", "ranking", "generator"]
-"""A `window` function needs OVER with ORDER BY. So does a `ranking` one, which also takes no frame."""
+Kind = Literal["scalar", "aggregate", "window", "ranking", "numbering", "generator"]
+"""A `window` function needs OVER with ORDER BY. So does a `ranking` one, which also takes no frame.
+A `numbering` one takes no OVER, and is computed over all rows as they come."""
 
 FAMILIES = ("logic", "numbers", "aggregates", "strings", "datetimes", "collections", "generators")
+INDEX = Path(__file__).parent.parent / "functions" / "index.txt"
+"""Generated: each module with its names, so that a query loads only the rules that it uses."""
+_PACKAGE = "sdl.sql.functions."
 
 
 class Options(TypedDict, total=False):
@@ -33,6 +38,7 @@ class Rule(NamedTuple):
     notation: str
     body: Body
     options: Options
+    module: str
 
     @property
     def signature(self) -> Signature:
@@ -44,9 +50,6 @@ class Rule(NamedTuple):
 
 
 _RULES: dict[str, list[Rule]] = {}
-_loading = RLock()
-_loaded: set[str] = set()
-_complete: dict[str, list[Rule]] = {}
 
 
 def rule(names: str, signature: str, **options: Unpack[Options]) -> Callable[[Body], Body]:
@@ -54,7 +57,7 @@ def rule(names: str, signature: str, **options: Unpack[Options]) -> Callable[[Bo
 
     def register(body: Body) -> Body:
         for name in names.split():
-            _RULES.setdefault(name, []).append(Rule(signature, body, options))
+            _RULES.setdefault(name, []).append(Rule(signature, body, options, _defining_module()))
         return body
 
     return register
@@ -75,32 +78,31 @@ def define(names: str, signature: str, template: str, fails: str = "", **options
     rule(names, signature, **options)(body)
 
 
+def _defining_module() -> str:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return str(frame.f_globals["__name__"]).removeprefix(_PACKAGE)
+
+
+@lru_cache(maxsize=2048)
 def find_rules(name: str) -> list[Rule]:
     """The overloads of a lower-case name."""
-    if name not in _complete:
-        with _loading:
-            for _ in _load():
-                if name in _RULES:
-                    break
-            if name not in _RULES:
-                return []
-            _complete[name] = _RULES[name]
-    return _complete[name]
+    if module := _index().get(name):
+        import_module(_PACKAGE + module)
+    return _RULES[name] if module and name in _RULES else all_rules().get(name, [])
 
 
+@cache
+def _index() -> dict[str, str]:
+    lines = map(str.split, INDEX.read_text(encoding="utf-8").splitlines())
+    return {name: module for module, *names in lines for name in names}
+
+
+@cache
 def all_rules() -> dict[str, list[Rule]]:
-    with _loading:
-        for _ in _load():
-            pass
-    return _RULES
-
-
-def _load() -> Iterator[None]:
-    """Imports one more module at each step. Those whose names start with `_` hold no rules."""
-    yield
+    """Modules whose names start with `_` hold no rules."""
     for family in FAMILIES:
-        if family not in _loaded:
-            for path in sorted((Path(__file__).parent.parent / "functions" / family).glob("[!_]*.py")):
-                import_module(f"sdl.sql.functions.{family}.{path.stem}")
-                yield
-            _loaded.add(family)
+        for path in sorted((INDEX.parent / family).glob("[!_]*.py")):
+            import_module(f"{_PACKAGE}{family}.{path.stem}")
+    return _RULES

@@ -11,7 +11,7 @@ from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.parse import parse_expression, parse_query
 from sdl.sql.settings import Settings
 from sdl.sql.translate import Table, translate, translate_expression
-from tests.sql.harness.values import arrow_table, plain, same
+from tests.sql.harness.values import arrow_table, plain_rows, same
 
 NOW = datetime(2024, 5, 17, 10, 30, 15, 123456, UTC)
 BROKEN_SQL = (
@@ -27,6 +27,10 @@ class Failed(str):
     """The message of a query that failed while it ran."""
 
 
+class Failure(str):
+    """A difference in which one engine fails and the other answers."""
+
+
 class Embedded:
     def __init__(self):
         config = {"threads": 1, "autoinstall_known_extensions": False}
@@ -37,9 +41,12 @@ class Embedded:
 
     def differences(self, case, answer):
         """One line for each way in which the case is not answered as it should be."""
-        found = [f"ANSI: {line}" for line in self._differences(case, answer, ansi=True)]
-        legacy = answer.get("legacy", answer)
-        return found + [f"legacy: {line}" for line in self._differences(case, legacy, ansi=False)]
+        modes = [("ANSI", answer, True), ("legacy", answer.get("legacy", answer), False)]
+        return [
+            type(line)(f"{mode}: {line}")
+            for mode, *given in modes
+            for line in self._differences(case, *given)
+        ]
 
     def translation(self, case, ansi=True):
         settings = Settings(ansi=ansi, time_zone=case.zone, now=NOW)
@@ -71,7 +78,7 @@ class Embedded:
         except SqlError as error:
             is_expected = case.expect == "refusal" and isinstance(error, Unsupported)
             always_fails = "error" in answer or len(answer.get("fails", ())) == len(answer.get("values", [0]))
-            return [] if is_expected or always_fails else [f"refused: {error}"]
+            return [] if is_expected or always_fails else [Failure(f"refused: {error}")]
         if case.expect == "refusal":
             return ["is not refused"]
         try:
@@ -89,18 +96,14 @@ class Embedded:
             raise
         except duckdb.Error as error:
             return Failed(str(error)[:200])
-        columns = [
-            [plain(cell, kind) for cell in column]
-            for column, kind in zip(table.columns, data_types, strict=True)
-        ]
-        return [list(row) for row in zip(*columns, strict=True)]
+        return plain_rows(table, data_types)
 
     def _compare_query(self, case, translation, answer):
         rows = self._run(
             f"WITH q AS ({translation.sql}) SELECT * FROM q", [f.type for f in translation.schema]
         )
         if "error" in answer:
-            return [] if isinstance(rows, Failed) else [f"Spark fails with {answer['error']}, but got {rows}"]
+            return _must_fail(rows, f"Spark fails with {answer['error']}")
         columns = [[field.name, str(field.type)] for field in translation.schema]
         if columns != answer["columns"]:
             return [f"columns are {columns}, not {answer['columns']}"]
@@ -108,7 +111,7 @@ class Embedded:
             return [] if case.expect == "same or refusal" and REFUSED in rows else [f"fails: {rows}"]
         expected = answer["rows"]
         if not translation.ordered:
-            rows, expected = sorted(rows, key=_sort_key), sorted(expected, key=_sort_key)
+            rows, expected = sorted(rows, key=row_order), sorted(expected, key=row_order)
         return [] if case.expect == "same type" or same(rows, expected) else [f"got {rows}, not {expected}"]
 
     def _compare_expression(self, case, translation, answer):
@@ -120,7 +123,7 @@ class Embedded:
 
         if "error" in answer:
             rows = self._run(select, [translation.type])
-            return [] if isinstance(rows, Failed) else [f"Spark fails with {answer['error']}, but got {rows}"]
+            return _must_fail(rows, f"Spark fails with {answer['error']}")
         found = []
         if [[translation.name, str(translation.type)]] != answer["columns"]:
             found.append(f"column is {[translation.name, str(translation.type)]}, not {answer['columns'][0]}")
@@ -138,14 +141,18 @@ class Embedded:
                 result = result[0][0]
                 is_right = case.expect == "same type" or same(result, answer["values"][index])
             if not is_right:
-                found.append(f"on {table['rows'][index]}: got {result!r}, not {answer['values'][index]!r}")
+                line = f"on {table['rows'][index]}: got {result!r}, not {answer['values'][index]!r}"
+                found.append(Failure(line) if isinstance(result, Failed) else line)
         if isinstance(together, Failed) and not found and REFUSED not in together:
             found.append(f"fails on all rows together, though on no single one: {together}")
         for index in fails:
-            if not isinstance(result := run([index]), Failed):
-                found.append(f"on {table['rows'][index]}: Spark fails, but got {result[0][0]!r}")
+            found += _must_fail(run([index]), f"on {table['rows'][index]}: Spark fails")
         return found
 
 
-def _sort_key(row):
+def _must_fail(rows, reason):
+    return [] if isinstance(rows, Failed) else [Failure(f"{reason}, but got {rows}")]
+
+
+def row_order(row):
     return json.dumps(json.loads(json.dumps(row), parse_float=lambda text: float(f"{float(text) + 0:.9g}")))

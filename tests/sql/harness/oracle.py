@@ -44,12 +44,14 @@ class Oracle:
         """The answer in ANSI mode, with the other mode's under `legacy` if it differs."""
         for name, table in question["tables"].items():
             if self.views.get(name) != table:
-                self.spark.conf.set("spark.sql.session.timeZone", "UTC")
-                self.spark.createDataFrame(arrow_table(table), table["schema"]).createOrReplaceTempView(name)
+                self._frame(table).createOrReplaceTempView(name)
                 self.views[name] = table
         self.spark.conf.set("spark.sql.session.timeZone", question["zone"])
         answer, legacy = (self._answer(question, ansi) for ansi in (True, False))
         return answer if legacy == answer else {**answer, "legacy": legacy}
+
+    def _frame(self, table):
+        return self.spark.createDataFrame(arrow_table(table), table["schema"])
 
     def _answer(self, question, ansi):
         from py4j.protocol import Py4JJavaError
@@ -73,7 +75,14 @@ class Oracle:
         sql = self.spark._jvm.org.apache.spark.sql
         parsed = self.spark._jsparkSession.sessionState().sqlParser().parseExpression(f"array({expression})")
         guarded = sql.classic.ExpressionUtils.column(sql.catalyst.expressions.TryEval(parsed))
-        results = [row[0] for row in _rows(self.spark.table(view).select(Column(guarded).alias("v")))]
+        table = self.spark.table(view).select(Column(guarded).alias("v"))
+        results = [row[0] for row in _rows(table)]
+        if "map" in expression.lower():
+            # After a failure, Spark's map builder still holds that row's keys; a new query has a new one.
+            for index in range(1, len(results)):
+                if results[index - 1] is None:
+                    rest = self._frame({**self.views[view], "rows": self.views[view]["rows"][index:]})
+                    results[index:] = [row[0] for row in _rows(rest.select(Column(guarded).alias("v")))]
         answer = {"columns": columns, "values": [result and result[0] for result in results]}
         fails = [index for index, result in enumerate(results) if result is None]
         return {**answer, "fails": fails} if fails else answer
@@ -179,3 +188,9 @@ class ServedOracle:
 
     def close(self):
         """The server is left running for the next recording."""
+
+
+def open_oracle(folder):
+    """The one that `record --serve` keeps running, if SDL_SPARK_PORT names it; otherwise a new Spark."""
+    port = os.environ.get("SDL_SPARK_PORT")
+    return ServedOracle(int(port)) if port else Oracle(folder)

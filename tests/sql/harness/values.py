@@ -50,6 +50,13 @@ def plain(scalar, data_type):
     return plain_atom(scalar.value if data_type in t.DATETIMES else scalar.as_py(), str(data_type))
 
 
+def plain_rows(table, data_types):
+    columns = [
+        [plain(cell, kind) for cell in column] for column, kind in zip(table.columns, data_types, strict=True)
+    ]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
 def from_plain(value, data_type):
     """The Python value of a JSON form. Structs and maps may also be written as objects."""
     if value is None:
