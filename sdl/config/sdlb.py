@@ -14,6 +14,8 @@ TYPE_ALIASES = {
 TUNING_ATTRIBUTES = {
     "Global": ("enableHive", "kryoClasses", "memoryLogTimer", "shutdownHookLogger"),
     "FrameAction": ("persist",),
+    "DeltaLakeTableConnection": ("checkDeltaLakeSparkOptions",),
+    "HiveTableDataObject": ("analyzeTableAfterWrite", "dateColumnType", "numInitialHdfsPartitions"),
     "FileTransferAction": ("maxParallelism",),
     "SparkRepartition": ("keyCols",),
     "SparkRepartitionTransformer": ("keyCols",),
@@ -42,16 +44,13 @@ LACKING_TYPES = {
     **dict.fromkeys(("PythonCodeDfTransformer", "PythonCodeDfsTransformer"), _PORT_TO_PYTHON),
     **dict.fromkeys(
         (
-            "DeltaLakeTableDataObject",
             "IcebergTableDataObject",
-            "HiveTableDataObject",
-            "TickTockHiveTableDataObject",
             "AvroFileDataObject",
         ),
         _USE_PARQUET,
     ),
     **dict.fromkeys(
-        ("DeltaLakeTableConnection", "IcebergTableConnection", "HiveTableConnection"),
+        ("IcebergTableConnection",),
         "use a HadoopFileConnection",
     ),
     **dict.fromkeys(
@@ -112,6 +111,16 @@ LACKING_ATTRIBUTES = {
     "FileDataObject": {"acl": _SET_RIGHTS, "housekeepingMode": "remove old partition folders yourself"},
     "RawFileDataObject": {"customPartitionLayout": "lay the files out as column=value folders"},
     "HadoopFileConnection": {"acl": _SET_RIGHTS},
+    "TableConnection": {"acl": _SET_RIGHTS},
+    "Table": {"query": "read the table, and put the query in a SQLDfTransformer"},
+    "ParquetTable": {
+        "acl": _SET_RIGHTS,
+        **dict.fromkeys(
+            ("preReadSql", "postReadSql", "preWriteSql", "postWriteSql"),
+            "no SQL statement can change this table; delete rows with saveMode Merge, and compact "
+            "or vacuum with sdl maintain",
+        ),
+    },
     "WebserviceFileDataObject": {
         "authMode": "send the Authorization header with additionalHeaders and a secret reference",
         "mimeType": "a web service can only be read",

@@ -10,7 +10,13 @@ class Connection(Entity, frozen=True, kw_only=True):
     kind: ClassVar[str] = "Connection"
     capability: ClassVar[str] = "a connection"
     catalog: ClassVar[Catalog | None] = Catalog(
-        "Connection", "sdl.connections", {"HadoopFileConnection": "sdl.connections.files"}
+        "Connection",
+        "sdl.connections",
+        {
+            "DeltaLakeTableConnection": "sdl.connections.tables",
+            "HadoopFileConnection": "sdl.connections.files",
+            "HiveTableConnection": "sdl.connections.tables",
+        },
     )
 
     metadata: Metadata = Metadata()

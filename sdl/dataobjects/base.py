@@ -29,9 +29,12 @@ class DataObject(Entity, frozen=True, kw_only=True):
         "sdl.data_objects",
         {
             "CsvFileDataObject": "sdl.dataobjects.file_types",
+            "DeltaLakeTableDataObject": "sdl.dataobjects.tables.delta",
+            "HiveTableDataObject": "sdl.dataobjects.tables.hive",
             "JsonFileDataObject": "sdl.dataobjects.file_types",
             "ParquetFileDataObject": "sdl.dataobjects.file_types",
             "RawFileDataObject": "sdl.dataobjects.file_types",
+            "TickTockHiveTableDataObject": "sdl.dataobjects.tables.hive",
             "WebserviceFileDataObject": "sdl.dataobjects.webservice",
         },
     )

@@ -44,9 +44,6 @@ class TableWrite(FrameWrite, Protocol):
     def existing(self, bound: Bound | None = None) -> Frame:
         """The stored rows, then the locator. What lies outside the bound is not even scanned."""
 
-    def has_rows_after(self, column: str, instant: datetime) -> bool:
-        """Whether a stored timestamp is later; cheap where the table keeps statistics."""
-
     def stage_change(self, change: Change) -> None:
         """In place of `stage`. Publishing a change that changes nothing commits nothing."""
 
@@ -62,6 +59,10 @@ class TransactionalTable(FrameSource, FrameTarget, frozen=True, kw_only=True):
 
         Raises where the table does not allow the change, or values would be lost.
         """
+        raise NotImplementedError
+
+    def check_change(self, context: Context, schema: Schema) -> Schema:
+        """In init: raises if a `Change` to this schema cannot work, and gives the columns of a later read."""
         raise NotImplementedError
 
     def open_write(self, context: Context) -> AbstractContextManager[TableWrite]:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from sdl.context import Context
-from sdl.dataobjects import remembered
+from sdl.dataobjects import remembered, save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.file_reads import FileLayout
 from sdl.engines.base import Frame
@@ -21,11 +21,8 @@ from sdl.sql.schemas import unite
 from sdl.sql.types import Field, Schema
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, Listing, StoredFile
-from sdl.storage.partitions import Partition, PartitionFilter, folder_path
+from sdl.storage.partitions import Partition, folder_path
 from sdl.storage.staging import Staging
-
-OVERWRITES_ALL = ("OverwriteOptimized", "OverwritePreserveDirectories")
-"""Without partition values, these modes replace every partition, not just those in the data."""
 
 
 def check_save_mode(folder: Folder, request: WriteRequest, stored: Listing) -> None:
@@ -67,18 +64,11 @@ class _FolderWrite:
         self._ignored = request.save_mode == "Ignore" and bool(self._stored.files)
 
     def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
-        mode, partitions, stored = self._request.save_mode, self._request.partitions, self._stored.files
-        if not mode.startswith("Overwrite"):
-            return [], stored
-        if not self._folder.columns or (mode in OVERWRITES_ALL and not partitions):
-            return stored, []
-        partitions += tuple(file.partition for file in self._staging.files)
-        if not partitions:
-            return [], stored
-        covered = PartitionFilter(partitions)
+        written = [file.partition for file in self._staging.files]
+        replaces = save_modes.replaces(self._request, self._folder.columns, written)
         return (
-            [file for file in stored if covered.admits(file.partition)],
-            [file for file in stored if not covered.admits(file.partition)],
+            [file for file in self._stored.files if replaces(file.partition)],
+            [file for file in self._stored.files if not replaces(file.partition)],
         )
 
     def _publish(

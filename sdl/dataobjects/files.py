@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
 from typing import BinaryIO, ClassVar, Self, cast
 
 from sdl.config.model import ConfigObject, Parsed, Positive, Ref, Text
 from sdl.config.user_code import UserCode
 from sdl.connections.files import HadoopFileConnection
 from sdl.context import Context
-from sdl.dataobjects import file_writes, remembered
+from sdl.dataobjects import file_writes, remembered, save_modes
 from sdl.dataobjects.base import (
     FileSource,
     FileTarget,
@@ -167,11 +166,8 @@ class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=Tr
         if location.filesystem.isfile(location.path):
             hint = "path names a folder; name the file with sparkRepartition.filename"
             raise SdlError(f"{location} is a file", self.path.span, hint)
-        if location.is_local:
-            existing = next(p for p in (Path(location.path), *Path(location.path).parents) if p.exists())
-            if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
-                reason = "is not writable" if existing.is_dir() else "is a file"
-                raise SdlError(f"cannot write to {location}: {existing} {reason}", self.path.span)
+        if problem := location.write_problem():
+            raise SdlError(problem, self.path.span)
 
     def _list(self, context: Context, selection: Selection) -> Listing:
         if selection.files is not None:
@@ -255,14 +251,7 @@ class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=Tr
 
     def _kept_by(self, context: Context, request: WriteRequest) -> Listing:
         """The stored files that are sure to outlast a write; raises if the save mode forbids it."""
-        if self.partitions and request.save_mode in file_writes.OVERWRITES_ALL and not request.partitions:
-            if self.id not in context.overwrite_all_allowed:
-                raise SdlError(
-                    f"saveMode {request.save_mode} without partition values would delete every partition",
-                    self.span_of("save_mode"),
-                    "give --partition-values, or list the object in "
-                    "global.allowOverwriteAllPartitionsWithoutPartitionValues",
-                )
+        save_modes.check_overwrite_all(context, self, request)
         if request.save_mode.startswith("Overwrite"):
             return Listing([], [], None)
         stored = self.folder.list()

@@ -38,19 +38,24 @@ class DeclaredSchema(Parsed):
 
     def require_in(self, schema: Schema, attribute: str, exactly: bool) -> None:
         """Order and letter case do not matter. A column of only nulls fits any type."""
-        found = by_name(schema)
-        missing = [field.name for field in self.columns if field.name.lower() not in found]
-        retyped = [
-            f"{field.name} is {found[field.name.lower()].type}, not {field.type}"
-            for field in self.columns
-            if field.name.lower() in found and not _fits(found[field.name.lower()].type, field.type, exactly)
-        ]
-        extra = without(schema, self.columns.names).names if exactly else []
-        faults = {"missingCols": missing, "superfluousCols": extra, "wrongTypes": retyped}
-        if details := " ".join(f"{name}=[{'; '.join(items)}]" for name, items in faults.items() if items):
+        if details := differences(self.columns, schema, exactly):
             hint = f"expected ({to_ddl(self.columns)}), found ({to_ddl(schema)})"
-            error = MissingColumn if missing or extra else SdlError
+            error = SdlError if details.startswith("wrongTypes") else MissingColumn
             raise error(f'the columns do not match "{attribute}": {details}', self.span, hint)
+
+
+def differences(expected: Schema, schema: Schema, exactly: bool) -> str:
+    """Empty if the schema has the expected columns."""
+    found = by_name(schema)
+    missing = [field.name for field in expected if field.name.lower() not in found]
+    retyped = [
+        f"{field.name} is {found[field.name.lower()].type}, not {field.type}"
+        for field in expected
+        if field.name.lower() in found and not _fits(found[field.name.lower()].type, field.type, exactly)
+    ]
+    extra = without(schema, expected.names).names if exactly else []
+    faults = {"missingCols": missing, "superfluousCols": extra, "wrongTypes": retyped}
+    return " ".join(f"{name}=[{'; '.join(items)}]" for name, items in faults.items() if items)
 
 
 def _fits(found: DataType, declared: DataType, exactly: bool) -> bool:

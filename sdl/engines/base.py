@@ -63,6 +63,8 @@ class FileSet(msgspec.Struct, frozen=True):
     replace a column of the same name in the file."""
     filesystem: AbstractFileSystem | None = None
     """None for local files."""
+    row_number: str | None = None
+    """Parquet only: a bigint column of the scanned schema that gets each row's position in its file."""
 
 
 class WrittenFile(msgspec.Struct, frozen=True):
@@ -139,7 +141,7 @@ class Engine(Protocol):
         """Writes files of any names under an existing, empty folder.
 
         Partition columns are left out of the files. Without any, there is exactly one file,
-        even for no rows.
+        even for no rows, unless the format limits their size.
         """
 
     def interrupt(self) -> None:

@@ -5,7 +5,6 @@ removes files, and renames the record to `manifest`. If it dies in between, read
 record and the next writer completes it.
 """
 
-import os
 from contextlib import suppress
 
 import msgspec
@@ -68,11 +67,10 @@ class CommitLog:
     def commit(self, commit: Commit, replaces_data: bool) -> None:
         draft = f"{self.folder}/draft-{commit.id}"
         self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
-        if replaces_data and self._location.is_local:
+        if replaces_data:
             # After a power cut, the old files must not be gone while the new ones are still empty.
             for path in (draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)):
-                with open(path, "r+b") as file:
-                    os.fsync(file.fileno())
+                self._location.flush(path)
         self._filesystem.mv(draft, f"{self.folder}/pending")
         self.complete(commit)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.errors import SdlError
@@ -67,6 +68,21 @@ class Location(NamedTuple):
     def full_name(self, path: str) -> str:
         """What an engine calls a path of this file system."""
         return path if self.is_local else str(self.filesystem.unstrip_protocol(path))
+
+    def write_problem(self) -> str | None:
+        """Why no folder can be written here, as far as that shows without trying."""
+        if not self.is_local:
+            return None
+        existing = next(path for path in (Path(self.path), *Path(self.path).parents) if path.exists())
+        if existing.is_dir() and os.access(existing, os.W_OK | os.X_OK):
+            return None
+        return f"cannot write to {self}: {existing} {'is not writable' if existing.is_dir() else 'is a file'}"
+
+    def flush(self, path: str) -> None:
+        """Makes a file's content survive a power cut."""
+        if self.is_local:
+            with open(path, "r+b") as file:
+                os.fsync(file.fileno())
 
     def __str__(self) -> str:
         return self.full_name(self.path)

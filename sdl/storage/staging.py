@@ -69,8 +69,9 @@ def staging(folder: Folder, cancelled: threading.Event) -> Iterator[Staging]:
     existed = filesystem.exists(location.path)
     stage = Staging(folder)
     with ExitStack() as cleanup:
-        filesystem.makedirs(log.folder, exist_ok=True)
-        cleanup.callback(_remove_unused, folder, existed, stage)
+        if not filesystem.exists(log.folder):
+            filesystem.makedirs(log.folder, exist_ok=True)
+            cleanup.callback(_remove_unused, folder, existed, stage)
         if location.is_local:
             cleanup.enter_context(exclusive(f"{log.folder}/lock", str(location), cancelled))
         if pending := log.pending():

@@ -29,3 +29,5 @@ class ParquetFormat(Format, frozen=True, kw_only=True):
     }
 
     compression: str = "snappy"
+    file_bytes: int | None = None
+    """A file is closed once it is about this large."""

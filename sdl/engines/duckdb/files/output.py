@@ -58,11 +58,17 @@ class Output:
         self.schema = Schema(tuple(field for _, field in columns))
 
     def copy(
-        self, selection: Sequence[str], options: str, suffix: str, helpers: Sequence[Helper] = ()
+        self,
+        selection: Sequence[str],
+        options: str,
+        suffix: str,
+        helpers: Sequence[Helper] = (),
+        file_bytes: int | None = None,
     ) -> list[tuple[Any, ...]]:
         """Runs the COPY, whose options say what it returns."""
         keep_order = self._frame.ordered or self._frame.size <= KEEP_ORDER_BYTES
         selection, helpers, source = list(selection), list(helpers), self._frame.name
+        options += f", FILE_SIZE_BYTES {file_bytes}" if file_bytes else ""
         if self._partitions:
             keys = [f"_sdl_p{position}" for position in range(len(self._partitions))]
             for key, (column, field) in zip(keys, self._partitions, strict=True):
@@ -77,6 +83,8 @@ class Output:
                 helpers.append(counter := _RowCounter())
                 source = f"(SELECT *, row_number() OVER () AS _sdl_row FROM {source}) WHERE _sdl_row > 0"
                 options += f", ORDER_BY ({keys[0]}, nextval('{counter.name}'))"
+        elif file_bytes:
+            target = self._folder
         else:
             target = f"{self._folder.rstrip('/')}/part-00000{suffix}"
             options += f", USE_TMP_FILE false, PRESERVE_ORDER {keep_order}"

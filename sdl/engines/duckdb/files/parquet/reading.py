@@ -57,6 +57,9 @@ def scan(
         kind: Converter(path).members([f"c{at}" for at in range(len(stored.fields))], stored, schema, ())
         for kind, (stored, path) in distinct.items()
     }
+    if file_set.row_number:
+        for members in values.values():
+            members[schema.names.index(file_set.row_number)] = "file_row_number"
     sources = [Source(number, file.path, id(schemas[number])) for number, file in enumerate(file_set.files)]
 
     def read(kind: int, paths: str) -> Branch:

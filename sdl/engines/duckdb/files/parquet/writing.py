@@ -13,9 +13,10 @@ from sdl.sql.types import Schema
 def write(output: Output, parquet: ParquetFormat) -> Written:
     selection = [f"{column} AS {quote_name(field.name)}" for column, field in output.columns]
     options = f"FORMAT parquet, COMPRESSION '{parquet.compression}', RETURN_STATS"
+    copied = output.copy(selection, options, parquet.suffix, file_bytes=parquet.file_bytes)
     files = tuple(
         WrittenFile(path, size, output.partition_of(path), rows, _statistics(output.schema, columns))
-        for path, rows, size, _, columns, *_ in output.copy(selection, options, parquet.suffix)
+        for path, rows, size, _, columns, *_ in copied
     )
     note_written(output.session, (file.path for file in files), output.schema)
     return Written(sum(file.rows or 0 for file in files), files)

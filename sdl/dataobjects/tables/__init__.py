@@ -1,0 +1,1 @@
+"""Tables made of Parquet files: one logic for reads and writes, and a store for each format."""

@@ -1,0 +1,263 @@
+"""What all tables share that are made of Parquet files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+from msgspec import field
+
+from sdl.config.model import ConfigObject, Ref, Text
+from sdl.connections.tables import TableConnection
+from sdl.context import Context
+from sdl.dataobjects import save_modes
+from sdl.dataobjects.base import Reading, SaveMode, Selection, WriteRequest
+from sdl.dataobjects.changes import TransactionalTable
+from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
+from sdl.dataobjects.schemas import DeclaredSchema, differences
+from sdl.dataobjects.tables.evolution import evolve
+from sdl.dataobjects.tables.partition_values import canonical
+from sdl.dataobjects.tables.store import LOCATOR, Snapshot, Store, TableFile
+from sdl.engines.base import Frame
+from sdl.engines.formats import ParquetFormat
+from sdl.engines.frames import conform
+from sdl.errors import MissingColumn, SdlError
+from sdl.sql import types
+from sdl.sql.schemas import require_column, require_distinct_names, unite, without
+from sdl.sql.types import Schema
+from sdl.storage.folder import Listing
+from sdl.storage.location import Location, join_uri
+from sdl.storage.partitions import PartitionFilter
+from sdl.storage.staging import staging
+
+if TYPE_CHECKING:
+    from sdl.dataobjects.tables.writing import ParquetTableWrite
+
+WAREHOUSE = "spark-warehouse"
+"""Where Spark keeps tables that have no path."""
+
+
+class ForeignKey(ConfigObject, frozen=True, kw_only=True):
+    """Describes a reference to another table; nothing checks it."""
+
+    table: str
+    """The other table."""
+    db: str | None = None
+    """Its database."""
+    columns: Mapping[str, str]
+    """From this table's columns to those of the other."""
+    name: str | None = None
+    """A name for the reference."""
+
+
+class Table(ConfigObject, frozen=True, kw_only=True):
+    """A table's name and keys."""
+
+    name: Text
+    """The table's name."""
+    db: Text | None = None
+    """Its database; otherwise that of the connection, or else `default`."""
+    catalog_name: str | None = field(default=None, name="catalog")
+    """Its catalog; otherwise that of the connection."""
+    primary_key: tuple[Text, ...] = ()
+    """The columns that identify a row, for merge, deduplication and history."""
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    """References to other tables."""
+
+
+class ParquetTable(TransactionalTable, frozen=True, kw_only=True):
+    overwrite_replaces_schema: ClassVar[bool] = False
+    """Whether overwriting an unpartitioned table may change its columns without `allowSchemaEvolution`."""
+
+    table: Table
+    """The table's name and keys."""
+    path: Text | None = None
+    """The table's folder. A relative path goes under the connection's `pathPrefix`, or else the working
+    directory. Without one, it is `<db>.db/<name>` under the prefix, or else under `spark-warehouse`."""
+    connection_id: Ref[TableConnection] | None = None
+    """Gives the database and the prefix of `path`."""
+    partitions: tuple[Text, ...] = ()
+    """The columns that the table is partitioned by."""
+    schema_min: DeclaredSchema | None = None
+    """Columns that must be present, with these types, on read and write."""
+    save_mode: SaveMode = "Overwrite"
+    """What a write does to the stored rows."""
+    allow_schema_evolution: bool = False
+    """Lets a write add columns, leave some out and widen types. Otherwise it must have the table's."""
+    expected_partitions_condition: PartitionCondition | None = None
+    """Over the map `elements`: whether that partition must exist when it is asked for."""
+
+    @cached_property
+    def store(self) -> Store:
+        """Imports the format's library, so validation leaves it alone."""
+        raise NotImplementedError
+
+    @property
+    def retention_hours(self) -> int | None:
+        """If set, each write is followed by a vacuum."""
+        return None
+
+    @property
+    def partition_columns(self) -> Sequence[str]:
+        return self.partitions
+
+    @property
+    def primary_key(self) -> Sequence[Text]:
+        return self.table.primary_key
+
+    @property
+    def default_save_mode(self) -> SaveMode:
+        return self.save_mode
+
+    @property
+    def db(self) -> str:
+        return self.table.db or (self.connection_id.target.db if self.connection_id else "default")
+
+    @cached_property
+    def uri(self) -> str:
+        prefix = self.connection_id.target.path_prefix if self.connection_id else None
+        if self.path is not None:
+            return join_uri(prefix, self.path)
+        database = "" if self.db.lower() == "default" else f"{self.db}.db/"
+        return join_uri(prefix or WAREHOUSE, f"{database}{self.table.name}".lower())
+
+    def problems(self) -> Iterator[SdlError]:
+        if self.path is not None and not self.path.strip():
+            yield SdlError('"path" is empty', self.path.span)
+        for name in (self.table.name, self.table.db):
+            if name is not None and (not name.strip(". ") or {"/", "\\", ":"} & set(name)):
+                yield SdlError(
+                    f'"{name}" cannot name a table or database', name.span, "a folder goes in path"
+                )
+        for role, columns in (("partition", self.partitions), ("primary key", self.primary_key)):
+            for number, column in enumerate(columns):
+                if column.lower() in (earlier.lower() for earlier in columns[:number]):
+                    yield SdlError(f'the {role} column "{column}" is listed twice', column.span)
+
+    def snapshot(self, context: Context) -> Snapshot | None:
+        snapshot = self.store.snapshot(context)
+        if snapshot and not _lower(self.partitions) <= _lower(snapshot.partition_columns):
+            raise self._other_partitions(snapshot)
+        return snapshot
+
+    def _other_partitions(self, snapshot: Snapshot) -> SdlError:
+        stored = ", ".join(snapshot.partition_columns)
+        return SdlError(
+            f"the table at {self.uri} is partitioned by [{stored}], not by [{', '.join(self.partitions)}]",
+            self.span_of("partitions"),
+            f"write partitions = [{stored}], or copy the rows to a new table",
+        )
+
+    def stored_schema(self, context: Context) -> Schema | None:
+        snapshot = self.snapshot(context)
+        return snapshot.schema if snapshot else None
+
+    def prepare_read(self, context: Context) -> None:
+        if not self.schema_min and self.snapshot(context) is None:
+            hint = "correct the path, or also select the action that writes it"
+            raise SdlError(f"there is no table at {Location.of(self.uri)}", self.span_of("path"), hint)
+
+    def prepare_write(self, context: Context) -> None:
+        if problem := self.store.folder.location.write_problem():
+            raise SdlError(problem, self.span_of("path"))
+
+    def assumed_schema(self) -> Schema | None:
+        return self.schema_min.columns if self.schema_min else None
+
+    def read(self, context: Context, selection: Selection) -> Reading | None:
+        snapshot = self.snapshot(context)
+        if snapshot is None:
+            return None
+        if self.schema_min:
+            self.schema_min.require_in(snapshot.schema, "schemaMin", exactly=False)
+        wanted = tuple(canonical(partition, snapshot.schema) for partition in selection.partitions)
+        if selection.files is not None:
+            return Reading(snapshot.scan(context, [TableFile(file) for file in selection.files]))
+        existing = Listing([], list(snapshot.partitions), None)
+        require_partitions(context, self.store.folder, wanted, existing, self.expected_partitions_condition)
+        admits = PartitionFilter(wanted).admits
+        return Reading(
+            snapshot.scan(context, [file for file in snapshot.files if admits(file.stored.partition)])
+        )
+
+    def accept(self, context: Context, frame: Frame) -> Frame:
+        schema = frame.schema
+        require_distinct_names(schema)
+        if reserved := _lower(schema.names) & set(LOCATOR.names):
+            raise MissingColumn(f'the column name "{min(reserved)}" is reserved', hint="rename the column")
+        if self.schema_min:
+            self.schema_min.require_in(schema, "schemaMin", exactly=False)
+            schema = unite(schema, self.schema_min.columns)
+        for column in self.primary_key:
+            require_column(schema, column, "primary key column")
+        for column in self.partitions:
+            found = require_column(schema, column, "partition column").type
+            if not isinstance(found, types.Atomic | types.DecimalType) or found == types.BINARY:
+                raise SdlError(f'cannot partition by "{column}", which is a {found}', column.span)
+        return conform(context.engine, frame, schema)
+
+    def evolved(self, stored: Schema | None, wanted: Schema) -> Schema:
+        if stored is None:
+            return wanted
+        if not self.allow_schema_evolution and (details := differences(stored, wanted, exactly=True)):
+            raise SdlError(
+                f"the columns differ from those of the table: {details}",
+                self.span_of("allow_schema_evolution"),
+                "set allowSchemaEvolution = true to let the table follow",
+            )
+        return evolve(stored, wanted)
+
+    def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
+        snapshot = self.snapshot(context)
+        planned = self.planned_schema(context, snapshot, schema, request)
+        return planned or (snapshot.schema if snapshot else schema)
+
+    def planned_schema(
+        self, context: Context, base: Snapshot | None, schema: Schema, request: WriteRequest
+    ) -> Schema | None:
+        """The table's columns after a write of such rows; None if the write is to be ignored."""
+        save_modes.check_overwrite_all(context, self, request)
+        if base and request.save_mode == "Ignore":
+            return None
+        if base and request.save_mode == "Error":
+            raise SdlError(f"the table at {self.uri} exists already, and saveMode is Error")
+        overwrites = request.save_mode.startswith("Overwrite")
+        may_replace = overwrites and not self.partitions
+        may_replace &= self.allow_schema_evolution or self.overwrite_replaces_schema
+        if base and not (may_replace and differences(base.schema, schema, exactly=True)):
+            schema = self.evolved(base.schema, schema)
+        schema = self.store.arranged(schema)
+        self.check_writable(context, base, schema, removes_rows=overwrites)
+        return schema
+
+    def check_change(self, context: Context, schema: Schema) -> Schema:
+        schema = self.store.arranged(schema)
+        self.check_writable(context, self.snapshot(context), schema, removes_rows=True)
+        return schema
+
+    def check_writable(
+        self, context: Context, base: Snapshot | None, schema: Schema, removes_rows: bool
+    ) -> None:
+        ParquetFormat().check_writable(without(schema, self.partitions))
+        if base is None:
+            return
+        if _lower(self.partitions) != _lower(base.partition_columns):
+            raise self._other_partitions(base)
+        base.check_write(schema, removes_rows)
+        if rules := base.row_rules(schema):
+            from sdl.dataobjects.tables.rows import broken_rules
+
+            broken_rules(context.engine, context.engine.empty(schema), rules)  # Raises for what cannot run.
+
+    @contextmanager
+    def open_write(self, context: Context) -> Iterator[ParquetTableWrite]:
+        from sdl.dataobjects.tables.writing import ParquetTableWrite
+
+        with staging(self.store.folder, context.cancelled) as stage:
+            yield ParquetTableWrite(context, self, stage)
+
+
+def _lower(names: Sequence[str]) -> set[str]:
+    return {name.lower() for name in names}
