@@ -28,7 +28,7 @@ _IN_FREE_TEXT = (
     r"|(?<=###CLEAR#)(?P<clear>.+?)(?=###)"
 )
 _URL = r"(?i)(?:://|jdbc:)[^\s\"]*|###CLEAR#.+?###"
-_SECRET_KEY = rf"(?i){_SECRET_WORD}$|\.key(?:\.|$)"
+_SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)"
 _LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
 _HEADERS_KEY = r"(?i)headers$"
 _ASSIGNMENT = (
@@ -112,7 +112,7 @@ def _credentials(value: Value, kind: str | None = None, parent: str = "") -> Ite
         for key, item in value.fields.items():
             # Names directly in a section are IDs, which say nothing of their content.
             own = None if parent in _SECTIONS else _key_kind(key)
-            if key == "key" and any("crypt" in sibling for sibling in value.fields):
+            if key in ("key", "keyVariable", "key-variable") and _is_about_encryption(value):
                 own = "secret"
             yield from _credentials(item, inherited or own, key)
     elif isinstance(value, Array):
@@ -125,6 +125,12 @@ def _credentials(value: Value, kind: str | None = None, parent: str = "") -> Ite
             yield value, kind
     elif "://" in value.text:
         yield value, "url"
+
+
+def _is_about_encryption(block: Object) -> bool:
+    """Elsewhere, `key` names a column."""
+    kind = block.fields.get("type")
+    return any("crypt" in word for word in (*block.fields, kind.text if isinstance(kind, Scalar) else ""))
 
 
 def _secret_parts(scalar: Scalar, kind: str) -> list[tuple[int, int]]:

@@ -29,15 +29,21 @@ def test_sdl_config_masks_credentials_and_their_variables(workspace):
     workspace.config("""
         env { pw = "hunter2!", part = "k-12345", host = db1 }
         connections.db { url = "jdbc:postgresql://bob:swordfish@"${env.host}"/x?ssl=yes&key="${env.part} }
+        steps = [{ type = EncryptColumnsTransformer, keyVariable = "CLEAR#aes-key-1" }, { key = customer }]
         connections.db.authMode { user = alice, password = ${env.pw}, token = "###ENV#TOKEN###" }
         dataObjects.token { additionalHeaders { X-Trace = abc-987 }, table.primaryKey = [id], path = "###CLEAR#shh-1###" }
     """)
     for output in ("json", "hocon"):
         text = workspace.sdl("config", "--format", output).stdout
-        assert not [s for s in ("hunter2", "k-12345", "swordfish", "alice", "abc-987", "shh-1") if s in text]
+        assert not [
+            s
+            for s in ("hunter2", "k-12345", "swordfish", "alice", "abc-987", "shh-1", "aes-key-1")
+            if s in text
+        ]
     values = json.loads(workspace.sdl("config", "--format", "json").stdout)
     assert values["connections"]["db"]["url"] == "jdbc:postgresql://***@db1/x?ssl=***&key=***"
     assert values["connections"]["db"]["authMode"]["token"] == "###ENV#TOKEN###"
+    assert values["steps"][1] == {"key": "customer"}
     assert values["dataObjects"]["token"]["table"] == {"primaryKey": ["id"]}
 
 
