@@ -3,17 +3,28 @@
 from sdl.sql import types as t
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import define, rule
+from sdl.sql.rules.sorting import sortable
 
-define("min", "ordered -> $0", "min({0})", kind="aggregate")
-define("max", "ordered -> $0", "max({0})", kind="aggregate")
 define("bool_and every", "boolean -> boolean", "bool_and({0})", kind="aggregate")
 define("bool_or any some", "boolean -> boolean", "bool_or({0})", kind="aggregate")
 define("bit_and", "exact integral -> $0", "bit_and({0})", kind="aggregate")
 define("bit_or", "exact integral -> $0", "bit_or({0})", kind="aggregate")
 define("bit_xor", "exact integral -> $0", "bit_xor({0})", kind="aggregate")
 define("count_if", "boolean -> bigint", "count(nullif({0}, false))", kind="aggregate")
-define("max_by", "any, ordered -> $0", "arg_max_null({0}, {1})", kind="aggregate")
-define("min_by", "any, ordered -> $0", "arg_min_null({0}, {1})", kind="aggregate")
+
+
+@rule("min max", "ordered -> $0", kind="aggregate")
+@rule("min_by max_by", "any, ordered -> $0", kind="aggregate")
+def _extreme(call: Call) -> str:
+    value, key = call.args[0], call.args[-1]
+    if t.is_nested(key.type):
+        sort_key = sortable(key.sql, key.type)
+        return call.aggregate(
+            f"arg_{call.name[:3]}_null({{0}}, {{1}})", value, sort_key, where=f"{key} IS NOT NULL"
+        )
+    return call.aggregate(
+        f"arg_{call.name[:3]}_null({{0}}, {{1}})" if "_" in call.name else call.name + "({0})", value, key
+    )
 
 
 @rule("count", "any, any... -> bigint", kind="aggregate")
@@ -27,11 +38,16 @@ def _count(call: Call) -> str:
     return call.aggregate("count({0})", first)
 
 
+def _show_edge(call: Call) -> str:
+    is_renamed = call.clauses.ignore_nulls is not None and call.name != "any_value"
+    return f"{call.name.removesuffix('_value') if is_renamed else call.name}({call.args[0].name})"
+
+
 @rule(
     "first first_value last last_value any_value",
     "any, const exact boolean? -> $0",
     kind="aggregate",
-    shown="{name}({0})",
+    shown=_show_edge,
     clauses=("nulls",),
 )
 def _at_edge(call: Call) -> str:

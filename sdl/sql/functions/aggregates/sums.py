@@ -2,6 +2,7 @@
 
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
+from sdl.sql.functions.aggregates._spans import through_amounts
 from sdl.sql.functions.numbers import _decimals
 from sdl.sql.functions.numbers._integers import wrapped
 from sdl.sql.rules.call import Call
@@ -19,7 +20,7 @@ def _checked(call: Call, attempt: str, total: str, result: DataType) -> Value:
     return Value(attempt, result)
 
 
-@rule("sum try_sum", "numeric", kind="aggregate")
+@rule("sum try_sum", "numeric", kind="aggregate", note="A sum of more than 38 digits is always an error.")
 def _sum(call: Call) -> Value:
     number = call.args[0]
     total = call.aggregate("sum({0})", number)
@@ -48,3 +49,20 @@ def _average(call: Call) -> Value:
         mean = f"(CAST({_decimals.unscaled(total)} AS DOUBLE) / {count} / 1e{scale})"
         return call.cast(Value(mean, t.DOUBLE), result)
     return _checked(call, _decimals.quotient(total, count, result), total.sql, result)
+
+
+@rule("sum avg mean", "exact timestamp", kind="aggregate")
+def _of_seconds(call: Call) -> Value:
+    return call.apply(call.name, call.cast(call.args[0], t.DOUBLE))
+
+
+@rule("sum avg mean", "interval", kind="aggregate")
+def _of_intervals(call: Call) -> Value:
+    def combined(amount: Value) -> str:
+        total = call.aggregate("sum({0})", amount)
+        if call.name == "sum":
+            return total
+        count = call.aggregate("count({0})", amount)
+        return f"(({total} + sign({total}) * ({count} >> 1)) // {count})"
+
+    return through_amounts(call, combined, keeps_fields=call.name == "sum")

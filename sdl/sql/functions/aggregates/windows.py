@@ -4,10 +4,9 @@ from sdl.sql.errors import SqlError
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import define, rule
 
-for _name in ("row_number", "rank", "dense_rank"):
-    define(
-        _name, "-> int", _name + "()", kind="ranking", shown=f"{_name if '_n' in _name else _name.upper()}()"
-    )
+define("row_number", "-> int", "row_number()", kind="ranking")
+define("rank", "-> int", "rank()", kind="ranking", shown="RANK()")
+define("dense_rank", "-> int", "dense_rank()", kind="ranking", shown="DENSE_RANK()")
 define("percent_rank", "-> double", "percent_rank()", kind="ranking", shown="PERCENT_RANK()")
 define("cume_dist", "-> double", "cume_dist()", kind="ranking")
 
@@ -35,6 +34,10 @@ def _neighbour(call: Call) -> str:
     return call.aggregate(f"{call.name}({{0}}, {{1}}, {{2}}{_nulls(call)})", value, offset, default)
 
 
-@rule("nth_value", "any, const int -> $0", kind="window", clauses=("nulls",))
+def _show_nth(call: Call) -> str:
+    return f"nth_value({call.args[0].name}, {call.args[1].name}){_nulls(call).lower()}"
+
+
+@rule("nth_value", "any, const int -> $0", kind="window", shown=_show_nth, clauses=("nulls",))
 def _nth_value(call: Call) -> str:
     return call.aggregate(f"nth_value({{0}}, {_positive(call, 1)}{_nulls(call)})", call.args[0])

@@ -4,16 +4,18 @@ DuckDB divides decimals as doubles and never drops digits from a product, so wha
 on the unscaled integers. The operands are names or constants, and a result that overflows is null.
 """
 
+from decimal import Decimal
+
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.errors import Unsupported
 from sdl.sql.rules.coercion import decimal_of
-from sdl.sql.rules.templates import fill, let, refusal
+from sdl.sql.rules.templates import Sql, fill, let, refusal
 from sdl.sql.rules.value import Value
 from sdl.sql.types import MAX_PRECISION, DataType, DecimalType
 
 _BIGINT_DIGITS = 18
-_LIMB = f"CAST({10**19} AS UHUGEINT)"
+_HALF = MAX_PRECISION // 2
 
 
 def whole_digits(number: DataType) -> int:
@@ -43,6 +45,17 @@ def adjusted(exact: DecimalType) -> DecimalType:
     return DecimalType(MAX_PRECISION, max(MAX_PRECISION - whole_digits(exact), min(exact.scale, 6)))
 
 
+def is_below(number: Value, exponent: int) -> str:
+    """Whether it is nearer to zero than that power of ten."""
+    if exponent >= whole_digits(number.type):
+        return "true"
+    return f"abs({number}) < CAST('{Decimal(1).scaleb(exponent):f}' AS {duckdb_type(number.type)})"
+
+
+def _digits(number: Sql) -> str:
+    return f"replace(CAST({number} AS VARCHAR), '.', '')"
+
+
 def unscaled(number: Value) -> str:
     """The digits as an integer: a BIGINT if the type allows, else a HUGEINT."""
     decimal = decimal_of(number.type)
@@ -50,10 +63,9 @@ def unscaled(number: Value) -> str:
     if not decimal.scale:
         return f"CAST({number} AS {kind})"
     quick = f"CAST(CAST(CAST({number} AS DOUBLE) * 1e{decimal.scale} AS BIGINT) AS {kind})"
-    printed = f"CAST(replace(CAST({number} AS VARCHAR), '.', '') AS {kind})"
     if decimal.precision <= 15:
         return quick
-    return f"if(abs(CAST({number} AS DOUBLE)) < 1e{14 - decimal.scale}, {quick}, {printed})"
+    return f"if({is_below(number, 15 - decimal.scale)}, {quick}, CAST({_digits(number)} AS {kind}))"
 
 
 def scaled(digits: str, result: DecimalType) -> str:
@@ -61,7 +73,7 @@ def scaled(digits: str, result: DecimalType) -> str:
     whole = f"TRY_CAST({digits} AS DECIMAL({result.precision},0))"
     if not result.scale:
         return whole
-    unit = f"CAST('1e-{result.scale}' AS DECIMAL({result.precision},{result.scale}))"
+    unit = f"CAST('0.{'1'.zfill(result.scale)}' AS DECIMAL({result.precision},{result.scale}))"
     return f"CAST({whole} * {unit} AS {duckdb_type(result)})"
 
 
@@ -70,7 +82,10 @@ def native(operator: str, left: Value, right: Value, result: DecimalType) -> str
     operand, decimal = left.sql, decimal_of(left.type)
     if result.precision > _BIGINT_DIGITS >= decimal.precision:
         operand = f"CAST({left} AS DECIMAL({_BIGINT_DIGITS + 1},{decimal.scale}))"
-    return f"CAST({operand} {operator} {right} AS {duckdb_type(result)})"
+    exact = f"{operand} {operator} {right}"
+    if exact_type(operator, decimal, decimal_of(right.type)).scale > result.scale:
+        exact = f"round({exact}, {result.scale})"
+    return f"CAST({exact} AS {duckdb_type(result)})"
 
 
 def wide_sum(operator: str, left: Value, right: Value, result: DecimalType) -> str:
@@ -78,7 +93,7 @@ def wide_sum(operator: str, left: Value, right: Value, result: DecimalType) -> s
     scale, kind = max(decimal_of(left.type).scale, decimal_of(right.type).scale), duckdb_type(result)
     if scale == MAX_PRECISION:
         raise Unsupported(f"{operator} on a decimal with {scale} fraction digits")
-    one, other = (f"CAST({x} % 1 AS DECIMAL(38,{scale}))" for x in (left, right))
+    one, other = (f"CAST({x} - trunc({x}) AS DECIMAL(38,{scale}))" for x in (left, right))
     # Moving 2 to the fractions gives them the sign of the sum, so that they round as the sum does.
     apart = fill(
         "CAST({0} - 2 * sign({0}) AS {kind}) + CAST({fractions} + 2 * sign({0}) AS {kind})",
@@ -95,25 +110,44 @@ def wide_product(left: Value, right: Value, result: DecimalType) -> str:
     dropped = scale - result.scale
     if not dropped:
         return f"try({native('*', left, right, result)})"
-    if dropped > MAX_PRECISION:
+    if dropped >= MAX_PRECISION:
         raise Unsupported(f"the product of {left.type} and {right.type}")
 
-    def power(digits: int, factor: int = 1) -> str:
-        return f"CAST('{factor * 10**digits}' AS UHUGEINT)"
-
     def product(a: str, b: str) -> str:
-        (a1, a0), (b1, b0) = ((f"({x} // {_LIMB})", f"({x} % {_LIMB})") for x in (a, b))
-        middle = f"({a1} * {b0} + {a0} * {b1})"
-        high = f"({a1} * {b1} + {middle} // {_LIMB}) * {power(MAX_PRECISION - dropped)}"
-        low = f"({middle} % {_LIMB} * {_LIMB} + {a0} * {b0} + {power(dropped - 1, 5)}) // {power(dropped)}"
-        return f"try(CAST({high} + {low} AS HUGEINT))"
+        a1, a0, b1, b0 = (
+            f"CAST(CAST({side}({x}, {_HALF}) AS UBIGINT) AS HUGEINT)"
+            for x in (a, b)
+            for side in ("left", "right")
+        )
+        middle, low = f"{a1} * {b0} + {a0} * {b1}", f"{a0} * {b0} + {5 * 10 ** (dropped - 1)}"
+        if dropped > _HALF:
+            rest = f"({middle} + ({low}) // {10**_HALF}) // {10 ** (dropped - _HALF)}"
+        else:
+            rest = f"({middle}) * {10 ** (_HALF - dropped)} + ({low}) // {10**dropped}"
+        return f"try({a1} * {b1} * {10 ** (MAX_PRECISION - dropped)} + {rest})"
 
-    digits = let([f"CAST(abs({unscaled(x)}) AS UHUGEINT)" for x in (left, right)], product)
+    digits = let([f"lpad({_digits(f'abs({x})')}, {MAX_PRECISION}, '0')" for x in (left, right)], product)
     long = scaled(f"{digits} * sign({left}) * sign({right})", result)
     if scale > MAX_PRECISION:
         return long
-    is_small = f"abs(CAST({left} AS DOUBLE) * CAST({right} AS DOUBLE)) < 9e{MAX_PRECISION - 1 - scale}"
-    return f"if({is_small}, {native('*', left, right, result)}, {long})"
+    return f"if({_product_fits(left, right, MAX_PRECISION)}, {native('*', left, right, result)}, {long})"
+
+
+def narrow_product(left: Value, right: Value, result: DecimalType) -> str:
+    """Stays in 64 bits for the rows that allow it, though the type has more digits."""
+    quick = f"CAST({left} * {right} AS {duckdb_type(result)})"
+    return f"if({_product_fits(left, right, _BIGINT_DIGITS)}, {quick}, {native('*', left, right, result)})"
+
+
+def may_stay_narrow(left: DecimalType, right: DecimalType) -> bool:
+    is_short = max(left.precision, right.precision, left.scale + right.scale + 2) <= _BIGINT_DIGITS
+    return is_short and left.precision + right.precision >= _BIGINT_DIGITS
+
+
+def _product_fits(left: Value, right: Value, digits: int) -> str:
+    room = digits - decimal_of(left.type).scale - decimal_of(right.type).scale
+    share = min(whole_digits(left.type), max(room // 2, room - whole_digits(right.type)))
+    return f"{is_below(left, share)} AND {is_below(right, room - share)}"
 
 
 def quotient(left: Value, right: Value, result: DecimalType) -> str:

@@ -1,7 +1,10 @@
 """Reads and prints numbers and booleans as Spark does. A reader gives null for what it cannot read."""
 
+from decimal import Decimal
+
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
+from sdl.sql.functions.numbers._integers import bounds
 from sdl.sql.rules.templates import Sql, fill, let, refusal
 from sdl.sql.rules.value import Value
 from sdl.sql.types import DataType, DecimalType
@@ -19,12 +22,23 @@ def _matched(text: str, pattern: str, padding: str, rest: str = "") -> str:
 
 
 def read_integral(text: str, target: DataType, *, drops_fraction: bool) -> str:
-    """DuckDB also reads `1e3`, `1_000` and `0x1F`, so it is trusted only with what it prints back."""
-    kind = duckdb_type(target)
+    """DuckDB also reads `1.5`, `1e3`, `1_000` and `0x1F`, so it is trusted only with what it prints back.
+
+    Most rows are spared the printing. If the number has as many digits as the text has characters, the
+    text can only be odd by a prefix, which starts with 0, or by an exponent, which leaves two zeros.
+    """
+    kind, powers = duckdb_type(target), [10**n for n in range(len(str(bounds(target)[1])))]
     digits = _matched(text, r"[+-]?\d+", _CONTROLS, r"(?:\.\d*)?" if drops_fraction else "")
-    bare = rf"WHEN regexp_full_match({text}, '{_CONTROLS}[+-]?\.\d*{_CONTROLS}') THEN 0 " * drops_fraction
-    template = "CASE WHEN CAST({0} AS VARCHAR) = {text} THEN {0} {bare}ELSE TRY_CAST({digits} AS {kind}) END"
-    return fill(template, f"TRY_CAST({text} AS {kind})", text=text, bare=bare, digits=digits, kind=kind)
+    is_fraction = rf"regexp_full_match({text}, '{_CONTROLS}[+-]?\.\d*{_CONTROLS}')"
+
+    def checked(number: str) -> str:
+        return (
+            f"(CASE WHEN {number} >= {powers}[strlen({text})] AND {number} % 100 <> 0 AND {text} >= '1'"
+            f" THEN {number} WHEN CAST({number} AS VARCHAR) = {text} THEN {number}"
+            f"{f' WHEN {is_fraction} THEN 0' * drops_fraction} ELSE TRY_CAST({digits} AS {kind}) END)"
+        )
+
+    return let([f"TRY_CAST({text} AS {kind})"], checked)
 
 
 def read_floating(text: str, target: DataType) -> str:
@@ -45,13 +59,42 @@ def read_floating(text: str, target: DataType) -> str:
 
 
 def read_decimal(text: str, target: DecimalType) -> str:
-    kind = duckdb_type(target)
-    foreign = rf"regexp_full_match({text}, '{_BLANKS}[\p{{Nd}}.eE+-]*[^\P{{Nd}}\d][\p{{Nd}}.eE+-]*{_BLANKS}')"
+    """DuckDB is trusted with text that has no `_` and no exponent.
+
+    Most rows are spared the search, as their significant digits and the point fill the text.
+    """
+    kind, parts = duckdb_type(target), r"[\p{Nd}.eE+-]*"
+    attempt = f"TRY_CAST({text} AS {kind})"
+
+    def trusted(number: str) -> str:
+        tests = [" AND ".join(f"NOT contains({text}, '{character}')" for character in "eE_")]
+        if 0 < target.scale < target.precision <= 18:
+            powers = f"CAST({[10**n for n in range(target.precision - target.scale)]} AS {kind}[])"
+            is_full = f"{number} % CAST('{Decimal(10).scaleb(-target.scale):f}' AS {kind}) <> 0"
+            tests.insert(0, f"{number} >= {powers}[strlen({text}) - {target.scale + 1}] AND {is_full}")
+        return f"(CASE {' '.join(f'WHEN {test} THEN {number}' for test in tests)} END)"
+
+    is_foreign = rf"regexp_full_match({text}, '{_BLANKS}{parts}[^\P{{Nd}}\d]{parts}{_BLANKS}')"
     return (
-        f"coalesce(CASE WHEN NOT contains({text}, '_') THEN TRY_CAST({text} AS {kind}) END,"
-        f" CASE WHEN {foreign} THEN {refusal('a cast of the digits {} to a decimal', text)}"
-        f" ELSE TRY_CAST({_matched(text, _FRACTION, _BLANKS)} AS {kind}) END)"
+        f"coalesce({let([attempt], trusted)},"
+        f" CASE WHEN {is_foreign} THEN {refusal('a cast of the digits {} to a decimal', text)}"
+        f" ELSE TRY_CAST({without_exponent(text)} AS {kind}) END)"
     )
+
+
+def without_exponent(text: str) -> str:
+    """Moves the point instead, because DuckDB misreads some decimals that have an exponent."""
+    pattern = rf"^{_BLANKS}([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?{_BLANKS}$"
+
+    def moved(parts: str) -> str:
+        sign, whole, fraction, exponent = (f"{parts}['{name}']" for name in "swfe")
+        digits = f"repeat('0', 40) || {whole} || {fraction} || repeat('0', 40)"
+        places = f"coalesce(TRY_CAST({exponent} AS INTEGER), if({exponent} = '', 0, 99))"
+        point = f"least(greatest(40 + length({whole}) + {places}, 0), 2147483647)"
+        number = f"{sign} || left({digits}, {point}) || '.' || substr({digits}, {point} + 1)"
+        return f"(CASE WHEN {whole} || {fraction} <> '' THEN {number} END)"
+
+    return let([f"regexp_extract({text}, '{pattern}', ['s', 'w', 'f', 'e'])"], moved)
 
 
 def read_boolean(text: str) -> str:
@@ -63,8 +106,29 @@ def read_boolean(text: str) -> str:
     return f"coalesce({truth(text)}, {truth(word)})"
 
 
+def java_digits(number: str, source: DataType) -> str:
+    """The shortest digits that read back, except that Java 17 gives a large whole number more of them."""
+    bits, whole = 53 if source == t.DOUBLE else 24, f"CAST({number} AS BIGINT)"
+    spare = f"CAST(floor(greatest(length(bin(abs({whole}))) - {bits + 2}, 0) * log10(2)) AS INTEGER)"
+    is_large = f"abs({number}) >= {2**bits} AND abs({number}) < {2**63}e0"
+    return f"if({is_large}, round({whole}, -{spare}) || '.0', {_shortest(number, source)})"
+
+
+def _shortest(number: str, source: DataType) -> str:
+    """Where DuckDB cannot decide on a float's last digit, it prints all digits of the double."""
+    text, attempts = (
+        f"CAST({number} AS VARCHAR)",
+        [f"printf('%.{digits}e', {number})" for digits in (6, 7, 8)],
+    )
+    if source == t.DOUBLE:
+        return text
+    fewest = " ".join(f"WHEN TRY_CAST({each} AS FLOAT) = {number} THEN {each}" for each in attempts)
+    is_long = f"strlen({text}) > 9 AND TRY_CAST({text} AS DOUBLE) = {number}"
+    return f"if({is_long}, CAST(CAST(CASE {fewest} END AS DOUBLE) AS VARCHAR), {text})"
+
+
 def print_floating(number: Value) -> str:
-    """Both engines find the shortest digits, but Java turns to an exponent sooner."""
+    """Java turns to an exponent sooner than DuckDB."""
     smallest = "WHEN '5e-324' THEN '4.9E-324'" if number.type == t.DOUBLE else "WHEN '1e-45' THEN '1.4E-45'"
 
     def scientific(text: str) -> str:
@@ -78,8 +142,8 @@ def print_floating(number: Value) -> str:
 
     def printed(x: str) -> str:
         return (
-            f"(CASE WHEN abs({x}) < 1e7 AND (abs({x}) >= 1e-3 OR {x} = 0) THEN CAST({x} AS VARCHAR)"
-            f" ELSE if({x} < 0, '-', '') || {let([f'CAST(abs({x}) AS VARCHAR)'], scientific)} END)"
+            f"(CASE WHEN abs({x}) < 1e7 AND (abs({x}) >= 1e-3 OR {x} = 0) THEN {_shortest(x, number.type)}"
+            f" ELSE if({x} < 0, '-', '') || {let([java_digits(f'abs({x})', number.type)], scientific)} END)"
         )
 
     return let([number], printed)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
-from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.errors import SqlError
 from sdl.sql.functions.numbers import _decimals
 from sdl.sql.functions.numbers._integers import bounds, widened, wrapped
 from sdl.sql.rules.call import Call
@@ -30,13 +30,14 @@ def _temporal(call: Call, operator: str) -> Value:
 
 
 @rule("+ - * / % div", "any, any", shown="({0} {name} {1})")
-@rule("mod pmod " + " ".join(_TRIED), "any, any")
+@rule("mod pmod", "any, any")
+@rule(" ".join(_TRIED), "any, any", note="A date, timestamp or interval that overflows is still an error.")
 def _arithmetic(call: Call) -> Value:
-    operator = _TRIED.get(call.name) or call.name.replace("mod", "%")
+    operator = _TRIED.get(call.name) or ("%" if call.name == "mod" else call.name)
     mode: Mode = "try" if call.name in _TRIED else "ansi" if call.ansi else "legacy"
-    if any(t.is_temporal(value.type) for value in call.args) and "%" not in operator:
-        if mode == "try":
-            raise Unsupported(f"{call.name} on dates, timestamps or intervals")
+    if any(t.is_temporal(value.type) for value in call.args) and operator not in ("%", "pmod"):
+        if call.name == "try_divide":
+            return call.apply("/", call.args[0], call.apply("nullifzero", call.args[1]))
         return _temporal(call, operator)
     left, right = _operands(call, operator, mode)
     if operator not in _FOLDED:
@@ -49,7 +50,7 @@ def _arithmetic(call: Call) -> Value:
 
 
 def _operands(call: Call, operator: str, mode: Mode) -> tuple[Value, Value]:
-    """Two decimals, or two numbers of one type."""
+    """Two decimals, or two numbers that DuckDB combines in Spark's type."""
     kinds = [t.DOUBLE if value.type == t.STRING and not call.ansi else value.type for value in call.args]
     common = wider_type(kinds[0], kinds[1], call.ansi)
     if common == t.VOID or (operator == "/" and kinds[0] == t.VOID and t.is_numeric(kinds[1])):
@@ -62,6 +63,9 @@ def _operands(call: Call, operator: str, mode: Mode) -> tuple[Value, Value]:
             call.cast(v, common) if v.type == t.VOID else _decimals.as_operand(v) for v in call.args
         )
         return left, right
+    if operator == "/" and all(value.type in (*t.INTEGRALS, t.DOUBLE) for value in call.args):
+        # DuckDB divides these as doubles by itself.
+        return call.args[0], call.args[1]
     final = {"/": t.DOUBLE, "div": t.BIGINT}.get(operator, common)
     left, right = (
         call.cast(call.cast(v, common, mode) if v.type == t.STRING else v, final) for v in call.args
@@ -81,26 +85,25 @@ def _on_integers(operator: str, left: Value, right: Value, mode: Mode) -> Value:
             return constant(known, kind)
     if mode == "ansi":
         return Value(f"({left} {operator} {right})", kind)
-    template = f"try({{0}} {operator} {{1}})"
-    if mode == "legacy":
-        exact = f"({widened('{0}', kind)} {operator} {{1}})"
-        template = f"coalesce({template}, {wrapped(exact, kind)})"
-    return Value(fill(template, left, right), kind)
+    # DuckDB's TRY takes microseconds for each overflow, so an estimate in doubles picks the safe rows.
+    is_safe = f"abs(CAST({{0}} AS DOUBLE) {operator} CAST({{1}} AS DOUBLE)) < {bounds(kind)[1] * 0.99:e}"
+    exact = f"({widened('{0}', kind)} {operator} {{1}})"
+    narrowed = wrapped(exact, kind) if mode == "legacy" else f"TRY_CAST({exact} AS {duckdb_type(kind)})"
+    return Value(fill(f"if({is_safe}, {{0}} {operator} {{1}}, {narrowed})", left, right), kind)
 
 
 def _on_decimals(operator: str, left: Value, right: Value, mode: Mode) -> Value:
     exact = _decimals.exact_type(operator, decimal_of(left.type), decimal_of(right.type))
     result = _decimals.adjusted(exact)
+    if operator == "*" and _decimals.may_stay_narrow(decimal_of(left.type), decimal_of(right.type)):
+        return Value(_once(left, right, lambda a, b: _decimals.narrow_product(a, b, result)), result)
     if result == exact:
         return Value(_decimals.native(operator, left, right, result), result)
 
     def wide(a: Value, b: Value) -> str:
-        sql = (
-            _decimals.wide_product(a, b, result)
-            if operator == "*"
-            else _decimals.wide_sum(operator, a, b, result)
-        )
-        return _checked(sql, operator, a, b, result, mode)
+        if operator == "*":
+            return _checked(_decimals.wide_product(a, b, result), operator, a, b, result, mode)
+        return _checked(_decimals.wide_sum(operator, a, b, result), operator, a, b, result, mode)
 
     return Value(_once(left, right, wide), result)
 
@@ -113,24 +116,17 @@ def _checked(attempt: str, operator: str, left: Value, right: Value, result: Dat
 
 
 def _division(operator: str, left: Value, right: Value, mode: Mode) -> Value:
-    result = t.BIGINT if operator == "div" else left.type
-    if isinstance(result, DecimalType):
-        result = _decimals.adjusted(_decimals.exact_type(operator, result, decimal_of(right.type)))
+    result = {"div": t.BIGINT, "/": t.DOUBLE}.get(operator, left.type)
+    if isinstance(left.type, DecimalType) and operator != "div":
+        result = _decimals.adjusted(_decimals.exact_type(operator, left.type, decimal_of(right.type)))
 
     def divided(a: Value, b: Value) -> str:
         if isinstance(left.type, DecimalType):
             sql = _decimal_division(operator, a, b, result, mode)
         elif operator == "div":
             sql = f"if({b} = -1, {_negated(a, mode)}, {a} // {b})"
-        elif operator == "p%":
-            total = f"({widened('{0}', result)} + {{1}})"
-            total = (
-                wrapped(total, max(result, t.INT, key=t.INTEGRALS.index))
-                if result in t.INTEGRALS
-                else "({0} + {1})"
-            )
-            template = f"CAST(if({{0}} < 0, {total} % {{1}}, {{0}}) AS {duckdb_type(result)})"
-            sql = fill(template, f"({a} % {b})", b)
+        elif operator == "pmod":
+            sql = _positive_remainder(a, b)
         else:
             sql = f"({a} {operator} {b})"
         if b.is_constant and b.constant:
@@ -139,9 +135,22 @@ def _division(operator: str, left: Value, right: Value, mode: Mode) -> Value:
         by_zero = f"if({a} IS NULL, NULL, {by_zero})" if mode == "ansi" else "NULL"
         return f"if({b} = 0, {by_zero}, {sql})"
 
-    if operator in "/%" and not isinstance(result, DecimalType) and right.is_constant and right.constant:
+    if (
+        operator in ("/", "%")
+        and not isinstance(result, DecimalType)
+        and right.is_constant
+        and right.constant
+    ):
         return Value(f"({left} {operator} {right})", result)
     return Value(_once(left, right, divided), result)
+
+
+def _positive_remainder(left: Value, right: Value) -> str:
+    kind, total = left.type, "({0} + {1})"
+    if kind in t.INTEGRALS:
+        total = wrapped(f"({widened('{0}', kind)} + {{1}})", t.BIGINT if kind == t.BIGINT else t.INT)
+    template = f"CAST(if({{0}} < 0, {total} % {{1}}, {{0}}) AS {duckdb_type(kind)})"
+    return fill(template, f"({left} % {right})", right)
 
 
 def _decimal_division(operator: str, left: Value, right: Value, result: DataType, mode: Mode) -> str:
@@ -157,7 +166,7 @@ def _decimal_division(operator: str, left: Value, right: Value, result: DataType
         "{0} % {1}" if operator == "%" else "if({0} % {1} < 0 AND {1} > 0, {0} % {1} + {1}, {0} % {1})"
     )
     sql = fill(f"TRY_CAST({remainder} AS {duckdb_type(result)})", *operands)
-    return sql if operator == "%" else _checked(sql, "pmod", left, right, result, mode)
+    return sql if operator == "%" else _checked(sql, operator, left, right, result, mode)
 
 
 def _negated(number: Value, mode: Mode, sign: str = "-") -> str:
@@ -167,7 +176,9 @@ def _negated(number: Value, mode: Mode, sign: str = "-") -> str:
     return f"({sign}({number}))"
 
 
-@rule("negative abs", "numeric|interval")
+@rule(
+    "negative abs", "numeric|interval", note="Spark rounds a decimal of over 34 digits here; this does not."
+)
 def _unary(call: Call) -> Value:
     number, sign = call.args[0], "-" if call.name == "negative" else "abs"
     if t.is_interval(number.type):

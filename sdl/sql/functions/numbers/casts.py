@@ -44,7 +44,7 @@ def convert(cast: Cast) -> Sql:
     if target in t.INTEGRALS and source != t.BOOLEAN:
         return _to_integral(cast)
     if isinstance(source, DecimalType):
-        return _doubles.from_decimal(value, source, target)
+        return _doubles.from_decimal(value, target)
     if (source, target) == (t.DOUBLE, t.FLOAT):
         return fill("coalesce(TRY_CAST({0} AS FLOAT), CAST({0} * 1e308 AS FLOAT))", value)
     return f"CAST({value} AS {duckdb_type(target)})"

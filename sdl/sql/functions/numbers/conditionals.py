@@ -1,12 +1,12 @@
 """Functions that choose among their arguments, or fail."""
 
 from sdl.sql import types as t
-from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.errors import SqlError
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.coercion import wider_type
 from sdl.sql.rules.registry import define, rule
-from sdl.sql.rules.templates import fill, let
+from sdl.sql.rules.sorting import sortable
+from sdl.sql.rules.templates import failure, fill, let
 from sdl.sql.rules.value import Value, constant
 
 define("coalesce", "T, T... -> T", "coalesce({args})")
@@ -34,7 +34,9 @@ def _zero_if_null(call: Call) -> Value:
 
 @rule("nanvl", "double|float, double|float")
 def _nanvl(call: Call) -> Value:
-    value, other = call.unify(call.args)
+    value, other = call.unify(
+        [w if w.type == t.VOID and i else call.args[i] for i, w in enumerate(call.written)]
+    )
     return Value(fill("if(isnan({0}), {1}, {0})", value, other), value.type)
 
 
@@ -47,7 +49,29 @@ def _extreme(call: Call) -> Value:
         found = ", ".join(dict.fromkeys(str(value.type) for value in call.args))
         raise SqlError(f"the arguments of {call.name} have no common type: {found}", hint="add a CAST")
     values = ", ".join(call.cast(value, common).sql for value in call.args)
-    return Value(f"{call.name}({values})", common)
+    if not t.is_nested(common):
+        return Value(f"{call.name}({values})", common)
+    order = "DESC" if call.name == "greatest" else "ASC"
+    keyed = f"[row({sortable('x', common)}, x) FOR x IN [{values}] IF x IS NOT NULL]"
+    return Value(f"list_sort({keyed}, '{order}')[1][2]", common)
+
+
+@rule("raise_error", "string -> void", shown="raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {0}))")
+def _raise_error(call: Call) -> str:
+    return failure("{}", call.args[0])
+
+
+@rule(
+    "assert_true",
+    "boolean, string? -> void",
+    shown=lambda call: f"assert_true({call.args[0].name}, {_claim(call).name})",
+)
+def _assert_true(call: Call) -> str:
+    return f"if({call.args[0]}, NULL, {failure('{}', _claim(call))})"
+
+
+def _claim(call: Call) -> Value:
+    return call.args[1] if len(call.args) > 1 else constant(f"'{call.args[0].name}' is not true!", t.STRING)
 
 
 @rule("typeof", "any -> string")

@@ -8,15 +8,13 @@ from sdl.sql.rules.templates import fill
 
 _NAN, _INFINITY = "CAST('nan' AS DOUBLE)", "CAST('inf' AS DOUBLE)"
 
+_ALIKE = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp sqrt cbrt"
 # Spark shows these in upper case.
 _OF_ONE_DOUBLE = {
-    **{name: name + "({0})" for name in "sin cos tan asin acos atan sinh cosh tanh exp sqrt cbrt".split()},
+    **{name: name + "({0})" for name in _ALIKE.split()},
     "cot": "1 / tan({0})",
     "sec": "1 / cos({0})",
     "csc": "1 / sin({0})",
-    "asinh": "asinh({0})",
-    "acosh": "acosh({0})",
-    "atanh": "atanh({0})",
     "degrees": f"{{0}} * {180 / math.pi}e0",
     "radians": f"{{0}} * {math.pi / 180}e0",
     "log2": "CASE WHEN {0} > 0 THEN ln({0}) / ln(2) END",
@@ -75,7 +73,8 @@ def _width_bucket(call: Call) -> str:
     return fill(
         "CASE WHEN {3} <= 0 OR {3} = 9223372036854775807 OR isnan({0}) OR {1} = {2}"
         " OR NOT isfinite({1}) OR NOT isfinite({2}) OR {0} + {1} + {2} + {3} IS NULL THEN NULL"
-        " WHEN if({1} < {2}, {0} < {1}, {0} > {1}) THEN 0 WHEN if({1} < {2}, {0} >= {2}, {0} <= {2}) THEN {3} + 1"
+        " WHEN if({1} < {2}, {0} < {1}, {0} > {1}) THEN 0"
+        " WHEN if({1} < {2}, {0} >= {2}, {0} <= {2}) THEN {3} + 1"
         " ELSE CAST(trunc({3} * ({0} - {1}) / ({2} - {1})) AS BIGINT) + 1 END",
         *call.args,
     )

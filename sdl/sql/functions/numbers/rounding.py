@@ -4,7 +4,7 @@ from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.errors import Unsupported
 from sdl.sql.functions.numbers._decimals import bounded, whole_digits
-from sdl.sql.functions.numbers._doubles import EXACT_POWERS, SAFE_DIGITS, shifted, units
+from sdl.sql.functions.numbers._doubles import EXACT_POWERS, SAFE_DIGITS, digits_of, shifted, units
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.coercion import decimal_of
 from sdl.sql.rules.registry import rule
@@ -42,11 +42,12 @@ def _round(call: Call) -> Value:
 def _round_double(x: str, scale: int, function: str) -> str:
     """A double has 17 digits at most, so one with so many ahead of the place is round already."""
     quick = shifted(units(x, scale, half_even=function != "round"), -scale)
-    digits = f"CAST(CAST({x} AS VARCHAR) AS DECIMAL(38,{max(scale + 4, 0)}))"
+    text = f"CAST({x} AS VARCHAR)" if 0 <= scale <= 18 else digits_of(x)
+    digits = f"CAST({text} AS DECIMAL(38,{max(scale + 4, 0)}))"
     printed = f"CAST(CAST({function}({digits}, {scale}) AS VARCHAR) AS DOUBLE)"
     return (
         f"(CASE WHEN abs({x}) < 1e{SAFE_DIGITS - scale} THEN {quick}"
-        f" WHEN abs({x}) < 1e{17 - scale} THEN {printed} ELSE {x} END)"
+        f" WHEN abs({x}) < 1e{16 - scale} THEN {printed} ELSE {x} END)"
     )
 
 
@@ -74,14 +75,16 @@ def _to_whole(call: Call) -> Value:
         return call.cast(call.written[0], t.BIGINT)
     if isinstance(number.type, DecimalType):
         return _round_decimal(call, number, 0, call.name + "({0})") if number.type.scale else number
-    return call.cast(Value(f"{call.name}({number})", t.DOUBLE), t.BIGINT, "legacy")
+    template = "CAST(if(isnan({0}), 0, {name}({0})) AS BIGINT)"
+    if call.ansi:
+        return Value(fill(template, number, name=call.name), t.BIGINT)
+    return call.cast(Value(f"{call.name}({number})", t.DOUBLE), t.BIGINT)
 
 
 @rule("ceil ceiling floor", "decimal, const exact int", shown=_show_bound, note=_NOTE)
 def _to_digits(call: Call) -> Value:
     number, scale = call.args[0], _scale(call)
-    rounded, unit = "round({0}, {scale})", f"{10**-scale if scale <= 0 else '0.' + '1'.zfill(scale)}"
+    unit = 10**-scale if scale <= 0 else "0." + "1".zfill(scale)
     beyond, step = (">", "-") if call.name == "floor" else ("<", "+")
-    return _round_decimal(
-        call, number, scale, f"if({rounded} {beyond} {{0}}, {rounded} {step} {unit}, {rounded})"
-    )
+    cut = "trunc({0}, {scale})"
+    return _round_decimal(call, number, scale, f"{cut} {step} if({cut} {beyond} {{0}}, {unit}, 0)")
