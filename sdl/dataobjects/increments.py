@@ -1,0 +1,40 @@
+"""Objects that can tell what is new since a state that they gave out earlier."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from sdl.context import Context
+from sdl.dataobjects.base import FileSource, FrameSource, Reading, SourceFile
+from sdl.storage.partitions import Partitions
+
+
+class Increment(NamedTuple):
+    reading: Reading | None
+    """None if nothing is new."""
+    state: str
+    """Stands for exactly what has been read up to and including this increment."""
+
+
+class IncrementalSource(FrameSource, frozen=True, kw_only=True):
+    capability: ClassVar[str] = "an object that can be read incrementally"
+
+    def incremental_problem(self) -> str | None:
+        """Why its settings rule out such a read, although its type could. Asked in validation."""
+        return None
+
+    def read_since(self, context: Context, state: str | None, partitions: Partitions) -> Increment:
+        """In exec: the rows that came after `state`, or all without one. Changes nothing.
+
+        The state is the object's own text; the caller stores it once the rows are published. An object
+        whose state cannot stand for just some partitions ignores them. Raises if the state no longer
+        fits the data, as after a table was replaced or vacuumed, with a hint at `--full-refresh`.
+        """
+        raise NotImplementedError
+
+
+class IncrementalFileSource(FileSource, frozen=True, kw_only=True):
+    def files_since(
+        self, context: Context, state: str | None, partitions: Partitions
+    ) -> tuple[Sequence[SourceFile], str]:
+        """As `read_since`, for file actions."""
+        raise NotImplementedError
