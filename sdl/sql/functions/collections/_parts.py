@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 
 from sdl.sql.duckdb_names import column_names, quote_name
 from sdl.sql.errors import SqlError
+from sdl.sql.rules.coercion import wider_type
 from sdl.sql.rules.templates import Sql, let, variable_name
 from sdl.sql.rules.value import Value
-from sdl.sql.types import ArrayType, DataType, Field, MapType, StructType, has_map
+from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, StructType, has_map
 
 _FIELD_OF_NAME = re.compile(r"(struct_extract_at\()+[\w.]+(, \d+\))+")
 
@@ -74,3 +75,10 @@ def unless_null(value: Value, body: Callable[[Value], Sql]) -> str:
 def check_comparable(data_type: DataType, what: str) -> None:
     if has_map(data_type):
         raise SqlError(f"{what} cannot be of type {data_type}, as maps cannot be compared")
+
+
+def tightest_type(left: DataType, right: DataType, ansi: bool) -> DataType | None:
+    """The common type of a collection's element and a value. No decimal grows for it."""
+    common = wider_type(left, right, ansi, strings=False)
+    decimals = {kind for kind in (left, right) if isinstance(kind, DecimalType)}
+    return common if not decimals or decimals == {common} else None

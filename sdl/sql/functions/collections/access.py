@@ -2,10 +2,10 @@
 
 from sdl.errors import did_you_mean
 from sdl.sql import types as t
-from sdl.sql.errors import SqlError
-from sdl.sql.functions.collections._parts import each, element_type, field_at, map_type
+from sdl.sql.errors import SqlError, UnknownName
+from sdl.sql.functions.collections._parts import each, element_type, field_at, map_type, tightest_type
 from sdl.sql.rules.call import Call
-from sdl.sql.rules.coercion import converts_implicitly, wider_type
+from sdl.sql.rules.coercion import converts_implicitly
 from sdl.sql.rules.registry import define, rule
 from sdl.sql.rules.templates import failure, fill, let
 from sdl.sql.rules.value import Value, null
@@ -53,7 +53,7 @@ def _subscript(call: Call) -> Value:
 def _field_index(struct: StructType, name: str) -> int:
     found = [index for index, field in enumerate(struct) if field.name.lower() == name.lower()]
     if not found:
-        raise SqlError(f'unknown field "{name}"', hint=did_you_mean(name, struct.names))
+        raise UnknownName(f'unknown field "{name}"', hint=did_you_mean(name, struct.names))
     if len(found) > 1:
         raise SqlError(f'{struct} has several fields named "{name}"')
     return found[0]
@@ -97,7 +97,7 @@ def _get(call: Call) -> Value:
 def _element_at(call: Call) -> Value:
     owner, key = call.args
     if isinstance(owner.type, MapType):
-        common = wider_type(owner.type.key, key.type, call.ansi, strings=False)
+        common = tightest_type(owner.type.key, key.type, call.ansi)
         if common is None:
             raise SqlError(f"{owner.type} has no keys of type {key.type}")
         return _value_at(call.cast(owner, MapType(common, owner.type.value)), call.cast(key, common))

@@ -1,5 +1,9 @@
 """Arrays, maps and structs from single values."""
 
+from decimal import Decimal
+
+from msgspec.structs import replace
+
 from sdl.sql import types as t
 from sdl.sql.errors import SqlError
 from sdl.sql.functions.collections._parts import check_comparable, packed
@@ -23,6 +27,10 @@ def _pairs(call: Call) -> tuple[list[Value], list[Value]]:
 @rule("array", "any...")
 def _array(call: Call) -> Value:
     sql, element = _listed(call, call.args)
+    known = tuple(value.constant for value in call.args)
+    if known and all(isinstance(number, int | float | Decimal) for number in known):
+        # Functions such as percentile need the numbers before the query runs.
+        return Value(sql, ArrayType(element), constant=known)
     return Value(sql, ArrayType(element))
 
 
@@ -30,7 +38,11 @@ def _array(call: Call) -> Value:
 def _map(call: Call) -> Value:
     (keys, key_type), (values, value_type) = (_listed(call, side) for side in _pairs(call))
     check_comparable(key_type, "the keys of a map")
-    return Value(f"map({keys}, {values})", MapType(key_type, value_type))
+    result = Value(f"map({keys}, {values})", MapType(key_type, value_type))
+    if call.args and all(isinstance(value.constant, str) for value in call.args):
+        # Functions such as to_json read their options from it.
+        return replace(result, constant=tuple(value.constant for value in call.args))
+    return result
 
 
 @rule("struct", "any...")

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from sdl.sql import types as t
-from sdl.sql.duckdb_names import quote_text
+from sdl.sql.duckdb_names import column_names, quote_text
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.functions.collections._parts import each, entries_of, fields_of, unless_null
+from sdl.sql.functions.collections._options import FORMAT_OPTIONS, options_of
+from sdl.sql.functions.collections._parts import each, entries_of, fields_of, shared
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
 from sdl.sql.rules.templates import fill
@@ -20,9 +23,14 @@ _FORMATS: dict[t.DataType, str] = {
 }
 
 
-@rule("to_json", "any -> string")
+@rule(
+    "to_json",
+    "any, map? -> string",
+    shown="to_json({0})",
+    note="The options are ignoreNullFields, timeZone and the formats of dates and timestamps.",
+)
 def _to_json(call: Call) -> str:
-    if not t.is_nested(call.args[0].type):
+    if not t.is_nested(call.args[0].type) and call.args[0].type != t.VOID:
         raise SqlError(f"to_json takes a struct, an array or a map, not {call.args[0].type}")
     return _Writer(call).text(call.args[0])
 
@@ -30,18 +38,25 @@ def _to_json(call: Call) -> str:
 class _Writer:
     def __init__(self, call: Call) -> None:
         self._call = call
+        self._options = options_of(call, 1, "ignoreNullFields", "timeZone", *FORMAT_OPTIONS.values())
+        if zone := self._options.get("timeZone"):
+            self._call = Call(call.name, call.args, replace(call.settings, time_zone=zone))
+        ignores_nulls = self._options.get("ignoreNullFields", "true").lower()
+        if ignores_nulls not in ("true", "false"):
+            raise SqlError(f"ignoreNullFields must be true or false, not {ignores_nulls}")
+        self._field = self.text if ignores_nulls == "true" else self._or_null
 
     def text(self, value: Value) -> str:
         """Null for a null."""
         match kind := value.type:
+            case _ if _is_plain(kind):
+                return _natively(value)
             case StructType():
-                return unless_null(value, lambda it: self._object(kind.names, fields_of(it)))
+                return shared(value, lambda it: self._object(kind, it))
             case ArrayType():
                 return _joined("[", value, self._or_null, "]")
             case MapType():
                 return _joined("{", entries_of(value), self._entry, "}")
-            case t.STRING:
-                return f"CAST(to_json({value}) AS VARCHAR)"
             case t.BINARY:
                 return f"""('"' || to_base64({value}) || '"')"""
             case t.FLOAT | t.DOUBLE:
@@ -50,27 +65,54 @@ class _Writer:
             case DecimalType():
                 return self._call.cast(value, t.STRING, "legacy").sql
         if kind in _FORMATS:
-            text = self._call.apply("date_format", value, constant(_FORMATS[kind], t.STRING))
-            return f"""('"' || {text} || '"')"""
-        if t.is_interval(kind):
-            raise Unsupported("an interval in to_json")
-        return f"CAST({value} AS VARCHAR)"
+            return f"""('"' || {shared(value, self._moment)} || '"')"""
+        if kind != t.VOID:
+            raise Unsupported(f"{kind} in to_json")
+        return "CAST(NULL AS VARCHAR)"
+
+    def _moment(self, value: Value) -> str:
+        pattern = self._options.get(FORMAT_OPTIONS[value.type])
+        text = self._call.apply("date_format", value, constant(pattern or _FORMATS[value.type], t.STRING)).sql
+        if pattern or value.type != t.TIMESTAMP or self._call.settings.time_zone == "UTC":
+            return text
+        # Before standard time, offsets had seconds.
+        offset = f"epoch_us({self._call.cast(value, t.TIMESTAMP_NTZ)}) - epoch_us({value})"
+        return f"({text} || replace(printf(':%02d', abs({offset}) // 1000000 % 60), ':00', ''))"
 
     def _or_null(self, value: Value) -> str:
         return f"coalesce({self.text(value)}, 'null')"
 
-    def _object(self, names: list[str], values: list[Value]) -> str:
+    def _object(self, kind: StructType, struct: Value) -> str:
+        values = fields_of(struct)
         members = (
-            f"{quote_text(json.dumps(name, ensure_ascii=False) + ':')} || {self.text(value)}"
-            for name, value in zip(names, values, strict=True)
+            f"{quote_text(json.dumps(name, ensure_ascii=False) + ':')} || {self._field(value)}"
+            for name, value in zip(kind.names, values, strict=True)
         )
-        return f"concat('{{', concat_ws(',', {', '.join(members) or 'NULL'}), '}}')"
+        written = f"concat('{{', concat_ws(',', {', '.join(members) or 'NULL'}), '}}')"
+        branches = f"WHEN {struct} IS NOT NULL THEN {written}"
+        if values and all(_is_plain(field.type) for field in kind) and column_names(kind) == kind.names:
+            is_complete = " AND ".join(f"{value} IS NOT NULL" for value in values)
+            branches = f"WHEN {is_complete} THEN {_natively(struct)} {branches}"
+        return f"(CASE {branches} END)"
 
     def _entry(self, entry: Value) -> str:
         key, value = fields_of(entry)
         if t.is_nested(key.type) or t.is_temporal(key.type):
             raise Unsupported(f"a map with keys of type {key.type} in to_json")
         return f"{self.text(self._call.cast(key, t.STRING, 'legacy'))} || ':' || {self._or_null(value)}"
+
+
+def _is_plain(kind: t.DataType) -> bool:
+    """Whether DuckDB writes it as Spark does."""
+    if isinstance(kind, ArrayType):
+        return _is_plain(kind.element)
+    if isinstance(kind, MapType):
+        return kind.key == t.STRING and _is_plain(kind.value)
+    return kind in (t.STRING, t.BOOLEAN, *t.INTEGRALS)
+
+
+def _natively(value: Value) -> str:
+    return f"CAST(to_json({value}) AS VARCHAR)"
 
 
 def _joined(opener: str, array: Value, text: Callable[[Value], str], closer: str) -> str:

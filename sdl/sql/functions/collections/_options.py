@@ -1,0 +1,46 @@
+"""The schemas and options that from_json, to_json and from_csv take."""
+
+from sdl.sql import types as t
+from sdl.sql.ddl import DdlError, parse_schema, parse_type
+from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.rules.call import Call
+
+FORMAT_OPTIONS: dict[t.DataType, str] = {
+    t.DATE: "dateFormat",
+    t.TIMESTAMP: "timestampFormat",
+    t.TIMESTAMP_NTZ: "timestampNTZFormat",
+}
+
+
+def options_of(call: Call, index: int, *known: str) -> dict[str, str]:
+    """The options in the argument at `index`, if there is one, under their names as `known` spells them."""
+    if index >= len(call.args):
+        return {}
+    texts = call.args[index].constant
+    if not isinstance(texts, tuple) or not isinstance(call.args[index].type, t.MapType):
+        raise SqlError(f"the options of {call.name} must be a map() of string literals")
+    names = {name.lower(): name for name in known}
+    options = {}
+    for name, value in zip(texts[::2], texts[1::2], strict=True):
+        if name.lower() in names:
+            options[names[name.lower()]] = value
+        elif (name.lower(), value.lower()) != ("mode", "permissive"):
+            raise Unsupported(f"{call.name} with the option {name} = {value}")
+    return options
+
+
+def schema_of(call: Call) -> t.DataType:
+    """The second argument, which is a list of columns or a type."""
+    text = call.args[1].constant or ""
+    if text.lstrip().startswith("{"):
+        raise Unsupported(
+            f"{call.name} with a schema written as JSON", hint="write it as 'id int, name string'"
+        )
+    is_type = text.partition("<")[0].strip().lower() in ("array", "map")
+    try:
+        schema = parse_type(text) if is_type else parse_schema(text)
+    except DdlError as error:
+        raise SqlError(f"{call.name} has an {error.message}", hint=error.hint) from error
+    if isinstance(schema, t.StructType) and "_corrupt_record" in schema.names:
+        raise Unsupported(f"{call.name} with a _corrupt_record field")
+    return schema
