@@ -115,6 +115,7 @@ def run(
         log.error("Run failed in %s; nothing was written: %s", result.failed_phase.lower(), result.tally())
         raise typer.Exit(reporting.FAILED_BEFORE_EXEC)
     if result.failed_phase:
+        log.error("%s", result.root_cause())
         log.error("Run failed: %s", result.tally())
         raise typer.Exit(reporting.FAILED_IN_EXEC)
     if test != "config":

@@ -156,6 +156,7 @@ def _as_sdl_error(error: Exception, action: Action) -> SdlError:
         failure = SdlError(f"{type(error).__name__}: {error}")
         failure.__cause__ = error
     failure.owner = failure.owner or action.label
+    failure.span = failure.span or action.origin.span
     return failure
 
 

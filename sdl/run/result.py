@@ -44,6 +44,12 @@ class RunResult(msgspec.Struct):
         errors = (result.error for result in self.actions.values() if result.error)
         return list({str(error): error for error in errors}.values())
 
+    def root_cause(self) -> str:
+        """Of the first failed action, in the words that monitoring of SDLB jobs looks for."""
+        id, error = next((id, result.error) for id, result in self.actions.items() if result.error)
+        first_line = error.message.partition("\n")[0]
+        return f"Task {id} failed. Root cause is '{type(error).__name__}: {first_line}'"
+
     def tally(self) -> str:
         counts = Counter(result.state for result in self.actions.values())
         return " ".join(f"{state}={count}" for state, count in counts.items())

@@ -85,7 +85,9 @@ def test_a_failure_cancels_only_what_depends_on_it(workspace):
         + copy("a", "good")
         + copy("good", "later")
     )
-    assert "(Action~to-bad)" in workspace.run("ids:.*", "--parallelism", "1", status=1)
+    output = workspace.run("ids:.*", "--parallelism", "1", status=1)
+    assert "error: (Action~to-bad)" in output
+    assert "Task to-bad failed. Root cause is" in output
     assert states(workspace, "current") == {
         "to-bad": "FAILED",
         "to-good": "SUCCEEDED",
