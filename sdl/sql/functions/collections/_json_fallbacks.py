@@ -107,10 +107,10 @@ def json_strict(text: str) -> str | None:
 def json_for_schema(text: str, schema: str) -> str | None:
     """Standard JSON that DuckDB reads into the type as Spark reads the given text."""
     document, kind = read(text, for_schema=True), _parsed_type(schema)
-    if document is MALFORMED and isinstance(kind, StructType):
-        document = _salvaged(text, kind)
-    if isinstance(kind, ArrayType) and isinstance(kind.element, StructType) and isinstance(document, Members):
-        document = [document]
+    row = kind.element if isinstance(kind, ArrayType) else kind
+    if isinstance(row, StructType):
+        document = _salvaged(text, row) if document is MALFORMED else document
+        document = [document] if row != kind and isinstance(document, Members) else document
     if isinstance(document, list if isinstance(kind, ArrayType) else Members):
         return _write_strictly(_tidy(document, kind))
     return "{}" if isinstance(kind, StructType) and text.strip(" \t\r\n") else None

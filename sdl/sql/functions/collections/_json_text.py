@@ -5,6 +5,8 @@ from sdl.sql.rules.helpers import arrow_function
 from sdl.sql.rules.templates import Sql, fill
 
 _NOT_A_NUMBER = ("NaN", "nan", "NAN", "Inf", "inf", "INF")
+_BARE_WORD = r"(?i)(nan|inf|infinity)\s*([,\]}]|$)"
+_TRAILING_COMMA = r",\s*[\]}]"
 # Java writes these with an exponent. It also escapes characters beyond U+FFFF.
 _ODD_NUMBER = r"-?(0\.000\d+|\d{8,}\.\d+|[\d.]+[eE][+-]?\d+|NaN|Infinity)"
 _ODD_TEXT = rf"^{_ODD_NUMBER}$|^[\[{{](.*[\[:,])?{_ODD_NUMBER}[,\]}}]|^[\[{{].*[\x{{10000}}-\x{{10FFFF}}]"
@@ -15,12 +17,11 @@ def in_python(name: str, *arguments: Sql) -> str:
     return f"{helper}({', '.join(map(str, arguments))})"
 
 
-def may_be_lax(document: Sql) -> str:
-    """DuckDB takes a trailing comma and any spelling of NaN and infinity, which Spark does not."""
-    template = (
-        "CASE WHEN {mentions} THEN regexp_matches({0}, {any}) ELSE regexp_matches({0}, {comma}) END"
-    ).replace("{mentions}", " OR ".join(f"contains({{0}}, '{word}')" for word in _NOT_A_NUMBER))
-    return fill(template, document, any=r"'(?i)(,|nan|inf|infinity)\s*([,\]}]|$)'", comma=r"',\s*[\]}]'")
+def may_be_lax(document: str) -> str:
+    """Of a cheap document. DuckDB takes a trailing comma and any spelling of NaN, which Spark does not."""
+    mentions = " OR ".join(f"contains({document}, '{word}')" for word in _NOT_A_NUMBER)
+    has_word = f"CASE WHEN {mentions} THEN regexp_matches({document}, '{_BARE_WORD}') ELSE false END"
+    return f"(regexp_matches({document}, '{_TRAILING_COMMA}') OR {has_word})"
 
 
 def repeats_a_key(keys: Sql) -> str:
