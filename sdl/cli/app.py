@@ -151,6 +151,27 @@ def explain(
 
 
 @app.command()
+def maintain(
+    id: Annotated[str, typer.Argument(help="A table, or a folder of files.")],
+    config: Config = None,
+    env: Env = None,
+    overrides: Overrides = None,
+    retention_hours: Annotated[
+        int | None,
+        typer.Option(min=0, help="Keep versions this long. Default: the table's retention, or else a week."),
+    ] = None,
+) -> None:
+    """Merge a data object's small files, and delete those that only old versions need."""
+    from sdl.run import maintenance
+
+    with exit_on_error():
+        (before, after), deleted = maintenance.maintain(
+            _valid_pipeline(config, env, overrides), id, retention_hours
+        )
+        print(f"DataObject~{id}: merged {before} files into {after}, deleted {deleted} old files")
+
+
+@app.command()
 def new(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")], env: Env = None
 ) -> None:

@@ -75,11 +75,7 @@ class _FolderWrite:
         self, replaced: list[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool = False
     ) -> Sequence[StoredFile]:
         added = self._staging.publish(replaced, schema, own_names, empty)
-        if self._request.save_mode != "OverwritePreserveDirectories":
-            self._staging.prune_folders_of(replaced)
-        # A folder shows that its partition was processed, even if it gave no rows.
-        columns = len(self._folder.columns)
-        self._staging.create_partitions(p for p in self._request.partitions if len(p) == columns)
+        save_modes.arrange_folders(self._staging, self._request, self._folder.columns, replaced)
         return added
 
 
@@ -184,6 +180,15 @@ class FolderTransfer(_FolderWrite):
         if not self._ignored:
             total = int(self.metrics["bytes_written"] or 0) + staging.files[-1].size
             self.metrics = {"files_written": len(staging.files), "bytes_written": total}
+
+    def staged_files(self) -> Sequence[StoredFile]:
+        return self._staging.files
+
+    def files_after(self) -> Sequence[StoredFile]:
+        if self._ignored:
+            return self._stored.files
+        files = (*self._replaced_and_kept()[1], *self._staging.files)
+        return list({file.name: file for file in files}.values())
 
     def publish(self) -> Sequence[StoredFile]:
         # With no files there is nothing to put in the old ones' place.

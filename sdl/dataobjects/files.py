@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 from typing import BinaryIO, ClassVar, Self, cast
 
 from sdl.config.model import ConfigObject, Parsed, Positive, Ref, Text
@@ -29,6 +30,7 @@ from sdl.dataobjects.base import (
     SourceFile,
     WriteRequest,
 )
+from sdl.dataobjects.compaction import Compacted, Maintainable
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
 from sdl.dataobjects.file_reads import FileLayout
 from sdl.dataobjects.schemas import DeclaredSchema
@@ -39,7 +41,7 @@ from sdl.errors import SdlError, did_you_mean
 from sdl.sql import types
 from sdl.sql.schemas import require_column, require_distinct_names, unite, without
 from sdl.sql.types import Field, Schema
-from sdl.storage.folder import Folder, Listing, StoredFile
+from sdl.storage.folder import Folder, Listing, StoredFile, last_modified
 from sdl.storage.location import Location, join_uri
 from sdl.storage.staging import staging
 
@@ -68,7 +70,9 @@ class SparkRepartition(ConfigObject, frozen=True, kw_only=True):
     """The name of the written file."""
 
 
-class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=True, kw_only=True):
+class FileDataObject(
+    FrameSource, FrameTarget, FileSource, FileTarget, Maintainable, frozen=True, kw_only=True
+):
     default_pattern: ClassVar[str]
 
     path: Text
@@ -178,6 +182,12 @@ class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=Tr
         )
         return listing
 
+    def last_change(self, context: Context) -> datetime | None:
+        files, _, commit = self.folder.list()
+        if not files and commit and commit.empty:
+            return datetime.fromtimestamp(commit.time, UTC)
+        return last_modified(files)
+
     def assumed_schema(self) -> Schema | None:
         declared = self.schema or self.schema_min
         return self._as_read(self._declared_with_partitions(declared)) if declared else None
@@ -271,6 +281,14 @@ class FileDataObject(FrameSource, FrameTarget, FileSource, FileTarget, frozen=Tr
         name = self.spark_repartition.filename if self.spark_repartition else None
         with staging(self.folder, context.cancelled) as stage:
             yield file_writes.FolderFrameWrite(context, self._layout, self.folder, stage, name)
+
+    def compact(self, context: Context, partitions: Partitions = ()) -> Compacted:
+        from sdl.dataobjects.file_compaction import compact_folder
+
+        if self.filename_column or self.frame_problem():  # Then the files themselves are the data.
+            return Compacted()
+        sort = partial(self._sorted, context)
+        return compact_folder(context, self.folder, self.file_format, partitions, sort)
 
     def _matches(self, name: str) -> bool:
         return fnmatchcase(name.lower(), self.file_pattern.lower())

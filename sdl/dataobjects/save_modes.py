@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, WriteRequest
 from sdl.errors import SdlError
+from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, PartitionFilter
+from sdl.storage.staging import Staging
 
 OVERWRITES_ALL = ("OverwriteOptimized", "OverwritePreserveDirectories")
 """Without partition values, these modes replace every partition, not just those in the data."""
@@ -32,3 +34,12 @@ def replaces(
         return lambda _: True
     partitions = (*request.partitions, *written)
     return PartitionFilter(partitions).admits if partitions else lambda _: False
+
+
+def arrange_folders(
+    staging: Staging, request: WriteRequest, columns: Sequence[str], replaced: Sequence[StoredFile]
+) -> None:
+    if request.save_mode != "OverwritePreserveDirectories":
+        staging.prune_folders_of(replaced)
+    # A folder shows that its partition was processed, even if it gave no rows.
+    staging.create_partitions(partition for partition in request.partitions if len(partition) == len(columns))

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from sdl.sql import build, types
-from sdl.sql.types import ArrayType, DataType, MapType, StructType
+from sdl.sql.types import ArrayType, DataType, Field, MapType, StructType
 
 
 def convert(value: exp.Expr, source: DataType, target: DataType, depth: int = 0) -> exp.Expr:
@@ -33,3 +33,22 @@ def convert(value: exp.Expr, source: DataType, target: DataType, depth: int = 0)
             parameters = [build.identifier(f"_key{depth}"), build.identifier(item)]
             return build.call("transform_values", value, exp.Lambda(this=body, expressions=parameters))
     return build.cast(value, target)
+
+
+def comparable(value: exp.Expr, data_type: DataType, depth: int = 0) -> exp.Expr:
+    """A stand-in that can be compared and grouped: each map within becomes its sorted entries."""
+    if not types.has_map(data_type):
+        return value
+    if isinstance(data_type, MapType):
+        entries = ArrayType(StructType((Field("key", data_type.key), Field("value", data_type.value))))
+        return build.call("sort_array", comparable(build.call("map_entries", value), entries, depth))
+    if isinstance(data_type, ArrayType):
+        item = f"_item{depth}"
+        body = comparable(build.column(item), data_type.element, depth + 1)
+        return build.call("transform", value, exp.Lambda(this=body, expressions=[build.identifier(item)]))
+    assert isinstance(data_type, StructType)
+    parts = (
+        comparable(exp.Dot(this=value.copy(), expression=build.identifier(field.name)), field.type, depth)
+        for field in data_type
+    )
+    return build.call("struct", build.call("isnull", value.copy()), *parts)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sdl.storage.commits import Commit, CommitLog
@@ -36,11 +37,29 @@ def _modified(entry: dict[str, Any]) -> float:
     return modified if isinstance(modified, float) else 0.0
 
 
+def is_unchanged(file: StoredFile) -> bool:
+    """Since it was listed."""
+    try:
+        entry = file.location.filesystem.info(file.path)
+    except FileNotFoundError:
+        return False
+    return (entry["size"], _modified(entry)) == (file.size, file.modified)
+
+
+def last_modified(files: Iterable[StoredFile]) -> datetime | None:
+    times = (
+        datetime.fromtimestamp(file.modified, UTC)
+        if file.modified
+        else file.location.filesystem.modified(file.path)
+        for file in files
+    )
+    return max(times, default=None)
+
+
 def remove_if_unchanged(file: StoredFile) -> None:
     """A file that was replaced since it was listed holds rows that nobody has read."""
     with suppress(FileNotFoundError):
-        entry = file.location.filesystem.info(file.path)
-        if (entry["size"], _modified(entry)) == (file.size, file.modified):
+        if is_unchanged(file):
             file.location.filesystem.rm_file(file.path)
 
 

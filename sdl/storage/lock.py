@@ -14,14 +14,18 @@ def exclusive(lock_file: str, subject: str, cancelled: threading.Event) -> Itera
     from filelock import FileLock, Timeout
 
     lock = FileLock(lock_file)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        logging.getLogger("sdl").info("Waiting for another writer of %s", subject)
+    waiting = False
+    while not lock.is_locked:
         try:
-            lock.acquire(cancel_check=cancelled.is_set)
+            lock.acquire(blocking=waiting, cancel_check=cancelled.is_set)
+        except FileNotFoundError:  # The last holder wrote nothing, and has just removed the folder.
+            if cancelled.wait(0.01):
+                raise
         except Timeout:
-            raise StorageError(f"interrupted while waiting for another writer of {subject}") from None
+            if waiting:
+                raise StorageError(f"interrupted while waiting for another writer of {subject}") from None
+            logging.getLogger("sdl").info("Waiting for another writer of %s", subject)
+            waiting = True
     try:
         yield
     finally:

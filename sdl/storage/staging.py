@@ -29,6 +29,13 @@ class Staging:
         path = self.path + path.replace(os.sep, "/").partition(f"stage-{self.id}")[2]
         self.files.append(self._folder.stored_file(self._filesystem.info(path), name, partition))
 
+    def backdate(self, merged: Iterable[StoredFile]) -> float:
+        """Gives the staged files the age of those that they merge, so that old data does not look fresh."""
+        modified = max(file.modified for file in merged)
+        for file in self.files if self._folder.location.is_local else ():
+            os.utime(file.path, (modified, modified))
+        return modified
+
     def publish(
         self, replaced: Sequence[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool
     ) -> list[StoredFile]:
@@ -69,14 +76,14 @@ def staging(folder: Folder, cancelled: threading.Event) -> Iterator[Staging]:
     existed = filesystem.exists(location.path)
     stage = Staging(folder)
     with ExitStack() as cleanup:
-        if not filesystem.exists(log.folder):
-            filesystem.makedirs(log.folder, exist_ok=True)
-            cleanup.callback(_remove_unused, folder, existed, stage)
         if location.is_local:
+            is_first = not filesystem.exists(log.folder)
             cleanup.enter_context(exclusive(f"{log.folder}/lock", str(location), cancelled))
+            if is_first:
+                cleanup.callback(_remove_unused, folder, existed, stage)
         if pending := log.pending():
             log.complete(pending)
-        if location.is_local and existed:  # Under the lock, whatever is still staged is a dead writer's.
+        if location.is_local:  # Under the lock, whatever is still staged is a dead writer's.
             for name in os.listdir(log.folder):
                 if name.startswith(("stage-", "draft-")):
                     filesystem.rm(f"{log.folder}/{name}", recursive=True)
@@ -93,10 +100,11 @@ def _discard(folder: Folder, stage: Staging) -> None:
 
 
 def _remove_unused(folder: Folder, existed: bool, stage: Staging) -> None:
-    """After a failed first write, no folder suggests that there is data."""
-    if folder.location.is_local and not stage.published:
+    """After a failed first write, no folder suggests that there is data. Needs the lock."""
+    if not stage.published:
         with suppress(OSError):
             if set(os.listdir(folder.log.folder)) <= {"lock"}:
-                folder.location.filesystem.rm(folder.log.folder, recursive=True)
+                os.remove(f"{folder.log.folder}/lock")
+                os.rmdir(folder.log.folder)  # Fails if the next writer is there already.
                 if not existed:
                     os.rmdir(folder.location.path)

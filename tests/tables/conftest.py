@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable
 
 KINDS = ["DeltaLakeTableDataObject", "HiveTableDataObject", "TickTockHiveTableDataObject"]
 
@@ -11,13 +12,14 @@ class Lake:
     def __init__(self, workspace, kind):
         self.workspace = workspace
         self.kind = kind
+        self.source = ""
         self.path = workspace.root / "lake/t"
 
     def configure(self, attributes="", select="*", extra=""):
         self.workspace.config(
             f'''
             dataObjects {{
-              src {{ type = ParquetFileDataObject, path = src }}
+              src {{ type = ParquetFileDataObject, path = src {self.source} }}
               t {{ type = {self.kind}, path = lake/t, table {{ db = default, name = t }}, {attributes} }}
             }}
             actions.load {{
@@ -32,6 +34,13 @@ class Lake:
         (self.workspace.root / "src").mkdir(exist_ok=True)
         pq.write_table(pa.table(columns), self.workspace.root / "src/rows.parquet")
 
+    def deliver_empty_partition(self, value):
+        self.source = (
+            f', partitions = [p], schema = "id bigint, p {"bigint" if value.isdigit() else "string"}"'
+        )
+        (self.workspace.root / "src/rows.parquet").unlink()
+        (self.workspace.root / f"src/p={value}").mkdir()
+
     def load(self, columns, attributes="", *arguments, select="*", extra="", status=0):
         self.configure(attributes, select, extra)
         self.deliver(columns)
@@ -42,6 +51,10 @@ class Lake:
 
     def read(self):
         return self.workspace.load().read("t")
+
+    def read_with_library(self):
+        table = DeltaTable(self.path)
+        return pa.table(table.scan().read_all()).cast(pa.schema(table.schema().to_arrow()))
 
     def files(self):
         return [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -15,10 +16,11 @@ from sdl.context import Context
 from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Reading, SaveMode, Selection, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
+from sdl.dataobjects.compaction import Compacted, Maintainable
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
 from sdl.dataobjects.schemas import DeclaredSchema, differences
 from sdl.dataobjects.tables.evolution import evolve
-from sdl.dataobjects.tables.partition_values import canonical
+from sdl.dataobjects.tables.partition_values import canonical, is_spelled
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, Store, TableFile
 from sdl.engines.base import Frame
 from sdl.engines.formats import ParquetFormat
@@ -26,10 +28,10 @@ from sdl.engines.frames import conform
 from sdl.errors import MissingColumn, SdlError
 from sdl.sql import types
 from sdl.sql.schemas import require_column, require_distinct_names, unite, without
-from sdl.sql.types import Schema
+from sdl.sql.types import Field, Schema
 from sdl.storage.folder import Listing
 from sdl.storage.location import Location, join_uri
-from sdl.storage.partitions import PartitionFilter
+from sdl.storage.partitions import Partition, PartitionFilter, Partitions
 from sdl.storage.staging import staging
 
 if TYPE_CHECKING:
@@ -67,7 +69,7 @@ class Table(ConfigObject, frozen=True, kw_only=True):
     """References to other tables."""
 
 
-class ParquetTable(TransactionalTable, frozen=True, kw_only=True):
+class ParquetTable(TransactionalTable, Maintainable, frozen=True, kw_only=True):
     overwrite_replaces_schema: ClassVar[bool] = False
     """Whether overwriting an unpartitioned table may change its columns without `allowSchemaEvolution`."""
 
@@ -163,6 +165,9 @@ class ParquetTable(TransactionalTable, frozen=True, kw_only=True):
         if problem := self.store.folder.location.write_problem():
             raise SdlError(problem, self.span_of("path"))
 
+    def last_change(self, context: Context) -> datetime | None:
+        return self.store.last_commit(context)
+
     def assumed_schema(self) -> Schema | None:
         return self.schema_min.columns if self.schema_min else None
 
@@ -175,12 +180,17 @@ class ParquetTable(TransactionalTable, frozen=True, kw_only=True):
         wanted = tuple(canonical(partition, snapshot.schema) for partition in selection.partitions)
         if selection.files is not None:
             return Reading(snapshot.scan(context, [TableFile(file) for file in selection.files]))
-        existing = Listing([], list(snapshot.partitions), None)
+        existing = Listing([], [*snapshot.partitions, *self.written_partitions(context)], None)
         require_partitions(context, self.store.folder, wanted, existing, self.expected_partitions_condition)
         admits = PartitionFilter(wanted).admits
         return Reading(
             snapshot.scan(context, [file for file in snapshot.files if admits(file.stored.partition)])
         )
+
+    def written_partitions(self, context: Context) -> list[Partition]:
+        """Those of this run. One that got no rows has no file to show for it, yet is not missing."""
+        written: list[Partition] = context.memo.setdefault(("written partitions", self.id), [])
+        return written
 
     def accept(self, context: Context, frame: Frame) -> Frame:
         schema = frame.schema
@@ -201,6 +211,18 @@ class ParquetTable(TransactionalTable, frozen=True, kw_only=True):
     def evolved(self, stored: Schema | None, wanted: Schema) -> Schema:
         if stored is None:
             return wanted
+        # Whether a partition column that is stored as text can take the type is for `check_writable`.
+        typed = {
+            f.name.lower(): f.type
+            for f in wanted
+            if f.name.lower() in _lower(self.partitions) and f.type != types.VOID
+        }
+        stored = Schema(
+            tuple(
+                Field(f.name, typed.get(f.name.lower(), f.type)) if f.type == types.STRING else f
+                for f in stored
+            )
+        )
         if not self.allow_schema_evolution and (details := differences(stored, wanted, exactly=True)):
             raise SdlError(
                 f"the columns differ from those of the table: {details}",
@@ -245,6 +267,8 @@ class ParquetTable(TransactionalTable, frozen=True, kw_only=True):
             return
         if _lower(self.partitions) != _lower(base.partition_columns):
             raise self._other_partitions(base)
+        for column in base.partition_columns:
+            _check_partition_type(base, column, schema)
         base.check_write(schema, removes_rows)
         if rules := base.row_rules(schema):
             from sdl.dataobjects.tables.rows import broken_rules
@@ -257,6 +281,27 @@ class ParquetTable(TransactionalTable, frozen=True, kw_only=True):
 
         with staging(self.store.folder, context.cancelled) as stage:
             yield ParquetTableWrite(context, self, stage)
+
+    def compact(self, context: Context, partitions: Partitions = ()) -> Compacted:
+        with self.open_write(context) as write:
+            compacted = write.stage_compaction(partitions) if write.base else Compacted()
+            write.publish()
+        return compacted
+
+    def vacuum(self, context: Context, hours: int | None) -> int:
+        with staging(self.store.folder, context.cancelled):
+            return self.store.vacuum(context, self.retention_hours if hours is None else hours, thorough=True)
+
+
+def _check_partition_type(base: Snapshot, column: str, schema: Schema) -> None:
+    stored, wanted = base.schema.find(column), schema.find(column)
+    if stored and wanted and stored.type == types.STRING != wanted.type:
+        texts = {partition[column] for partition in base.partitions}
+        if column not in base.untyped_columns or not all(is_spelled(text, wanted.type) for text in texts):
+            raise SdlError(
+                f'the partition column "{column}" is stored as string, not as {wanted.type}',
+                hint="cast the new rows' column to string",
+            )
 
 
 def _lower(names: Sequence[str]) -> set[str]:

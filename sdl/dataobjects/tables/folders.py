@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sdl.context import Context
-from sdl.dataobjects import remembered
+from sdl.dataobjects import remembered, save_modes
+from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.file_reads import FileLayout
 from sdl.dataobjects.tables.partition_values import canonical
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
@@ -18,6 +19,11 @@ from sdl.storage.location import Location, StorageError
 from sdl.storage.partitions import Partition
 from sdl.storage.staging import Staging
 
+_LOGS = {
+    "_delta_log": (".json", "DeltaLakeTableDataObject"),
+    "metadata": (".metadata.json", "IcebergTableDataObject"),
+}
+
 
 class FolderSnapshot(Snapshot):
     def __init__(self, schema: Schema, columns: Sequence[str], listing: Listing) -> None:
@@ -26,26 +32,29 @@ class FolderSnapshot(Snapshot):
         ]
         super().__init__(schema, [field.name for c in columns if (field := schema.find(c))], files)
         self.listing = listing
+        typed = remembered.own_schema(listing.commit) or Schema(())
+        self.untyped_columns = [column for column in self.partition_columns if not typed.find(column)]
 
     @property
     def partitions(self) -> Sequence[Partition]:
         return [canonical(partition, self.schema) for partition in self.listing.partitions]
 
 
-def folder_snapshot(context: Context, folder: Folder) -> FolderSnapshot | None:
+def has_log(location: Location, inner: str) -> bool:
+    path, filesystem = f"{location.path}/{inner}", location.filesystem
+    if not filesystem.isdir(path):
+        return False
+    return any(name.endswith(_LOGS[inner][0]) for name in filesystem.ls(path, detail=False))
+
+
+def folder_snapshot(context: Context, folder: Folder, own_log: str = "") -> FolderSnapshot | None:
+    """`own_log` names the folder in which the caller's format would keep its log."""
     location = folder.location
     if location.filesystem.isfile(location.path):
         raise StorageError(f"{location} is a file", hint="a table's path names a folder")
-    for marker, kind in (("_delta_log/*.json", "DeltaLake"), ("metadata/*.metadata.json", "Iceberg")):
-        inner, _, pattern = marker.partition("/")
-        if location.filesystem.isdir(f"{location.path}/{inner}"):
-            if any(
-                name.endswith(pattern[1:])
-                for name in location.filesystem.ls(f"{location.path}/{inner}", detail=False)
-            ):
-                raise StorageError(
-                    f"{location} holds a table of another format", hint=f"use type = {kind}TableDataObject"
-                )
+    for inner, (_, kind) in _LOGS.items():
+        if inner != own_log and has_log(location, inner):
+            raise StorageError(f"{location} holds a table of another format", hint=f"use type = {kind}")
     listing = folder.list()
     if not (listing.files or remembered.own_schema(listing.commit)):
         return None
@@ -76,5 +85,7 @@ class FolderStore(Store):
         removed = [file.stored for file in commit.removed]
         empty = not commit.added and len(removed) == len(base.files if base else ())
         published = {f.name: f for f in staging.publish(removed, to_ddl(commit.schema), frozenset(), empty)}
-        staging.prune_folders_of(removed)
         return [published[file.stored.name] for file in commit.added]
+
+    def arrange_folders(self, staging: Staging, request: WriteRequest, removed: Sequence[StoredFile]) -> None:
+        save_modes.arrange_folders(staging, request, self.folder.columns, removed)

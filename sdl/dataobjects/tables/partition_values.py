@@ -1,7 +1,7 @@
 """One spelling for each value of a table's partition column, whoever wrote or typed it."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 
 from sdl.sql import types
@@ -23,16 +23,28 @@ def canonical(partition: Partition, schema: Schema) -> Partition:
     return spelled
 
 
+def is_spelled(text: str | None, data_type: DataType) -> bool:
+    """Whether the text is a value of the type, in the one spelling."""
+    try:
+        return text is None or _respelled(text, data_type) == text
+    except (ValueError, InvalidOperation):
+        return False
+
+
 def _respelled(text: str, data_type: DataType) -> str:
     if data_type in types.INTEGRALS:
         return str(int(text))
     if data_type in types.FLOATS:
         return _NOT_FINITE.get(repr(float(text)), repr(float(text)))
     if data_type == types.BOOLEAN:
-        return text.lower()
+        return str(bool(("false", "true").index(text.lower()))).lower()
+    if data_type == types.DATE:
+        return date.fromisoformat(text).isoformat()
     if isinstance(data_type, DecimalType):
         padded = f"{Decimal(text):.{data_type.scale}f}"
-        return padded if Decimal(padded) == Decimal(text) else text
+        if Decimal(padded) != Decimal(text):
+            raise ValueError(text)
+        return padded
     if data_type in (types.TIMESTAMP, types.TIMESTAMP_NTZ):
         moment = datetime.fromisoformat(text)
         spelled = moment.isoformat(" ")

@@ -9,8 +9,11 @@ from sqlglot import exp
 from sdl.dataobjects.changes import Bound
 from sdl.dataobjects.tables.store import FILE_NUMBER, LOCATOR, RowRule
 from sdl.engines.base import Engine, Frame
+from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import build
+from sdl.sql.convert import comparable
+from sdl.sql.types import has_map
 
 
 def _where(engine: Engine, frame: Frame, condition: exp.Expr) -> Frame:
@@ -56,3 +59,28 @@ def enforce(engine: Engine, frame: Frame, rules: Sequence[RowRule]) -> None:
     [counts] = engine.rows(broken_rules(engine, frame, rules))
     if broken := [f"{rule.name} ({count} rows)" for rule, count in zip(rules, counts, strict=True) if count]:
         raise SdlError(f"the new rows break the table's {', '.join(broken)}", hint="correct or filter them")
+
+
+def without(engine: Engine, frame: Frame, others: Frame) -> Frame:
+    """Each row as often as `frame` has it more than `others`, which has the same schema."""
+    names = frame.schema.names
+
+    def signed(view: str, sign: int) -> exp.Select:
+        values = (build.alias(build.column(name), f"c{at}") for at, name in enumerate(names))
+        return build.select([*values, build.alias(build.literal(sign), "sign")], view)
+
+    both = exp.Union(this=signed("rows", 1), expression=signed("others", -1), distinct=False)
+    keys, values = [], []
+    for at, field in enumerate(frame.schema):
+        column = build.column(f"c{at}")
+        keys.append(comparable(column.copy(), field.type))
+        values.append(build.alias(build.call("first", column) if has_map(field.type) else column, f"c{at}"))
+    surplus = build.alias(build.call("sum", build.column("sign")), "surplus")
+    counted = build.select([*values, surplus], both).group_by(*keys)
+    copies = build.call("sequence", build.literal(1), build.column("surplus"))
+    columns = [build.alias(build.column(f"c{at}"), name) for at, name in enumerate(names)]
+    positive = exp.GT(this=build.column("surplus"), expression=build.literal(0))
+    query = build.select(
+        [*columns, build.alias(build.call("explode", copies), FILE_NUMBER)], counted, positive
+    )
+    return conform(engine, engine.query(query, {"rows": frame, "others": others}), frame.schema)

@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.context import Context
+from sdl.dataobjects.base import WriteRequest
+from sdl.dataobjects.compaction import FILE_BYTES
 from sdl.dataobjects.tables.evolution import only_adds
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats import ParquetFormat
@@ -15,7 +17,7 @@ from sdl.engines.frames import conform
 from sdl.sql import types
 from sdl.sql.schemas import without
 from sdl.sql.types import Field, Schema
-from sdl.storage.folder import Folder, StoredFile
+from sdl.storage.folder import Folder, StoredFile, last_modified
 from sdl.storage.partitions import Partition
 from sdl.storage.staging import Staging
 
@@ -25,8 +27,6 @@ if TYPE_CHECKING:
 FILE_NUMBER = "_sdl_file"
 ROW_NUMBER = "_sdl_row"
 LOCATOR = Schema((Field(FILE_NUMBER, types.INT), Field(ROW_NUMBER, types.BIGINT)))
-FILE_BYTES = 32 << 20
-"""A change rewrites whole files, so they are kept moderate."""
 
 
 class TableFile(NamedTuple):
@@ -52,6 +52,11 @@ class RowRule(NamedTuple):
 
 class Snapshot:
     """One version of a table."""
+
+    untyped_columns: Sequence[str] = ()
+    """Partition columns that are known only from the names of folders, so that a write may type them."""
+    reports_changes = False
+    """Whether readers take a removed file for deleted rows, and an added one for inserted rows."""
 
     def __init__(self, schema: Schema, partition_columns: Sequence[str], files: Sequence[TableFile]) -> None:
         self.schema = schema
@@ -84,7 +89,7 @@ class Snapshot:
 
     def fits_files(self, schema: Schema) -> bool:
         """Whether its files can stay as they are when the table gets this schema."""
-        return only_adds(self.schema, schema)
+        return only_adds(without(self.schema, self.untyped_columns), schema)
 
 
 class TableCommit(NamedTuple):
@@ -94,6 +99,10 @@ class TableCommit(NamedTuple):
     removed: Sequence[TableFile]
     changes_rows: bool = True
     """False for a compaction."""
+    moved: Sequence[TableFile] = ()
+    """Where the snapshot `reports_changes`: those of `added` that hold nothing but rows of `removed`."""
+    dropped: Sequence[TableFile] = ()
+    """Then also staged files, not in `added`, with the other rows of `removed`."""
 
 
 class Store:
@@ -105,6 +114,11 @@ class Store:
     def snapshot(self, context: Context) -> Snapshot | None:
         """The latest version; None if there is no table yet."""
         raise NotImplementedError
+
+    def last_commit(self, context: Context) -> datetime | None:
+        """Of those that changed rows; None if there is no table yet."""
+        snapshot = self.snapshot(context)
+        return last_modified(file.stored for file in snapshot.files) if snapshot else None
 
     def arranged(self, schema: Schema) -> Schema:
         """The columns in the order that a read gives. Raises for one that the format cannot hold."""
@@ -124,6 +138,9 @@ class Store:
     ) -> Sequence[StoredFile]:
         """Makes the next version, and gives the added files. Fails if `base` is no longer the latest."""
         raise NotImplementedError
+
+    def arrange_folders(self, staging: Staging, request: WriteRequest, removed: Sequence[StoredFile]) -> None:
+        """After a write, also one that had nothing to commit."""
 
     def vacuum(self, context: Context, hours: int | None, thorough: bool) -> int:
         """Under the lock: deletes the files that no version of the last hours needs, and counts them.

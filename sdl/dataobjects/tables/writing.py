@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from sdl.context import Context, log
 from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import Bound, Change
+from sdl.dataobjects.compaction import Compacted, worth_merging
 from sdl.dataobjects.tables import rows
 from sdl.dataobjects.tables.partition_values import canonical
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, TableCommit, TableFile, scan_files
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
 from sdl.errors import SdlError
+from sdl.sql import types
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
+from sdl.storage.partitions import PartitionFilter, Partitions
 from sdl.storage.staging import Staging
 
 if TYPE_CHECKING:
     from sdl.dataobjects.tables.base import ParquetTable
+
+_OPEN_ROWS = Bound("dl_ts_delimited", datetime(9999, 12, 30, tzinfo=UTC))
+"""Those of a history, in any time zone."""
 
 
 class ParquetTableWrite:
@@ -40,6 +47,8 @@ class ParquetTableWrite:
         self._rewritten: list[TableFile] = []
         """The staged files with rows that were stored before."""
         self._removed: list[TableFile] = []
+        self._dropped: list[TableFile] = []
+        self._request = WriteRequest("Append")
         self._changes_rows = True
         self._batches = 0
 
@@ -64,13 +73,11 @@ class ParquetTableWrite:
             self._report(0, 0)
             return
         self._schema = schema
+        self._request = request._replace(partitions=tuple(canonical(p, schema) for p in request.partitions))
         self._new = self._write(frame)
         if self.base:
-            given = tuple(canonical(partition, schema) for partition in request.partitions)
             written = [file.stored.partition for file in self._new]
-            replaces = save_modes.replaces(
-                request._replace(partitions=given), self._table.partitions, written
-            )
+            replaces = save_modes.replaces(self._request, self._table.partitions, written)
             self._removed = [file for file in self.base.files if replaces(file.stored.partition)]
             self._rewrite_misfits(None)
         self._report(sum(file.rows or 0 for file in self._new), 0)
@@ -81,26 +88,41 @@ class ParquetTableWrite:
         self._table.check_writable(self._context, self.base, self._schema, removes_rows=bool(counts))
         self._new = [file for frame in change.added for file in self._write(frame)]
         if change.removed and counts:
-            self._removed = [self._stored.files[number] for number in sorted(counts)]
-            partly = [
-                file
-                for number in sorted(counts)
-                if (file := self._stored.files[number]).rows != counts[number]
-            ]
-            if partly:
-                located = self._stored.scan(self._context, partly, located=True)
-                self._rewrite(rows.by_locator(self._engine, located, change.removed, "ANTI"), change.bound)
+            self._remove_rows(change.removed, counts, change.bound)
         if self.base:
             self._rewrite_misfits(change.bound)
         self._report(sum(file.rows or 0 for file in self._new), sum(counts.values()))
 
-    def stage_compaction(self, files: Sequence[TableFile], bound: Bound | None) -> int:
-        """Gives the number of files that take the place of these."""
-        self._table.check_writable(self._context, self.base, self._schema, removes_rows=False)
-        self._changes_rows = False
-        self._removed += files
-        self._rewrite(self._stored.scan(self._context, files), bound)
-        return len(self._rewritten)
+    def _remove_rows(self, locators: Frame, counts: Mapping[int, int], bound: Bound | None) -> None:
+        stored = self._stored
+        self._removed = [stored.files[number] for number in sorted(counts)]
+        if partly := [stored.files[n] for n in sorted(counts) if stored.files[n].rows != counts[n]]:
+            located = stored.scan(self._context, partly, located=True)
+            self._rewrite(rows.by_locator(self._engine, located, locators, "ANTI"), bound)
+        if self._rewritten and stored.reports_changes and stored.fits_files(self._schema):
+            located = stored.scan(self._context, self._removed, located=True)
+            self._dropped = self._write(rows.by_locator(self._engine, located, locators, "SEMI"))
+
+    def stage_compaction(self, partitions: Partitions) -> Compacted:
+        stored = self._stored
+        admits = PartitionFilter(tuple(canonical(p, stored.schema) for p in partitions)).admits
+        end = stored.schema.find(_OPEN_ROWS.column)
+        bound = _OPEN_ROWS if end and end.type == types.TIMESTAMP else None
+        with_open_rows = rows.rows_per_file(self._engine, self.existing(bound)) if bound else {}
+        self._removed += worth_merging(
+            (file, file.stored.size, (*file.stored.partition.values(), number in with_open_rows))
+            for number, file in enumerate(stored.files)
+            if admits(file.stored.partition)
+        )
+        if self._removed:
+            self._table.check_writable(self._context, stored, self._schema, removes_rows=False)
+            self._changes_rows = False
+            self._rewrite(stored.scan(self._context, self._removed), bound)
+            modified = self._staging.backdate(file.stored for file in self._removed)
+            self._rewritten = [
+                f._replace(stored=f.stored._replace(modified=modified)) for f in self._rewritten
+            ]
+        return Compacted(len(self._removed), len(self._rewritten))
 
     def _kept(self) -> list[TableFile]:
         gone = {file.stored.path for file in self._removed}
@@ -169,14 +191,22 @@ class ParquetTableWrite:
 
     def publish(self) -> Sequence[StoredFile]:
         added = self._new + self._rewritten
-        if not (added or self._removed) and self._schema == (self.stored_schema or Schema(())):
-            return ()
-        commit = TableCommit(self._schema, added, self._removed, self._changes_rows)
-        published = self._store.commit(self._context, self._staging, self.base, commit)
-        self._staging.published = True
-        if self._table.retention_hours is not None:
+        published: Sequence[StoredFile] = ()
+        if added or self._removed or self._schema != (self.stored_schema or Schema(())):
+            moved = self._rewritten if self._dropped else ()
+            commit = TableCommit(self._schema, added, self._removed, self._changes_rows, moved, self._dropped)
+            published = self._store.commit(self._context, self._staging, self.base, commit)
+            self._staging.published = True
+            self._apply_retention()
+        self._store.arrange_folders(self._staging, self._request, [file.stored for file in self._removed])
+        # A later read compares whole partitions, so a column that the request leaves open is filled in.
+        unset = dict.fromkeys(self._partition_columns)
+        self._table.written_partitions(self._context).extend({**unset, **p} for p in self._request.partitions)
+        return published[: len(self._new)]
+
+    def _apply_retention(self) -> None:
+        if self._table.retention_hours is not None and self._changes_rows:
             try:
                 self._store.vacuum(self._context, self._table.retention_hours, thorough=False)
             except (SdlError, OSError) as error:  # Failing now would make a rerun write the rows again.
                 log.warning("%s: old files were not removed: %s", self._table.label, error)
-        return published[: len(self._new)]

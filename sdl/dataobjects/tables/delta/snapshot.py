@@ -50,6 +50,7 @@ class DeltaSnapshot(Snapshot):
         self.table = table
         self.description = json.loads(table.schema().to_json())
         self.properties = table.metadata().configuration
+        self.reports_changes = features.is_on(self.properties, "delta.enableChangeDataFeed")
         self._location = location
         self._in_utc = context.engine.settings.time_zone == "UTC"
         self._logged_paths: dict[str, str] = {}
@@ -175,10 +176,11 @@ class DeltaSnapshot(Snapshot):
 
     def check_write(self, schema: Schema, removes_rows: bool) -> None:
         features.check_write(self.table.protocol(), self.properties, self.description)
+        removes_rows = removes_rows or not self.fits_files(schema)
         if removes_rows and features.is_on(self.properties, "delta.appendOnly"):
             hint = "use saveMode Append, or unset the table property"
             raise SdlError("the table has delta.appendOnly set, so no row may be replaced", hint=hint)
-        if removes_rows or not self.fits_files(schema):
+        if removes_rows:
             self.check_removable(self.files)
 
     def check_removable(self, files: Sequence[TableFile]) -> None:

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 from urllib.parse import quote
 
 import deltalake
-from deltalake.exceptions import TableNotFoundError
-from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
 from sdl.context import Context
-from sdl.dataobjects.tables.delta.schema import describe, parts
+from sdl.dataobjects.tables.delta.log import LogWriter
 from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot, library_errors
-from sdl.dataobjects.tables.delta.statistics import statistics
-from sdl.dataobjects.tables.folders import FolderSnapshot, folder_snapshot
+from sdl.dataobjects.tables.folders import folder_snapshot, has_log
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
 from sdl.engines.formats import ParquetFormat
 from sdl.errors import SdlError
@@ -29,6 +24,8 @@ from sdl.storage.partitions import Partition
 from sdl.storage.staging import Staging
 
 _OWN_NAME = re.compile(r"data-[0-9a-f]{22}-")
+_LOG = "_delta_log"
+_STRAY_HOURS = 7 * 24
 
 
 def _is_plain_data(name: str) -> bool:
@@ -42,30 +39,26 @@ class DeltaStore(Store):
     ) -> None:
         self.folder = Folder(Location.of(uri), partitions, _is_plain_data)
         self._location = self.folder.location
+        self._uri = f"file://{quote(self._location.path)}" if self._location.is_local else uri
         self._properties = properties
         self._user_metadata = user_metadata
 
-    @property
-    def _uri(self) -> str:
-        return f"file://{quote(self._location.path)}" if self._location.is_local else str(self._location)
-
-    def _open(self, version: int | None = None) -> deltalake.DeltaTable | None:
-        # The library would create the folder that it is asked to read.
-        if self._location.filesystem.exists(f"{self._location.path}/_delta_log"):
-            with library_errors(self._location):
-                try:
-                    return deltalake.DeltaTable(self._uri, version)
-                except TableNotFoundError:
-                    if self._location.filesystem.glob(f"{self._location.path}/_delta_log/[0-9]*.json"):
-                        raise
-        return None
+    def _open(self) -> deltalake.DeltaTable | None:
+        if not has_log(self._location, _LOG):
+            return None
+        with library_errors(self._location):
+            return deltalake.DeltaTable(self._uri)
 
     def snapshot(self, context: Context) -> Snapshot | None:
         table = self._open()
         if table is None:
-            return folder_snapshot(context, self.folder)
+            return folder_snapshot(context, self.folder, _LOG)
         with library_errors(self._location):
             return DeltaSnapshot(context, self._location, table)
+
+    def version(self, context: Context, number: int) -> DeltaSnapshot:
+        with library_errors(self._location):
+            return DeltaSnapshot(context, self._location, deltalake.DeltaTable(self._uri, number))
 
     def check_partition(self, partition: Partition) -> None:
         for column, value in partition.items():
@@ -79,105 +72,76 @@ class DeltaStore(Store):
         self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit
     ) -> Sequence[StoredFile]:
         filesystem, root = self._location.filesystem, self._location.path
-        added = [file.stored._replace(path=f"{root}/{file.stored.name}") for file in commit.added]
+        staged = [file.stored for file in (*commit.added, *commit.dropped)]
+        placed = [file._replace(path=f"{root}/{file.name}") for file in staged]
         try:
-            for staged, final in zip(commit.added, added, strict=True):
+            for file, final in zip(staged, placed, strict=True):
                 filesystem.makedirs(final.path.rpartition("/")[0], exist_ok=True)
-                self._location.flush(staged.stored.path)
-                filesystem.mv(staged.stored.path, final.path)
+                self._location.flush(file.path)
+                filesystem.mv(file.path, final.path)
             with library_errors(self._location):
                 self._log(context, base, commit)
         except (SdlError, OSError):
-            self._discard(context, added)
+            self._discard(context, placed)
             raise
-        return added
+        return placed[: len(commit.added)]
 
-    def _discard(self, context: Context, added: Sequence[StoredFile]) -> None:
-        """An error can also come after the commit, so the log decides."""
+    def _discard(self, context: Context, placed: Sequence[StoredFile]) -> None:
+        """An error can also come after a commit, so the log decides."""
         with suppress(SdlError, OSError):
             now = self.snapshot(context)
-            for path in {file.path for file in added} - set(now.file_numbers if now else ()):
+            for path in {file.path for file in placed} - set(now.file_numbers if now else ()):
                 with suppress(FileNotFoundError):
                     self._location.filesystem.rm_file(path)
 
     def _log(self, context: Context, base: Snapshot | None, commit: TableCommit) -> None:
-        columns = [field.name for c in self.folder.columns if (field := commit.schema.find(c))]
-        adds = [_add(file, commit.schema, commit.changes_rows) for file in commit.added]
-        if base is None:
-            self._create(context, commit.schema, columns, adds)
-            return
-        if isinstance(base, FolderSnapshot):
-            # As a version of its own, so that retention covers the plain files that this write replaces.
-            self._create(
-                context, base.schema, columns, [_add(file, base.schema, True) for file in base.files]
-            )
-            table, description = self._open(version=0), None
-            assert table is not None
-        else:
-            assert isinstance(base, DeltaSnapshot)
-            base.check_removable(commit.removed)
-            table, description = base.table, base.description
-
-        def transact(actions: Sequence[Any], mode: str, **options: Any) -> None:
-            version = table.version()
-            partition_by = table.metadata().partition_columns
-            table.create_write_transaction(
-                list(actions), mode, schema, partition_by, commit_properties=self._notes(context), **options
-            )
-            table.load_as_version(version + 1)
-
-        description = describe(commit.schema, description)
-        schema = deltalake.Schema.from_json(json.dumps(description))
-        if commit.schema != base.schema:
-            if "timestamp_ntz" in parts(description):
-                self._allow_ntz(context, table)
-            if len(commit.removed) == len(base.files):
-                transact(adds, "overwrite")
-                return
-            # Only an overwrite takes a schema, so this one replaces nothing. The old files fit the
-            # schema, and a crash before the next commit leaves just a column of nulls.
-            transact([], "overwrite", partition_filters=[(base.schema.names[0], "in", [])])
-        now = time.time_ns() // 1_000_000
-        removes = [
-            RemoveAction(stored.name, commit.changes_rows, now, stored.size, dict(stored.partition))
-            for stored in (file.stored for file in commit.removed)
-        ]
-        if adds or removes:
-            transact([*adds, *removes], "append")
-
-    def _create(self, context: Context, schema: Schema, columns: list[str], adds: list[AddAction]) -> None:
-        create_table_with_add_actions(
-            self._uri,
-            deltalake.Schema.from_json(json.dumps(describe(schema))),
-            adds,
-            partition_by=columns,
-            # By default, only 32 columns have statistics, and a history's validity comes last.
-            configuration={"delta.dataSkippingNumIndexedCols": "-1", **self._properties},
-            commit_properties=self._notes(context),
-        )
-
-    def _allow_ntz(self, context: Context, table: deltalake.DeltaTable) -> None:
-        if "timestampNtz" not in (table.protocol().reader_features or ()):
-            feature = deltalake.TableFeatures.TimestampWithoutTimezone
-            table.alter.add_feature(feature, True, commit_properties=self._notes(context))
-
-    def _notes(self, context: Context) -> deltalake.CommitProperties:
         run = context.run
         note = self._user_metadata or f"{run.application} runId={run.run_id} attemptId={run.attempt_id}"
-        # Without retries, any commit since the base is a conflict: this write may rest on what it changed.
-        return deltalake.CommitProperties({"userMetadata": str(note)}, max_commit_retries=0)
+        log = LogWriter(self._uri, str(note))
+        columns = [field.name for c in self.folder.columns if (field := commit.schema.find(c))]
+        if base is None:
+            log.create(commit.schema, columns, commit.added, self._properties)
+            return
+        if not isinstance(base, DeltaSnapshot):
+            # As a version of its own, so that retention covers the plain files that this write replaces.
+            schema = Schema(
+                tuple(
+                    (f.name in base.untyped_columns and commit.schema.find(f.name)) or f for f in base.schema
+                )
+            )
+            log.create(schema, columns, self._counted(context, base), self._properties)
+            base = self.version(context, 0)
+        base.check_removable(commit.removed)
+        log.extend(base, commit)
+
+    def _counted(self, context: Context, plain: Snapshot) -> list[TableFile]:
+        from sdl.dataobjects.tables.rows import rows_per_file
+
+        for partition in plain.partitions:
+            self.check_partition(partition)
+        counts = rows_per_file(context.engine, plain.scan(context, plain.files, located=True))
+        return [file._replace(rows=counts.get(number, 0)) for number, file in enumerate(plain.files)]
 
     def vacuum(self, context: Context, hours: int | None, thorough: bool) -> int:
         table = self._open()
         if table is None:
             return 0
         with library_errors(self._location):
-            return len(table.vacuum(hours, dry_run=False, enforce_retention_duration=False, full=False))
+            deleted = table.vacuum(hours, dry_run=False, enforce_retention_duration=False, full=False)
+            return len(deleted) + (self._delete_strays(table, hours or 0) if thorough else 0)
 
-
-def _add(file: TableFile, schema: Schema, changes_rows: bool) -> AddAction:
-    stored = file.stored
-    modified = int((stored.modified or time.time()) * 1000)
-    return AddAction(
-        stored.name, stored.size, stored.partition, modified, changes_rows, statistics(file, schema)
-    )
+    def _delete_strays(self, table: deltalake.DeltaTable, hours: int) -> int:
+        """Our own files that the log does not know. Only old ones, as a remote writer holds no lock."""
+        hours = max(hours, _STRAY_HOURS)
+        start = (time.time() - hours * 3600) * 1000
+        # The log forgets a removed file after a while, even if a version of those hours needs it.
+        versions = []
+        for entry in table.history():
+            versions.append(entry["version"])
+            if entry["timestamp"] < start:
+                break
+        unknown = table.vacuum(hours, enforce_retention_duration=False, full=True, keep_versions=versions)
+        strays = [name for name in unknown if _OWN_NAME.match(name.rpartition("/")[2])]
+        for name in strays:
+            self._location.filesystem.rm_file(f"{self._location.path}/{name}")
+        return len(strays)

@@ -1,0 +1,101 @@
+"""Puts a write into a Delta table's log.
+
+The library cannot take every write as one commit. Where it takes several, only the last changes rows.
+"""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import deltalake
+from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
+
+from sdl.dataobjects.tables.delta.schema import describe, parts
+from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
+from sdl.dataobjects.tables.delta.statistics import statistics
+from sdl.dataobjects.tables.store import TableCommit, TableFile
+from sdl.sql.types import Schema
+
+_NEW_TABLE = {
+    # Each run reads the commits since the last checkpoint, by default up to 100.
+    "delta.checkpointInterval": "10",
+    # By default only 32 columns have statistics, and a history's validity comes last.
+    "delta.dataSkippingNumIndexedCols": "-1",
+}
+
+
+class LogWriter:
+    def __init__(self, uri: str, user_metadata: str) -> None:
+        self._uri = uri
+        # Without retries, any commit since the base is a conflict: this write may rest on what it changed.
+        self._notes = deltalake.CommitProperties({"userMetadata": user_metadata}, max_commit_retries=0)
+
+    def create(
+        self,
+        schema: Schema,
+        partition_by: list[str],
+        files: Sequence[TableFile],
+        properties: Mapping[str, str],
+    ) -> None:
+        create_table_with_add_actions(
+            self._uri,
+            deltalake.Schema.from_json(json.dumps(describe(schema))),
+            _adds(files, schema, True),
+            partition_by=partition_by,
+            configuration={**_NEW_TABLE, **properties},
+            commit_properties=self._notes,
+        )
+
+    def extend(self, base: DeltaSnapshot, commit: TableCommit) -> None:
+        table, added, removed = base.table, commit.added, commit.removed
+        description = describe(commit.schema, base.description)
+        schema = deltalake.Schema.from_json(json.dumps(description))
+
+        def transact(mode: str, actions: list[Any], **options: Any) -> None:
+            version, columns = table.version(), table.metadata().partition_columns
+            table.create_write_transaction(
+                actions, mode, schema, columns, commit_properties=self._notes, **options
+            )
+            table.load_as_version(version + 1)
+
+        if commit.schema != base.schema:
+            if "timestamp_ntz" in parts(description) and "timestampNtz" not in (
+                table.protocol().reader_features or ()
+            ):
+                feature = deltalake.TableFeatures.TimestampWithoutTimezone
+                table.alter.add_feature(feature, True, commit_properties=self._notes)
+            if len(removed) == len(base.files) and not commit.dropped:
+                transact("overwrite", _adds(added, commit.schema, True))
+                return
+            # Only an overwrite takes a schema, so this one replaces nothing. The old files fit the schema.
+            transact("overwrite", [], partition_filters=[(base.schema.names[0], "in", [])])
+        if commit.dropped:
+            # The change data feed is to show just the rows that go, so they first get files of their own.
+            parted = _adds([*commit.moved, *commit.dropped], commit.schema, False)
+            transact("append", [*parted, *_removes(removed, False)])
+            moved = {file.stored.name for file in commit.moved}
+            added, removed = [file for file in added if file.stored.name not in moved], commit.dropped
+        if added or removed:
+            changes = commit.changes_rows
+            transact("append", [*_adds(added, commit.schema, changes), *_removes(removed, changes)])
+
+
+def _adds(files: Sequence[TableFile], schema: Schema, changes_rows: bool) -> list[AddAction]:
+    return [
+        AddAction(
+            file.stored.name,
+            file.stored.size,
+            file.stored.partition,
+            int((file.stored.modified or time.time()) * 1000),
+            changes_rows,
+            statistics(file, schema),
+        )
+        for file in files
+    ]
+
+
+def _removes(files: Sequence[TableFile], changes_rows: bool) -> list[RemoveAction]:
+    now = int(time.time() * 1000)
+    stored = (file.stored for file in files)
+    return [RemoveAction(file.name, changes_rows, now, file.size, dict(file.partition)) for file in stored]

@@ -1,0 +1,25 @@
+"""Compacts and vacuums one data object."""
+
+from typing import NamedTuple
+
+from sdl.config.diagnostics import ConfigError
+from sdl.dataobjects.compaction import Compacted, Maintainable
+from sdl.errors import SdlError
+from sdl.run.pipeline import Pipeline
+from sdl.run.session import open_context, with_secrets
+
+
+class Maintained(NamedTuple):
+    compacted: Compacted
+    deleted_files: int
+
+
+def maintain(pipeline: Pipeline, id: str, retention_hours: int | None) -> Maintained:
+    pipeline = with_secrets(pipeline, [pipeline.data_object(id)])
+    target = pipeline.data_object(id)
+    if not isinstance(target, Maintainable):
+        message = f"only {Maintainable.capability} can be maintained, not a {type(target).__name__}"
+        raise ConfigError([SdlError(message, target.origin.span, owner=target.label)])
+    with open_context(pipeline, application="sdl maintain") as context, target.blamed():
+        target.prepare_read(context)
+        return Maintained(target.compact(context), target.vacuum(context, retention_hours))
