@@ -14,6 +14,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from sdl.errors import SdlError
 from sdl.source import Locator
+from sdl.sql import vocabulary
 from sdl.sql.ddl import parse_type, type_ddl
 from sdl.sql.errors import SqlError, Unsupported
 
@@ -23,42 +24,30 @@ MARK = "\ud800"
 MAX_NESTING = 100
 MAX_OPEN_JOINS = 10
 
-_QUERY_WORDS = {"SELECT", "WITH", "VALUES", "FROM"}
-_SYNTAX_WORDS = _QUERY_WORDS | {
-    *("ALL", "AND", "AS", "BETWEEN", "CASE", "CUBE", "DISTINCT", "DIV", "ELSE", "EXCEPT", "FOR", "GROUP"),
-    *("HAVING", "IN", "INTERSECT", "JOIN", "LATERAL", "LIMIT", "MINUS", "NOT", "NULLS", "OFFSET", "ON", "OR"),
-    *("OVER", "PIVOT", "QUALIFY", "ROLLUP", "TABLESAMPLE", "THEN", "UNION", "UNPIVOT", "USING", "WHEN"),
-    "WHERE",
-}
-_SUBTOTALS = ("ROLLUP", "CUBE")
-_MATCH_WORDS = {"LIKE", "ILIKE", "RLIKE", "REGEXP"}
-_CLAUSE_WORDS = {"FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "UNION"}
-_TYPED_LITERALS = {"DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"}
-_ARGUMENT_WORDS = {
-    "EXTRACT": ("FROM",),
-    "OVERLAY": ("PLACING", "FROM", "FOR"),
-    "POSITION": ("IN",),
-    "SUBSTR": ("FROM", "FOR"),
-    "SUBSTRING": ("FROM", "FOR"),
-    "TRIM": ("FROM",),
-}
-_TRIM_SIDES = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
-_PLAIN_NAMES = re.compile(r"CURRENT_\w+|SESSION_USER|LOCALTIME(STAMP)?|INTERVAL|IF")
 _UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO|NANO)?SECOND)S?")
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
-_QUOTED = (*_STRINGS, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.NUMBER, TokenType.HINT)
+_QUOTED = (*_STRINGS, TokenType.NUMBER, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.HINT)
+_SIGN_AFTER_EXPONENT = re.compile(r"([eE]\d+)[+-](?=\d)")
+_VARIABLE = re.compile(r"\$\{[^\s}]+\}")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)", re.DOTALL)
 _ESCAPED = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
 
 
 def prepared_tokens(text: str, locate: Locator) -> list[Token]:
-    tokenizer = SPARK.tokenizer()
+    # sqlglot would read `1e3+1` as one number, so it sees a % there. Texts come from the original.
+    tokenizer, masked = SPARK.tokenizer(), _SIGN_AFTER_EXPONENT.sub(r"\1%", text)
     try:
-        tokens = tokenizer.tokenize(text)
+        tokens = tokenizer.tokenize(masked)
     except TokenError:
         start = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
         start = len(text) - len(text[start:].lstrip())
         raise SqlError("a quote or a comment is not closed", locate(start, start + 1)) from None
+    for token in tokens if masked != text else ():
+        written = text[token.start : token.end + 1]
+        if token.token_type == TokenType.IDENTIFIER:
+            token.text = written[1:-1].replace("``", "`")
+        elif written in ("+", "-"):
+            token.token_type, token.text = TokenType.PLUS if written == "+" else TokenType.DASH, written
     while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
         tokens.pop()
     return _Preparer(text, tokens, locate).run()
@@ -97,10 +86,22 @@ class _Preparer:
         self.open_joins = 0
 
     def run(self) -> list[Token]:
-        while self.index < len(self.tokens):
-            token, word = self.tokens[self.index], self.words[self.index]
+        tokens, words = self.tokens, self.words
+        while self.index < len(tokens):
+            token, word = tokens[self.index], words[self.index]
             self.index += 1
             token.comments = []
+            if self.open and not self.wants_operand and self._is_field_alias(token):
+                self._emit(TokenType.ALIAS, "AS", token)
+            if (
+                token.token_type is TokenType.VAR
+                and words[self.index] not in ("(", "FROM")
+                and word not in vocabulary.SPECIAL
+            ):
+                # Most tokens are plain names.
+                self.output.append(token)
+                self.wants_operand, self.prefixes = False, 0
+                continue
             if word == "'":
                 self._quoted(token)
             elif word[0].isalnum() or word[0] == "_":
@@ -158,6 +159,11 @@ class _Preparer:
             written = self.text[token.start : token.end + 1]
             if previous and previous.end + 1 == token.start and self.text[previous.end] == written[0]:
                 value += written[0]
+            if variable := _VARIABLE.search(written):
+                hint = "for a named group in a replacement, use its number, as in $1"
+                raise self._error(
+                    f"Spark would replace {variable[0]} by a setting, even in a string", token, hint
+                )
             raw = token.token_type == TokenType.RAW_STRING
             value += written[2:-1] if raw else _ESCAPE.sub(_unescape, written[1:-1])
             previous = None if raw else token
@@ -190,11 +196,11 @@ class _Preparer:
         if word == "," and self.words[self.index - 2] in ("(", "SELECT"):
             raise self._error("syntax error: nothing comes before this comma", token)
         inside = self.open[-1].function if self.open else ""
-        if word in (",", ")") and inside in _SUBTOTALS:
+        if word in (",", ")") and inside in vocabulary.SUBTOTALS:
             self._emit(TokenType.R_PAREN, ")", token)
         if word in ("(", "["):
             last = self.output[-1].text.upper() if self.output else ""
-            is_named = last.endswith(MARK) or (self.words[self.index - 2] in (*_SUBTOTALS, "PIVOT"))
+            is_named = last.endswith(MARK) or (self.words[self.index - 2] in (*vocabulary.SUBTOTALS, "PIVOT"))
             inside = last.removesuffix(MARK) if is_named else ""
             self.open.append(_Opening(token, inside, self.output[-1] if self.output else token))
         elif word in (")", "]"):
@@ -204,13 +210,16 @@ class _Preparer:
         self.wants_operand = word not in (")", "]") and not is_star
         self.output.append(token)
         # In these lists sqlglot reads a whole expression only after a parenthesis or a plus, which it drops.
-        if word in ("(", ",") and inside in _SUBTOTALS:
+        if word in ("(", ",") and inside in vocabulary.SUBTOTALS:
             self._emit(TokenType.L_PAREN, "(", token)
         elif word in ("(", ",") and inside == "PIVOT":
             self._emit(TokenType.PLUS, "+", token)
 
     def _starts_clause(self) -> bool:
-        return self.words[self.index] in _CLAUSE_WORDS and self.words[self.index + 1] not in (",", "FROM")
+        return self.words[self.index] in vocabulary.CLAUSE_WORDS and self.words[self.index + 1] not in (
+            ",",
+            "FROM",
+        )
 
     def _word(self, token: Token, word: str) -> None:
         function = self.open[-1].function if self.open else ""
@@ -221,10 +230,15 @@ class _Preparer:
         elif word == "AS" and function in ("CAST", "TRY_CAST"):
             self._emit(TokenType.COMMA, ",", token)
             self._type(self._end_of_call())
-        elif function == "TRIM" and word in _TRIM_SIDES and wanted_operand and following not in (")", ","):
-            self.open[-1].name.text = _TRIM_SIDES[word] + MARK
+        elif (
+            function == "TRIM"
+            and word in vocabulary.TRIM_SIDES
+            and wanted_operand
+            and following not in (")", ",")
+        ):
+            self.open[-1].name.text = vocabulary.TRIM_SIDES[word] + MARK
             self.wants_operand = True
-        elif word in _ARGUMENT_WORDS.get(function, ()):
+        elif word in vocabulary.ARGUMENT_WORDS.get(function, ()):
             if function == "POSITION":
                 self.open[-1].name.text = "locate" + MARK
             if not wanted_operand:
@@ -232,16 +246,26 @@ class _Preparer:
             self.wants_operand = True
         elif function == "EXTRACT" and following == "FROM" and self.words[self.index - 2] == "(":
             self._emit(TokenType.STRING, token.text, token)
-        elif word in _TYPED_LITERALS and self._kind() in _STRINGS:
+        elif word in vocabulary.TYPED_LITERALS and self._kind() in _STRINGS:
             self._typed_literal(token, [word, self._literal_text()])
         elif word == "INTERVAL" and (parts := self._interval()):
             self._typed_literal(token, [word, *parts])
         elif following == "(" and self._is_call(word, wanted_operand):
             self._emit(TokenType.VAR, self.text[token.start : token.end + 1] + MARK, token)
-        elif _PLAIN_NAMES.fullmatch(word):
+        elif self._is_plain_name(word, wanted_operand):
             self._emit(TokenType.VAR, token.text + MARK, token)
         else:
             self._keyword_or_name(token, word, function, wanted_operand)
+
+    def _is_plain_name(self, word: str, wanted_operand: bool) -> bool:
+        if word in vocabulary.NAMES_TOO and wanted_operand and self.words[self.index - 2] != "WITH":
+            return self.words[self.index] in vocabulary.AFTER_OPERAND
+        return word in vocabulary.PLAIN_NAMES
+
+    def _is_field_alias(self, token: Token) -> bool:
+        """As in `struct(a b)`, where sqlglot needs AS."""
+        is_name = token.token_type in (TokenType.VAR, TokenType.IDENTIFIER)
+        return is_name and self.open[-1].function == "STRUCT" and self.words[self.index] in (",", ")")
 
     def _keyword_or_name(self, token: Token, word: str, function: str, wanted_operand: bool) -> None:
         if word == "FOR" and function == "PIVOT" and self.words[self.index - 2] in (")", "'"):
@@ -257,7 +281,9 @@ class _Preparer:
         if word == "NOT":
             self.wants_operand = wanted_operand
         else:
-            self.wants_operand = word in _SYNTAX_WORDS or word in _MATCH_WORDS or word.endswith(" BY")
+            self.wants_operand = (
+                word in vocabulary.SYNTAX_WORDS or word in vocabulary.MATCH_WORDS or word.endswith(" BY")
+            )
         self.output.append(token)
 
     def _count_join(self, token: Token) -> None:
@@ -274,18 +300,18 @@ class _Preparer:
             self._emit(TokenType.VAR, MARK, token)
 
     def _is_call(self, word: str, wanted_operand: bool) -> bool:
-        if word in _MATCH_WORDS:
+        if word in vocabulary.MATCH_WORDS:
             return wanted_operand
         if word in ("ANY", "SOME"):
-            return self.words[self.index - 2] not in _MATCH_WORDS
+            return self.words[self.index - 2] not in vocabulary.MATCH_WORDS
         inside = self.index + 1
         if word == "FILTER":
             return self.words[inside] != "WHERE"
         if word == "EXISTS":
             while self.words[inside] == "(":
                 inside += 1
-            return self.words[inside] not in _QUERY_WORDS
-        return word not in _SYNTAX_WORDS and " " not in word
+            return self.words[inside] not in vocabulary.QUERY_WORDS
+        return word not in vocabulary.SYNTAX_WORDS and " " not in word
 
     def _typed_literal(self, first: Token, parts: list[str]) -> None:
         self._emit(TokenType.NUMBER, " ".join(parts), first, self.tokens[self.index - 1])

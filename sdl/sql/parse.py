@@ -102,15 +102,17 @@ def _parse(text: str, tokens: list[Token], locate: Locator) -> exp.Expr | None:
         return None
     origin = Origin(locate)
     nodes = list(tree.dfs())
-    for node in nodes:
-        if node.meta_get("start") is not None:
-            node.meta["origin"] = origin
-    tree.meta.update(origin=origin, start=0, end=len(text) - 1)
-    for node in reversed(nodes):
-        _unmark(node)
+    tree.meta.update(start=0, end=len(text) - 1)
+    placed = [node for node in nodes if node.meta_get("start") is not None]
+    for node in placed:
+        node.meta["origin"] = origin
+    for node in reversed(placed):
+        name = node.args.get("this")
+        if type(name) is str and name.endswith(MARK):
+            _unmark(node, name)
     for node in nodes:
         check_node(node)
-        if isinstance(node, exp.Table) and text[node.this.meta_get("start") or 0] in "'\"":
+        if type(node) is exp.Table and text[node.this.meta_get("start") or 0] in "'\"":
             hint = "a query reads its inputs by their names; `backticks` quote a name"
             raise SqlError("syntax error: a string is not a table", span_of(node.this), hint)
     regroup_operators(nodes)
@@ -128,10 +130,7 @@ def _syntax_error(error: ParseError, text: str, tokens: list[Token], locate: Loc
     return SqlError(f'syntax error near "{written[:40]}"', locate(token.start, token.end + 1), hint)
 
 
-def _unmark(node: exp.Expr) -> None:
-    name = node.args.get("this")
-    if not (isinstance(name, str) and name.endswith(MARK)):
-        return
+def _unmark(node: exp.Expr, name: str) -> None:
     node.set("this", name[:-1])
     parent = node.parent
     if name == MARK and isinstance(parent, exp.Alias):

@@ -100,19 +100,17 @@ def _reading(sql: str, read: set[str], columns: list[Column], schema: Schema) ->
 
 def check_supported(tree: exp.Expr) -> None:
     """Finds what can be found without a schema: unknown functions, and wrong numbers of arguments."""
-    for node in tree.dfs():
-        check_node(node)
-        if not isinstance(node, exp.Anonymous) or node.name.lower() in GROUPING_FUNCTIONS:
+    for node in tree.find_all(exp.Anonymous, bfs=False):
+        if node.name.lower() in GROUPING_FUNCTIONS:
             continue
-        written = read_call(node)
         with located(node):
-            if (
-                isinstance(node.parent, exp.Table | exp.Lateral)
-                and not node.parent.args.get("view")
-                and is_range(node)
-            ):
-                continue
-            overloads(written.name, None if any(map(star_of, written.arguments)) else len(written.arguments))
+            source = node.parent
+            is_table = isinstance(source, exp.Table | exp.Lateral) and not source.args.get("view")
+            if not (is_table and is_range(node)):
+                written = read_call(node)
+                overloads(
+                    written.name, None if any(map(star_of, written.arguments)) else len(written.arguments)
+                )
 
 
 def _root(tables: Mapping[str, Table], settings: Settings) -> Scope:

@@ -37,6 +37,7 @@ def marked(error):
         ("select * from 'data/x.csv'", "syntax error", "'data/x.csv'"),
         ("select * from read_csv('data/x.csv')", "table function", "read_csv"),
         ("select 'open", "not closed", "'"),
+        ("select 'a${b}'", "would replace ${b}", "'a${b}'"),
         ("select (1", "not closed", "("),
         ("select a, from t", "nothing follows", ","),
         ("select f(a,, b)", "nothing follows", ","),

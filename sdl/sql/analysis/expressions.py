@@ -119,7 +119,7 @@ class Expressions:
         if found:
             column, taken = found
             self.references.append(Reference(column.sql, node))
-            return Value(column.sql, column.type, parts[taken - 1], label=parts[taken - 1]), taken
+            return column.value.named(parts[taken - 1], parts[taken - 1]), taken
         if first in _WITHOUT_PARENTHESES and len(parts) == 1:
             value = HANDLERS[exp.Anonymous](self, exp.Anonymous(this=first.replace("__", "_")))
             return value.named(first) if first == "grouping__id" else value, 1

@@ -151,7 +151,9 @@ def _not(expressions: Expressions, node: exp.Not) -> Value:
 @handles(exp.And, exp.Or)
 def _connective(expressions: Expressions, node: exp.Expr) -> Value:
     kind, word, operands = type(node), f" {node.key.upper()} ", []
-    is_test = logical_context(node) == (True, 0)
+    chooser, negations = logical_context(node)
+    # In HAVING, it must read as it does in GROUP BY.
+    is_test = chooser is not None and not negations and not isinstance(chooser, exp.Having)
     while type(node) is kind:
         operands.append(node.expression)
         node = node.this
@@ -169,8 +171,8 @@ def _connective(expressions: Expressions, node: exp.Expr) -> Value:
     return Value(f"({word.join(run)})", t.BOOLEAN, name)
 
 
-def logical_context(node: exp.Expr) -> tuple[bool, int]:
-    """Whether the ANDs, ORs and NOTs around the node only choose rows, and how many NOTs there are."""
+def logical_context(node: exp.Expr) -> tuple[exp.Expr | None, int]:
+    """The clause or WHEN that the ANDs, ORs and NOTs around the node choose rows for, and the NOTs' number."""
     negations = 0
     while isinstance(node.parent, exp.And | exp.Or | exp.Not | exp.Paren):
         node = node.parent
@@ -178,7 +180,8 @@ def logical_context(node: exp.Expr) -> tuple[bool, int]:
     is_when = (
         isinstance(node.parent, exp.If) and node.arg_key == "this" and not (node.parent.parent or node).this
     )
-    return is_when or isinstance(node.parent, exp.Where | exp.Having | exp.Qualify | exp.Join), negations
+    chooses = is_when or isinstance(node.parent, exp.Where | exp.Having | exp.Qualify | exp.Join)
+    return node.parent if chooses else None, negations
 
 
 @handles(exp.Is)

@@ -64,7 +64,7 @@ def _pivot(source: Relation, node: exp.Expr, listed: exp.In, plain: Expressions)
             cells.append((label if len(node.expressions) == 1 else f"{label}_{suffix}", value, condition))
     # When all results are numbers, Spark leaves a cell without rows null, even for count.
     leaves_null = all(t.is_numeric(value.type) or value.type == t.BOOLEAN for _, value, _ in cells)
-    outputs = [column.sql for column in columns]
+    outputs = [f"{stages.keys[column.value.sql]} AS {column.sql}" for column in columns]
     for name, value, condition in cells:
         columns.append(analysis.new_column(name, value.type))
         sql = value.sql

@@ -29,10 +29,11 @@ def recursive(cte: exp.Expr, outer: Scope) -> Relation:
         if has_modifiers(union):
             raise Unsupported("WITH, ORDER BY or LIMIT around a recursive UNION ALL")
         first = renamed(analysis.query(union.this, outer), cte.args["alias"])
+        data_types = [column.type for column in first.columns]
+        first = converted(first, data_types, outer)
         name, level = analysis.new_name(cte.alias), analysis.new_name("level")
         ctes = {**outer.ctes, cte.alias.lower(): Relation(name, first.columns)}
         step = analysis.query(union.expression, Scope(analysis, (), outer, ctes))
-        data_types = [column.type for column in first.columns]
         if common_types(first, step, "UNION ALL", outer) != data_types:
             raise SqlError(
                 "the recursive part gives wider types than the first query", hint="add a CAST to the first"

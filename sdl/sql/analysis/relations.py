@@ -10,12 +10,13 @@ from sdl.sql.analysis.calls import kind_of
 from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.generators import generator
 from sdl.sql.analysis.joins import join
-from sdl.sql.analysis.scope import ONE_ROW, Relation, Scope, located
+from sdl.sql.analysis.scope import ONE_ROW, Column, Relation, Scope, located
 from sdl.sql.analysis.set_operations import has_modifiers
 from sdl.sql.duckdb_names import column_names, quote_name
 from sdl.sql.errors import SqlError, UnknownName, Unsupported
 from sdl.sql.rules.casts import cast
 from sdl.sql.rules.coercion import wider_type
+from sdl.sql.rules.row_numbers import MARK
 
 
 def from_clause(select: exp.Expr, outer: Scope) -> Relation:
@@ -91,7 +92,9 @@ def _table(name: str, outer: Scope) -> Relation:
         known = [*outer.ctes, *analysis.tables]
         hint = did_you_mean(name, known) or (f"the tables are {', '.join(known)}" if known else None)
         raise UnknownName(f'unknown table "{name}"', hint=hint)
-    columns = [analysis.new_column(column, data_type, key) for _, column, data_type in fields]
+    columns = [
+        Column(own, kind, analysis.new_name(own, sql.endswith(MARK)), key) for sql, own, kind in fields
+    ]
     outputs = ", ".join(f"{field[0]} AS {column.sql}" for field, column in zip(fields, columns, strict=True))
     return Relation(f"(SELECT {outputs or 1} FROM {source})", columns)
 

@@ -6,7 +6,6 @@ SQL never qualifies a name, and DuckDB cannot resolve one differently than Spark
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from sqlglot import exp
 
 from sdl.sql.errors import SqlError
 from sdl.sql.positions import span_of
+from sdl.sql.rules.row_numbers import MARK, narrowed
 from sdl.sql.rules.value import Value
 from sdl.sql.settings import Settings
 from sdl.sql.types import DataType, Schema
@@ -39,7 +39,7 @@ class Column(NamedTuple):
 
     @property
     def value(self) -> Value:
-        return Value(self.sql, self.type, self.name, label=self.name)
+        return Value(narrowed(self.sql), self.type, self.name, label=self.name)
 
 
 class Relation(NamedTuple):
@@ -80,9 +80,9 @@ class Analysis:
         """Grows as columns are resolved, so that a slice of it tells what an expression reads."""
         self._count = 0
 
-    def new_name(self, hint: str) -> str:
+    def new_name(self, hint: str, is_row_number: bool = False) -> str:
         self._count += 1
-        return f"{_NOT_PLAIN.sub('', hint[:24]) or 'c'}_{self._count}"
+        return f"{_NOT_PLAIN.sub('', hint[:24]) or 'c'}_{self._count}{MARK if is_row_number else ''}"
 
     def new_column(self, name: str, data_type: DataType, qualifier: str | None = None) -> Column:
         return Column(name, data_type, self.new_name(name), qualifier)
@@ -139,11 +139,15 @@ def _only(found: list[Column], name: str) -> Column:
     return found[0]
 
 
-@contextmanager
-def located(node: exp.Expr) -> Iterator[None]:
-    """Gives an error that has no position yet that of the node."""
-    try:
-        yield
-    except SqlError as error:
-        error.span = error.span or span_of(node)
-        raise
+class located:
+    """A context that gives an error without a position that of the node."""
+
+    def __init__(self, node: exp.Expr) -> None:
+        self._node = node
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, SqlError):
+            error.span = error.span or span_of(self._node)

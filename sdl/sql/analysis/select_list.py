@@ -15,6 +15,7 @@ from sdl.sql.analysis.stages import Stages
 from sdl.sql.analysis.stars import Expanded, expand, star_of
 from sdl.sql.errors import SqlError
 from sdl.sql.positions import span_of
+from sdl.sql.rules.row_numbers import uncast
 from sdl.sql.rules.value import Value
 
 Source = exp.Expr | Expanded
@@ -109,7 +110,7 @@ class SelectList:
 
     def use(self, item: Item) -> Value:
         """The item for another expression, as a column so that it is evaluated once."""
-        if not (item.value.is_constant or _PLAIN.fullmatch(item.value.sql)):
+        if not (item.value.is_constant or _PLAIN.fullmatch(uncast(item.value.sql))):
             name = self.stages.compute(item.name, item.value.sql, item.needs)
             item.value, item.needs = replace(item.value, sql=name), {name}
         self.expressions.references += [Reference(need, item.node) for need in item.needs]
@@ -130,7 +131,7 @@ class SelectList:
 
     def hides(self, name: str) -> bool:
         """Whether an output has the name of a column of FROM, and another value."""
-        columns = {c.sql for c in self.expressions.scope.columns if c.name.lower() == name.lower()}
+        columns = {c.value.sql for c in self.expressions.scope.columns if c.name.lower() == name.lower()}
         return bool(columns) and any(
             item.first_sql not in columns for item in self._by_name.get(name.lower(), ())
         )
@@ -149,8 +150,8 @@ class SelectList:
         qualifiers = {column.sql: column.qualifier for column in scope.columns}
         columns = []
         for item in self.items:
-            copy_of = None if item.is_alias else item.first_sql
-            sql = scope.analysis.new_name(item.name)
+            copy_of = None if item.is_alias else uncast(item.first_sql)
+            sql = scope.analysis.new_name(item.name, is_row_number=uncast(item.value.sql) != item.value.sql)
             columns.append(
                 Column(item.name, item.value.type, sql, qualifiers.get(copy_of or ""), False, copy_of)
             )

@@ -13,6 +13,7 @@ from sdl.sql.analysis.stages import Stages, filtered
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.positions import span_of
 from sdl.sql.rules.call import SortKey
+from sdl.sql.rules.row_numbers import uncast
 from sdl.sql.rules.value import Value
 
 
@@ -82,7 +83,8 @@ class _Select:
             self.list.check_distinct()
         columns = self.list.columns()
         outputs = (
-            f"{item.value} AS {column.sql}" for item, column in zip(self.list.items, columns, strict=True)
+            f"{uncast(item.value.sql)} AS {column.sql}"
+            for item, column in zip(self.list.items, columns, strict=True)
         )
         return Relation(f"(SELECT {distinct}{', '.join(outputs)} FROM {rest})", columns)
 
@@ -122,7 +124,7 @@ class _Select:
     def _grouped_column_first(self, name: str, is_column: bool) -> Value | None:
         keys = self.stages.keys
         is_key = is_column and any(
-            c.sql in keys and c.name.lower() == name.lower() for c in self.scope.columns
+            c.value.sql in keys and c.name.lower() == name.lower() for c in self.scope.columns
         )
         return None if is_key else self.list.output(name, is_column)
 
@@ -150,8 +152,8 @@ class _Select:
         mark = len(expressions.references)
         value = expressions.value(node)
         if self.node.args.get("distinct"):
-            selected = {sql for item in items for sql in (item.first_sql, item.value.sql)}
+            selected = {uncast(sql) for item in items for sql in (item.first_sql, item.value.sql)}
             own = {column.sql for column in self.scope.columns} | set(self.stages.keys.values())
-            if value.sql not in selected and (expressions.read_since(mark) & own) - selected:
+            if uncast(value.sql) not in selected and (expressions.read_since(mark) & own) - selected:
                 raise SqlError("with DISTINCT, only selected columns can be sorted by", span_of(node))
         return [value]

@@ -52,10 +52,11 @@ def common_types(left: Relation, right: Relation, operator: str, outer: Scope) -
 
 
 def converted(relation: Relation, data_types: list[t.DataType], outer: Scope) -> Relation:
-    if data_types == [column.type for column in relation.columns]:
+    pairs = list(zip(relation.columns, data_types, strict=True))
+    if all(column.type == data_type and column.value.sql == column.sql for column, data_type in pairs):
         return relation
     columns, outputs = [], []
-    for column, data_type in zip(relation.columns, data_types, strict=True):
+    for column, data_type in pairs:
         columns.append(outer.analysis.new_column(column.name, data_type, column.qualifier))
         outputs.append(f"{cast(column.value, data_type, outer.analysis.settings)} AS {columns[-1].sql}")
     return Relation(f"(SELECT {', '.join(outputs)} FROM {relation.sql})", columns)

@@ -46,7 +46,7 @@ class Stages:
         return self._shared[sql]
 
     def compute(self, hint: str, sql: str, needs: Iterable[str]) -> str:
-        name = self._analysis.new_name(hint)
+        name = self._analysis.new_name(hint, is_row_number=sql.startswith("row_number() OVER ("))
         self._pending[name] = _Computed(sql, frozenset(needs))
         return name
 

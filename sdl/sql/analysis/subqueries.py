@@ -33,7 +33,7 @@ def _scalar(expressions: Expressions, node: exp.Expr) -> Value:
             hint="give it an alias in the select list",
         )
     column = relation.columns[0]
-    return Value(f"(SELECT {column.sql} FROM {relation.sql})", column.type, f"scalarsubquery({outer})")
+    return Value(f"(SELECT {column.value} FROM {relation.sql})", column.type, f"scalarsubquery({outer})")
 
 
 @handles(exp.Exists)
@@ -62,8 +62,8 @@ def _in(expressions: Expressions, node: exp.In) -> Value:
     fields = ", ".join(f"'{value.label or f'_{i}'}', {value.name}" for i, value in enumerate(tested))
     shown = tested[0].name if len(tested) == 1 else f"named_struct({fields})"
     sql = f"(({left}) IN (SELECT {right} FROM {relation.sql}))"
-    chooses_rows, negations = logical_context(node)
-    if not chooses_rows:
+    chooser, negations = logical_context(node)
+    if chooser is None:
         # As a value, Spark makes both IN and NOT IN false where the standard makes them null.
         sql = f"coalesce({sql}, {'true' if negations % 2 else 'false'})"
     return Value(sql, t.BOOLEAN, f"({shown} IN (listquery({outer})))")

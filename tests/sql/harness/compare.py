@@ -144,7 +144,7 @@ class Embedded:
                 line = f"on {table['rows'][index]}: got {result!r}, not {answer['values'][index]!r}"
                 found.append(Failure(line) if isinstance(result, Failed) else line)
         if isinstance(together, Failed) and not found and REFUSED not in together:
-            found.append(f"fails on all rows together, though on no single one: {together}")
+            found.append(Failure(f"fails on all rows together, though on no single one: {together}"))
         for index in fails:
             found += _must_fail(run([index]), f"on {table['rows'][index]}: Spark fails")
         return found

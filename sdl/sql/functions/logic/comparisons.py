@@ -8,6 +8,7 @@ from sdl.sql.rules.call import Call
 from sdl.sql.rules.casts import cast
 from sdl.sql.rules.coercion import common_type, comparison_type
 from sdl.sql.rules.registry import define, rule
+from sdl.sql.rules.row_numbers import uncast
 from sdl.sql.rules.sorting import sortable
 from sdl.sql.rules.templates import let
 from sdl.sql.rules.value import Value
@@ -54,7 +55,7 @@ def _compare(call: Call) -> str:
         return f"({left} {_NULL_SAFE[call.name]} {right})"
     if t.is_nested(left.type):
         return f"({sortable(left, left.type)} {call.name} {sortable(right, right.type)})"
-    return f"({left} {call.name} {right})"
+    return f"({uncast(left.sql)} {call.name} {right})"
 
 
 @rule("between", "any, any, any -> boolean")

@@ -1,0 +1,68 @@
+"""The words of Spark's grammar that `lexing` must know."""
+
+QUERY_WORDS = {"SELECT", "WITH", "VALUES", "FROM"}
+SYNTAX_WORDS = QUERY_WORDS | {
+    *("ALL", "AND", "AS", "BETWEEN", "CASE", "CUBE", "DISTINCT", "DIV", "ELSE", "EXCEPT", "FOR", "GROUP"),
+    *("HAVING", "IN", "INTERSECT", "JOIN", "LATERAL", "LIMIT", "MINUS", "NOT", "NULLS", "OFFSET", "ON", "OR"),
+    *("OVER", "PIVOT", "QUALIFY", "ROLLUP", "TABLESAMPLE", "THEN", "UNION", "UNPIVOT", "USING", "WHEN"),
+    "WHERE",
+}
+SUBTOTALS = ("ROLLUP", "CUBE")
+MATCH_WORDS = {"LIKE", "ILIKE", "RLIKE", "REGEXP"}
+CLAUSE_WORDS = {"FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "UNION"}
+TYPED_LITERALS = {"DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"}
+ARGUMENT_WORDS = {
+    "EXTRACT": ("FROM",),
+    "OVERLAY": ("PLACING", "FROM", "FOR"),
+    "POSITION": ("IN",),
+    "SUBSTR": ("FROM", "FOR"),
+    "SUBSTRING": ("FROM", "FOR"),
+    "TRIM": ("FROM",),
+}
+TRIM_SIDES = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
+PLAIN_NAMES = {
+    *(
+        "ALTER",
+        "ARRAY",
+        "ASOF",
+        "CONNECT_BY_ROOT",
+        "CREATE",
+        "DESCRIBE",
+        "DROP",
+        "FETCH",
+        "GLOB",
+        "GRANT",
+        "ISNULL",
+    ),
+    *("LIST", "LOCK", "MAP", "NOTNULL", "NULLABLE", "OBJECT", "OVERLAPS", "RETURNING", "REVOKE", "ROLLBACK"),
+    *("STRAIGHT_JOIN", "STRUCT", "XOR"),
+    *(
+        "CURRENT_CATALOG",
+        "CURRENT_DATE",
+        "CURRENT_DATETIME",
+        "CURRENT_ROLE",
+        "CURRENT_SCHEMA",
+        "CURRENT_TIME",
+    ),
+    *("CURRENT_TIMESTAMP", "CURRENT_USER", "IF", "INTERVAL", "LOCALTIME", "LOCALTIMESTAMP", "SESSION_USER"),
+}
+"""They mean something to sqlglot, but in a Spark query they are names."""
+NAMES_TOO = {"ANY", "CUBE", "LIMIT", "OFFSET", "RANGE", "ROLLUP", "VALUES", "WINDOW"}
+"""They are names where an operand must come and one of `AFTER_OPERAND` follows."""
+AFTER_OPERAND = {
+    *",)]=<>/%[",
+    "",
+    "!=",
+    "<>",
+    "<=",
+    ">=",
+    "||",
+    "AS",
+    "ASC",
+    "DESC",
+    "FROM",
+    "IN",
+    "IS",
+    *CLAUSE_WORDS,
+}
+SPECIAL = {*SYNTAX_WORDS, *MATCH_WORDS, *TRIM_SIDES, *TYPED_LITERALS, *PLAIN_NAMES, "PLACING"}
