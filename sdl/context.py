@@ -40,6 +40,10 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     phase: Phase
     overwrite_all_allowed: frozenset[str] = frozenset()
     """IDs from `global.allowOverwriteAllPartitionsWithoutPartitionValues`."""
+    checked_on_read: frozenset[str] = frozenset()
+    """IDs of the objects that have checks, and no action in the config that writes them."""
+    input_counts_wanted: frozenset[str] = frozenset()
+    """IDs of the objects whose readers ask how many rows the writer has read."""
     cancelled: threading.Event = msgspec.field(default_factory=threading.Event)
     memo: dict[Any, Any] = {}
     """What one phase has found out and a later one can use, such as a sampled download."""

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from sdl.actions.conditions import ExecutionCondition, MetricsCondition
+from sdl.actions.freshness import require_fresh
 from sdl.actions.subfeed import SubFeed
 from sdl.config.catalog import Catalog
+from sdl.config.diagnostics import Problems
 from sdl.config.model import ConfigObject, Entity, Ref
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, Metrics, SaveMode, Writable, WriteRequest
+from sdl.dataobjects.changes import TransactionalTable
 from sdl.errors import SdlError
 from sdl.storage.partitions import Partitions, restrict
 
@@ -41,6 +44,15 @@ class NoData(Exception):
     """The input is absent, so the action is skipped."""
 
 
+class Refused(Problems):
+    """Checks have failed, so nothing was published."""
+
+    def __init__(self, problems: Sequence[SdlError], feeds: Feeds) -> None:
+        super().__init__(problems)
+        self.feeds = feeds
+        """For their metrics."""
+
+
 class Action(Entity, frozen=True, kw_only=True):
     kind: ClassVar[str] = "Action"
     capability: ClassVar[str] = "an action"
@@ -50,9 +62,13 @@ class Action(Entity, frozen=True, kw_only=True):
         {
             "CopyAction": "sdl.actions.copy",
             "CustomDataFrameAction": "sdl.actions.custom",
+            "DeduplicateAction": "sdl.actions.keyed.actions",
             "FileTransferAction": "sdl.actions.transfer",
+            "HistorizeAction": "sdl.actions.keyed.actions",
         },
     )
+
+    keeps_history: ClassVar[bool] = False
 
     metadata: ActionMetadata = ActionMetadata()
     """Describes the action, and names its feed."""
@@ -71,12 +87,27 @@ class Action(Entity, frozen=True, kw_only=True):
         raise NotImplementedError
 
     @property
+    def all_outputs(self) -> Sequence[Ref[Writable]]:
+        """With the objects that receive the outputs' rejected rows, in the order of publishing."""
+        return self.outputs
+
+    @property
     def consumes_inputs(self) -> bool:
         """Whether it removes what it has read."""
         return False
 
     def save_mode(self, output: Writable) -> SaveMode:
         return output.default_save_mode
+
+    def write_mode(self, output: Writable) -> SaveMode:
+        """As `save_mode`, for any of `all_outputs`."""
+        return self.save_mode(output)
+
+    def is_optional(self, id: str) -> bool:
+        return False
+
+    def require_fresh(self, context: Context, source: DataObject) -> None:
+        require_fresh(context, source, self.is_optional(source.id), self.consumes_inputs)
 
     def problems(self) -> Iterator[SdlError]:
         for role, references in (("input", self.inputs), ("output", self.outputs)):
@@ -87,6 +118,9 @@ class Action(Entity, frozen=True, kw_only=True):
                 seen.add(reference.id)
 
     def linked_problems(self) -> Iterator[SdlError]:
+        for output in self.outputs:
+            if self.save_mode(output.target) == "Merge":
+                yield from merge_problems(output)
         if self.execution_condition:
             yield from self.execution_condition.input_problems([reference.id for reference in self.inputs])
 
@@ -104,6 +138,9 @@ class Action(Entity, frozen=True, kw_only=True):
     def execute(self, context: Context, feeds: Feeds) -> Outcome:
         if reason := self._reason_to_skip(context, feeds):
             return self._skipped(reason)
+        for input in self.inputs:
+            if feeds[input.id].is_start or feeds[input.id].skipped:
+                self.require_fresh(context, input.target)
         try:
             return Outcome(self.run(context, feeds))
         except NoData as absent:
@@ -117,7 +154,7 @@ class Action(Entity, frozen=True, kw_only=True):
         return next((f"its input {id} was skipped" for id, feed in feeds.items() if feed.skipped), None)
 
     def _skipped(self, reason: str) -> Outcome:
-        return Outcome({reference.id: SubFeed(skipped=True) for reference in self.outputs}, reason)
+        return Outcome({reference.id: SubFeed(skipped=True) for reference in self.all_outputs}, reason)
 
     def check_metrics(self, context: Context, metrics: Mapping[str, Metrics], skipped: bool = False) -> None:
         if self.metrics_fail_condition:
@@ -128,4 +165,14 @@ class Action(Entity, frozen=True, kw_only=True):
         if RUN_ID_COLUMN in output.partition_columns:
             run_id = {RUN_ID_COLUMN: str(context.run.run_id)}
             partitions = tuple({**partition, **run_id} for partition in partitions or ({},))
-        return WriteRequest(self.save_mode(output), restrict(partitions, output.partition_columns))
+        return WriteRequest(self.write_mode(output), restrict(partitions, output.partition_columns))
+
+
+def merge_problems(output: Ref[Writable]) -> Iterator[SdlError]:
+    target = output.target
+    if not isinstance(target, TransactionalTable):
+        message = f"saveMode Merge needs a table, but {target.label} is a {type(target).__name__}"
+        yield SdlError(message, output.id.span, "make it a DeltaLakeTableDataObject, or use Append")
+    elif not target.primary_key:
+        message = f"rows are matched by key, but {target.label} has no primary key"
+        yield SdlError(message, output.id.span, "give it table.primaryKey = [<columns>]")

@@ -29,7 +29,8 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
     main_input_id: Text | None = None
     """The input whose partition values count; by default, the last with the most partition columns."""
     main_output_id: Text | None = None
-    """One of the outputs. All are written and checked alike."""
+    """The output that the action's `expectations` count; by default, the last with the most partition
+    columns."""
     input_ids_to_ignore_filter: tuple[Text, ...] = ()
     """Inputs that are read whole, whatever the partition values."""
     optional_input_ids: tuple[Text, ...] = ()
@@ -69,7 +70,7 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
     def _chain_problems(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> Iterator[SdlError]:
         results: list[str] = []
         for transformer in self.steps:
-            place = Place(list(dict.fromkeys([*inputs, *results])), outputs)
+            place = Place(list(dict.fromkeys([*inputs, *results])), outputs, primary_key=self._primary_key)
             problems = [*_view_clashes(place.input_names), *transformer.problems_at(place)]
             yield from problems
             names = transformer.result_names(place)
@@ -77,6 +78,11 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
                 return
             results += names
         yield from (chain.missing_output(id, results, id.span) for id in outputs if id not in results)
+
+    @property
+    def _primary_key(self) -> Sequence[Text]:
+        listed = (output for output in self.outputs if self.main_output_id in (None, output.id))
+        return next((output.target.primary_key for output in listed), ())
 
     def main_input(self, feeds: Feeds) -> FrameSource:
         sources = [reference.target for reference in reversed(self.inputs)]
@@ -89,6 +95,11 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
             ),
         )
 
+    @property
+    def main_output(self) -> FrameTarget:
+        targets = (reference.target for reference in reversed(self.outputs))
+        return max(targets, key=lambda t: (t.id == self.main_output_id, len(t.partition_columns)))
+
     def reads_whole(self, id: str) -> bool:
         return id in self.input_ids_to_ignore_filter
 
@@ -99,7 +110,7 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
         self, context: Context, frames: Mapping[str, Frame], partitions: Partitions
     ) -> dict[str, Frame]:
         ids = [reference.target.id for reference in self.outputs]
-        results = chain.apply_many_to_many(context, self.steps, frames, ids, partitions)
+        results = chain.apply_many_to_many(context, self.steps, frames, ids, partitions, self._primary_key)
         for reference in self.outputs:
             if reference.id not in results:
                 raise chain.missing_output(reference.id, list(results), reference.id.span)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from sdl.actions.base import Feeds, NoData
 from sdl.config.model import Ref
 from sdl.context import Context
-from sdl.dataobjects.base import FrameSource, Metrics, Reading, Selection
+from sdl.dataobjects.base import FrameSource, Reading, Selection
 from sdl.engines.base import Frame
-from sdl.engines.frames import count_rows, union_by_name
+from sdl.engines.frames import union_by_name
 from sdl.errors import SdlError
 from sdl.storage.partitions import Partitions, restrict
 from sdl.transformers.chain import Undetermined
@@ -99,12 +98,6 @@ class Inputs:
                 raise NoData(_absence(reference.target))
             readings[reference.target.id] = reading or Reading(self._stand_in(reference))
         return readings
-
-    def counts(self, readings: Mapping[str, Reading]) -> Metrics:
-        counts: Metrics = {
-            f"count#{id}": count_rows(self._context.engine, r.frame) for id, r in readings.items()
-        }
-        return {**counts, "count#mainInput": counts[f"count#{self._main.id}"]}
 
 
 def _absence(source: FrameSource) -> str:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from msgspec.structs import replace
 
 from sdl.actions.base import Action, Feeds
 from sdl.actions.frame_inputs import Inputs
-from sdl.actions.loaders import Load, Loader, PlainLoader
+from sdl.actions.gate import Gate, Staged
+from sdl.actions.loaders import Load, Loader, PlainLoader, merge_loader
+from sdl.actions.save_options import SaveModeMergeOptions
 from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Ref
 from sdl.context import Context, log
-from sdl.dataobjects.base import FrameSource, FrameTarget, FrameWrite, Reading
-from sdl.engines.base import Frame
+from sdl.dataobjects.base import FrameSource, FrameTarget, FrameWrite, Reading, SaveMode, Writable
+from sdl.engines.base import NO_COLUMNS, Frame
 from sdl.errors import SdlError
+from sdl.quality.rules import ActionExpectation
 from sdl.storage.partitions import Partitions
 from sdl.transformers.base import TransformerBase
 from sdl.transformers.chain import Undetermined, unless_guessed
@@ -24,6 +28,8 @@ from sdl.transformers.chain import Undetermined, unless_guessed
 class FrameAction(Action, frozen=True, kw_only=True):
     break_data_frame_lineage: bool = False
     """Reads all stored rows of an input, even where it would take just those that this run appended."""
+    expectations: tuple[ActionExpectation, ...] = ()
+    """Compare the rows of the main output with those of the main input, before anything is published."""
 
     @property
     def inputs(self) -> Sequence[Ref[FrameSource]]:
@@ -32,6 +38,37 @@ class FrameAction(Action, frozen=True, kw_only=True):
     @property
     def outputs(self) -> Sequence[Ref[FrameTarget]]:
         raise NotImplementedError
+
+    @property
+    def all_outputs(self) -> Sequence[Ref[FrameTarget]]:
+        # Rejected rows are published first: a failure in between may repeat them, but cannot lose them.
+        linked = (output.target for output in self.outputs if hasattr(output, "target"))
+        return [*(target.rejects_id for target in linked if target.rejects_id), *self.outputs]
+
+    @property
+    def main_output(self) -> FrameTarget:
+        return self.outputs[0].target
+
+    def _rejecting_to(self, rejects: Writable) -> FrameTarget | None:
+        targets = (output.target for output in self.outputs if hasattr(output, "target"))
+        return next((t for t in targets if t.rejects_id and t.rejects_id.id == rejects.id), None)
+
+    def write_mode(self, output: Writable) -> SaveMode:
+        origin = self._rejecting_to(output)
+        if origin is None:
+            return self.save_mode(output)
+        if output.is_given("save_mode"):
+            return output.default_save_mode
+        # Rejected rows are kept for as long as the rows that came with them.
+        is_alike = list(origin.partition_columns) == list(output.partition_columns)
+        return "Overwrite" if is_alike and self.save_mode(origin).startswith("Overwrite") else "Append"
+
+    def loader_of(self, output: FrameTarget) -> Loader:
+        return (
+            PlainLoader(output, self.write_mode(output))
+            if self._rejecting_to(output)
+            else self.loader(output)
+        )
 
     @property
     def steps(self) -> Sequence[TransformerBase]:
@@ -44,16 +81,14 @@ class FrameAction(Action, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def loader(self, output: FrameTarget) -> Loader:
-        return PlainLoader(output, self.save_mode(output))
+        mode = self.save_mode(output)
+        return merge_loader(output, SaveModeMergeOptions()) if mode == "Merge" else PlainLoader(output, mode)
 
     def main_input(self, feeds: Feeds) -> FrameSource:
         return self.inputs[0].target
 
     def reads_whole(self, id: str) -> bool:
         """Whether the input ignores partition values and increments."""
-        return False
-
-    def is_optional(self, id: str) -> bool:
         return False
 
     def after_publishing(self, context: Context, readings: Mapping[str, Reading]) -> None:
@@ -90,33 +125,47 @@ class FrameAction(Action, frozen=True, kw_only=True):
         return self.accepted(context, inputs.preview(), inputs.partitions)
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
+        inputs = Inputs(self, context, feeds)
+        gate = Gate(self, context, feeds, inputs.partitions)
         try:
-            frames = self.plan(context, feeds)
+            frames = gate.admit({id: Reading(frame) for id, frame in inputs.preview().items()})
+            frames = self.accepted(context, frames, inputs.partitions)
         except Undetermined as reason:
             log.info("%s: its columns are checked in exec, as %s", self.typed_label, reason)
-            frames = {}
-        inputs = Inputs(self, context, feeds)
-        return {
-            r.target.id: self._forecast(context, r.target, frames.get(r.id), inputs) for r in self.outputs
-        }
+            return {r.target.id: self._forecast(context, inputs, r.target).feed for r in self.all_outputs}
+        return gate.guard(frames, partial(self._forecast, context, inputs))
 
     def _forecast(
-        self, context: Context, output: FrameTarget, frame: Frame | None, inputs: Inputs
-    ) -> SubFeed:
-        request, loader = self.write_request(context, output, inputs.partitions), self.loader(output)
+        self,
+        context: Context,
+        inputs: Inputs,
+        output: FrameTarget,
+        frame: Frame | None = None,
+        withheld: Frame | None = None,
+    ) -> Staged:
+        request, loader = self.write_request(context, output, inputs.partitions), self.loader_of(output)
         schema, guessed = None, bool(frame and frame.guessed)
         try:
             with output.blamed():
-                schema = loader.check(context, Load(frame, request, inputs.partial)) if frame else None
+                schema = (
+                    loader.check(
+                        context, Load(frame, request, inputs.partial, read_partitions=inputs.partitions)
+                    )
+                    if frame
+                    else None
+                )
         except SdlError as error:
             if not frame or unless_guessed(error, context, [frame]) is error:
                 raise
         forecast = Forecast(lambda: schema, guessed)
-        return SubFeed(partitions=request.partitions, appended=loader.passes_increment, forecast=forecast)
+        feed = SubFeed(partitions=request.partitions, appended=loader.passes_increment, forecast=forecast)
+        handed = frame.schema if frame else NO_COLUMNS
+        empty = partial(context.engine.empty, guessed=guessed)
+        return Staged(feed, partial(empty, handed), partial(empty, schema or handed))
 
     def run(self, context: Context, feeds: Feeds) -> Feeds:
         # In one order for everyone, so that two actions never wait for each other's lock.
-        outputs = sorted((reference.target for reference in self.outputs), key=lambda output: output.id)
+        outputs = sorted((reference.target for reference in self.all_outputs), key=lambda output: output.id)
         with ExitStack() as open_writes:
             # The locks come first: what an action reads can depend on what its outputs hold.
             writes: dict[str, FrameWrite] = {}
@@ -125,29 +174,32 @@ class FrameAction(Action, frozen=True, kw_only=True):
                     writes[output.id] = open_writes.enter_context(output.open_write(context))
             inputs = Inputs(self, context, feeds)
             readings = inputs.read()
-            frames = {id: reading.frame for id, reading in readings.items()}
-            frames = self.accepted(context, frames, inputs.partitions)
-            results = {o.id: self._stage(context, o, writes[o.id], frames[o.id], inputs) for o in outputs}
-            if self.metrics_fail_condition and "count#" in self.metrics_fail_condition.text:
-                counts = inputs.counts(readings)  # They cost another scan, so only on demand.
-                for result in results.values():
-                    result.metrics.update(counts)
-            self.check_metrics(context, {id: result.metrics for id, result in results.items()})
+            gate = Gate(self, context, feeds, inputs.partitions)
+            frames = self.accepted(context, gate.admit(readings), inputs.partitions)
+            results = gate.guard(frames, partial(self._stage, context, inputs, writes))
             context.stop_if_cancelled()
-            for output in outputs:
+            for output in (reference.target for reference in self.all_outputs):
                 with output.blamed():
                     results[output.id] = replace(results[output.id], added=writes[output.id].publish())
             self.after_publishing(context, readings)
         return results
 
     def _stage(
-        self, context: Context, output: FrameTarget, write: FrameWrite, frame: Frame, inputs: Inputs
-    ) -> SubFeed:
-        request, loader = self.write_request(context, output, inputs.partitions), self.loader(output)
-        rows = loader.stage(context, write, Load(frame, request, inputs.partial))
-        return SubFeed(
+        self,
+        context: Context,
+        inputs: Inputs,
+        writes: Mapping[str, FrameWrite],
+        output: FrameTarget,
+        frame: Frame,
+        withheld: Frame | None,
+    ) -> Staged:
+        request, loader = self.write_request(context, output, inputs.partitions), self.loader_of(output)
+        write = writes[output.id]
+        rows = loader.stage(context, write, Load(frame, request, inputs.partial, withheld, inputs.partitions))
+        feed = SubFeed(
             partitions=request.partitions,
             appended=loader.passes_increment,
             rows=[rows] if rows and loader.passes_increment else (),
             metrics=dict(write.metrics),
         )
+        return Staged(feed, write.staged_rows, write.rows_after)

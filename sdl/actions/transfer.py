@@ -3,9 +3,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Self
+from typing import Self, cast
 
 from sdl.actions.base import RUN_ID_COLUMN, Action, Feeds
+from sdl.actions.checks import Checks
 from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Parsed, Ref, Text
 from sdl.config.user_code import UserCode
@@ -114,6 +115,12 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
         forecast = Forecast(
             cache(lambda: target.schema_after_transfer(context, samples, request)), samples=samples
         )
+        checks = Checks(self, context)
+        if feed.is_start:
+            checks.on_files_read(source, self._selection(feeds))
+        if target.has_checks and (schema := forecast.schema()):
+            no_rows = context.engine.empty(schema)
+            checks.on_write(target, request, no_rows, None, lambda: no_rows)
         appended = request.save_mode == "Append"
         return {target.id: SubFeed(partitions=request.partitions, appended=appended, forecast=forecast)}
 
@@ -122,11 +129,15 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
         with target.blamed(), target.open_transfer(context) as write:
             request = self.write_request(context, target, feeds[source.id].partitions)
             copies = self._targets(context, feeds)
+            checks = Checks(self, context)
+            files = cast(Sequence[StoredFile], [file for file, _, _ in copies])
+            checks.on_files_read(source, Selection(request.partitions, files))
             write.begin(request)
             for file, partition, name in copies:
                 with write.create(partition, name, self.overwrite) as stream, source.blamed():
                     source.copy_file(context, file, stream)
-            self.check_metrics(context, {target.id: write.metrics})
+            write.metrics |= checks.on_files_written(target, request, write)
+            checks.enforce({target.id: SubFeed(metrics=write.metrics)})
             context.stop_if_cancelled()
             added = write.publish()
         partitions = request.partitions or restrict(

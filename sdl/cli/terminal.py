@@ -67,7 +67,7 @@ def _closing_table(result: RunResult) -> Table:
     for id, action in actions.items():
         if id in notable:
             state = f"[{_COLOURS.get(action.state, 'default')}]{action.state}"
-            written = "\n".join(map(describe_metrics, action.metrics.values()))
+            written = "" if action.error else "\n".join(map(describe_metrics, action.metrics.values()))
             seconds = f"{action.seconds:.2f} s" if action.started else ""
             table.add_row(id, state, "\n".join(action.metrics), written, seconds)
     return table

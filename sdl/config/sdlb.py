@@ -3,6 +3,7 @@
 PACKAGE = "io.smartdatalake."
 
 TYPE_ALIASES = {
+    "UpsertAction": "DeduplicateAction",
     "ScalaClassSparkDfTransformer": "PythonDfTransformer",
     "ScalaClassGenericDfTransformer": "PythonDfTransformer",
     "ScalaClassSnowparkDfTransformer": "PythonDfTransformer",
@@ -14,7 +15,11 @@ TYPE_ALIASES = {
 TUNING_ATTRIBUTES = {
     "Global": ("enableHive", "kryoClasses", "memoryLogTimer", "shutdownHookLogger"),
     "FrameAction": ("persist",),
+    "UniqueKeyExpectation": ("approximate", "approximateRsd"),
+    "KeyedAction": ("mergeModeEnable",),
+    "DeduplicateAction": ("mergeModeAdditionalJoinPredicate",),
     "DeltaLakeTableConnection": ("checkDeltaLakeSparkOptions",),
+    "IcebergTableConnection": ("addFilesParallelism", "checkIcebergSparkOptions"),
     "HiveTableDataObject": ("analyzeTableAfterWrite", "dateColumnType", "numInitialHdfsPartitions"),
     "FileTransferAction": ("maxParallelism",),
     "SparkRepartition": ("keyCols",),
@@ -42,17 +47,7 @@ LACKING_TYPES = {
         f"there is no JVM to run Scala; {_PORT_TO_PYTHON}",
     ),
     **dict.fromkeys(("PythonCodeDfTransformer", "PythonCodeDfsTransformer"), _PORT_TO_PYTHON),
-    **dict.fromkeys(
-        (
-            "IcebergTableDataObject",
-            "AvroFileDataObject",
-        ),
-        _USE_PARQUET,
-    ),
-    **dict.fromkeys(
-        ("IcebergTableConnection",),
-        "use a HadoopFileConnection",
-    ),
+    "AvroFileDataObject": _USE_PARQUET,
     **dict.fromkeys(
         (
             "AccessTableDataObject",
@@ -81,13 +76,8 @@ LACKING_TYPES = {
         ("ActionsExporterDataObject", "DataObjectsExporterDataObject"), "use sdl config --format json"
     ),
     "PKViolatorsDataObject": "look for repeated keys with sdl sql",
-    **dict.fromkeys(
-        ("DeduplicateAction", "UpsertAction", "HistorizeAction"),
-        "append with a CopyAction, and pick each key's rows in SQL",
-    ),
     "CustomFileAction": "read the files as a RawFileDataObject and use a PythonDfTransformer",
     "CustomScriptAction": "run the script before or after sdl",
-    "SaveModeMergeOptions": "use SaveModeGenericOptions",
 }
 
 LACKING_ATTRIBUTES = {
@@ -105,7 +95,6 @@ LACKING_ATTRIBUTES = {
     "Action": {
         "agentId": "run sdl on that machine",
         "executionMode": _SELECT_PARTITIONS,
-        "expectations": "use metricsFailCondition",
     },
     "CustomDataFrameAction": {"recursiveInputIds": "write to a second object"},
     "FileDataObject": {"acl": _SET_RIGHTS, "housekeepingMode": "remove old partition folders yourself"},

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
 from typing import BinaryIO, ClassVar, Literal, NamedTuple, Protocol
 
 from sdl.config.catalog import Catalog
-from sdl.config.model import Entity, Metadata, Text
+from sdl.config.duration import Duration
+from sdl.config.model import Entity, Metadata, Ref, Text
 from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
+from sdl.quality.rules import Constraint, Metric, ObjectExpectation
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, Partitions
 
 SaveMode = Literal[
-    "Overwrite", "Append", "Error", "Ignore", "OverwriteOptimized", "OverwritePreserveDirectories"
+    "Overwrite", "Append", "Merge", "Error", "Ignore", "OverwriteOptimized", "OverwritePreserveDirectories"
 ]
-Metrics = dict[str, int | float | bool | str | None]
+Metrics = dict[str, Metric]
 
 
 class DataObject(Entity, frozen=True, kw_only=True):
@@ -31,6 +34,7 @@ class DataObject(Entity, frozen=True, kw_only=True):
             "CsvFileDataObject": "sdl.dataobjects.file_types",
             "DeltaLakeTableDataObject": "sdl.dataobjects.tables.delta",
             "HiveTableDataObject": "sdl.dataobjects.tables.hive",
+            "IcebergTableDataObject": "sdl.dataobjects.tables.iceberg",
             "JsonFileDataObject": "sdl.dataobjects.file_types",
             "ParquetFileDataObject": "sdl.dataobjects.file_types",
             "RawFileDataObject": "sdl.dataobjects.file_types",
@@ -41,6 +45,27 @@ class DataObject(Entity, frozen=True, kw_only=True):
 
     metadata: Metadata = Metadata()
     """Describes the object."""
+    constraints: tuple[Constraint, ...] = ()
+    """Conditions on each row. They are checked before a write is published, or on read if no action
+    writes the object."""
+    expectations: tuple[ObjectExpectation, ...] = ()
+    """Conditions on metrics of the rows, checked when the constraints are."""
+    rejects_id: Ref[FrameTarget] | None = None
+    """An object that receives the rows that break a constraint, with the column `dl_reject_reason`,
+    while the others are written."""
+    max_reject_share: float | None = None
+    """The share of a write's rows, from 0 to 1, that may be rejected; above it the action fails.
+    Without one, it fails only if every row is rejected."""
+    max_age: Duration | None = None
+    """Reading fails if the newest file, or a table's last commit, is older than this, such as `26h`."""
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.constraints or self.expectations)
+
+    def last_change(self, context: Context) -> datetime | None:
+        """When data last arrived; None if there is none."""
+        raise NotImplementedError
 
     @property
     def partition_columns(self) -> Sequence[str]:
@@ -175,6 +200,11 @@ class FileWrite(Write, Protocol):
     def create(
         self, partition: Partition, name: str, overwrite: bool
     ) -> AbstractContextManager[BinaryIO]: ...
+
+    def staged_files(self) -> Sequence[StoredFile]: ...
+
+    def files_after(self) -> Sequence[StoredFile]:
+        """All files of the object as they will be once this write is published."""
 
 
 class FileTarget(Writable, frozen=True, kw_only=True):

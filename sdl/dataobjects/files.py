@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from typing import BinaryIO, ClassVar, Self, cast
@@ -41,7 +41,7 @@ from sdl.errors import SdlError, did_you_mean
 from sdl.sql import types
 from sdl.sql.schemas import require_column, require_distinct_names, unite, without
 from sdl.sql.types import Field, Schema
-from sdl.storage.folder import Folder, Listing, StoredFile, last_modified
+from sdl.storage.folder import Folder, Listing, StoredFile
 from sdl.storage.location import Location, join_uri
 from sdl.storage.staging import staging
 
@@ -183,10 +183,7 @@ class FileDataObject(
         return listing
 
     def last_change(self, context: Context) -> datetime | None:
-        files, _, commit = self.folder.list()
-        if not files and commit and commit.empty:
-            return datetime.fromtimestamp(commit.time, UTC)
-        return last_modified(files)
+        return self.folder.last_change()
 
     def assumed_schema(self) -> Schema | None:
         declared = self.schema or self.schema_min

@@ -15,7 +15,7 @@ class Dag:
         """From the ID of a data object to those of actions."""
         self.readers: dict[str, list[str]] = defaultdict(list)
         for action in self.actions.values():
-            for output in action.outputs:
+            for output in action.all_outputs:
                 self.writers[output.id].append(action.id)
             for input in action.inputs:
                 self.readers[input.id].append(action.id)
@@ -24,7 +24,7 @@ class Dag:
             for id, action in self.actions.items()
         }
         self.successors = {
-            id: list(dict.fromkeys(r for output in action.outputs for r in self.readers[output.id]))
+            id: list(dict.fromkeys(r for output in action.all_outputs for r in self.readers[output.id]))
             for id, action in self.actions.items()
         }
 

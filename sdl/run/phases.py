@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from graphlib import TopologicalSorter
 from queue import SimpleQueue
 
-from sdl.actions.base import Action, Feeds
+from sdl.actions.base import Action, Feeds, Refused
 from sdl.actions.subfeed import SubFeed, united
 from sdl.context import Context, Phase, log
 from sdl.dataobjects.base import DataObject, Metrics
@@ -51,12 +51,13 @@ class Phases:
         try:
             yield result
         except Exception as error:
-            result.feeds = {}
+            result.feeds = error.feeds if isinstance(error, Refused) else {}
             if context.cancelled.is_set():
                 result.state, result.message = "CANCELLED", "the run was interrupted"
             else:
-                result.error = _as_sdl_error(error, action)
-                result.state, result.message = "FAILED", str(result.error)
+                causes = error.problems if isinstance(error, Refused) else [error]
+                result.errors = [_as_sdl_error(cause, action) for cause in causes]
+                result.state, result.message = "FAILED", "\n".join(map(str, result.errors))
                 self.result.failed_phase = phase
             log.error("%s: %s %s", label, phase, result.state.lower())
         else:
@@ -100,7 +101,8 @@ class Phases:
                 for input in action.inputs:
                     if not self._dag.writers[input.id]:
                         test_once(input.target, input.target.prepare_read)
-                for output in action.outputs:
+                        action.require_fresh(context, input.target)
+                for output in action.all_outputs:
                     test_once(output.target, output.target.prepare_write)
                 action.prepare(context)
 

@@ -19,7 +19,7 @@ from sdl.connections import Connection
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError, did_you_mean
 from sdl.hocon import Object
-from sdl.run import safety
+from sdl.run import checks, safety
 from sdl.run.dag import Dag
 from sdl.run.settings import Global
 
@@ -91,6 +91,7 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
     dag = Dag(entity for entity in entities.built.values() if isinstance(entity, Action))
     problems += dag.cycle_problems()
     problems += safety.name_clashes(objects)
+    problems += checks.problems(dag, objects)
     problems += safety.target_problems(
         dag, objects, {str(path): f"the config {path}" for path in files.paths}
     )

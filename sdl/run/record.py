@@ -104,5 +104,5 @@ def _action_state(run: RunFacts, dag: Dag, id: str, result: ActionResult) -> dic
             for id, feed in result.feeds.items()
         ],
         "inputIds": [input.id for input in dag.actions[id].inputs],
-        "outputIds": [output.id for output in dag.actions[id].outputs],
+        "outputIds": [output.id for output in dag.actions[id].all_outputs],
     }

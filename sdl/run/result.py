@@ -24,8 +24,13 @@ class ActionResult(msgspec.Struct):
     seconds: float = 0.0
     """Of exec."""
     message: str | None = None
-    error: SdlError | None = None
+    errors: list[SdlError] = []
+    """Several checks can fail together."""
     feeds: Feeds = {}
+
+    @property
+    def error(self) -> SdlError | None:
+        return self.errors[0] if self.errors else None
 
     @property
     def metrics(self) -> dict[str, Metrics]:
@@ -41,7 +46,7 @@ class RunResult(msgspec.Struct):
     @property
     def errors(self) -> list[SdlError]:
         """Without repeats, as several actions can meet one broken object."""
-        errors = (result.error for result in self.actions.values() if result.error)
+        errors = (error for result in self.actions.values() for error in result.errors)
         return list({str(error): error for error in errors}.values())
 
     def root_cause(self) -> str:

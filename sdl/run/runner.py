@@ -30,7 +30,9 @@ def _select(pipeline: Pipeline, selector: str) -> Dag:
 
 def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
     selected = _select(pipeline, request.feed_sel)
-    targets = list({o.id: o.target for action in selected.actions.values() for o in action.outputs}.values())
+    targets = list(
+        {o.id: o.target for action in selected.actions.values() for o in action.all_outputs}.values()
+    )
     state = {str(request.state_folder / name): "the state folder" for name in ("current", "succeeded")}
     problems = [
         *request.problems(selected),

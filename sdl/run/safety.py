@@ -49,9 +49,9 @@ def name_clashes(objects: Iterable[DataObject]) -> Iterator[SdlError]:
 
 def selection_problems(dag: Dag) -> Iterator[SdlError]:
     for action in dag.actions.values():
-        for output in action.outputs:
+        for output in action.all_outputs:
             writers = dag.writers[output.id]
-            replaces = action.save_mode(output.target).startswith("Overwrite")
+            replaces = action.write_mode(output.target).startswith("Overwrite")
             if replaces and len(writers) > 1 and not output.target.partition_columns:
                 others = [id for id in writers if id != action.id]
                 later = dag.with_downstream([action.id])

@@ -31,7 +31,7 @@ _PREFIXES: dict[str, Callable[[Dag, Matcher], set[str]]] = {
         _where(dag, lambda a: any(matches(input.id) for input in a.inputs))
     ),
     "endWithDataObjectIds": lambda dag, matches: dag.with_upstream(
-        _where(dag, lambda a: any(matches(output.id) for output in a.outputs))
+        _where(dag, lambda a: any(matches(output.id) for output in a.all_outputs))
     ),
 }
 

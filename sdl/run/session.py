@@ -8,6 +8,7 @@ from sdl.config.diagnostics import Problems
 from sdl.config.model import Entity
 from sdl.context import Context, RunFacts
 from sdl.engines.scratch import Scratch
+from sdl.run import checks
 from sdl.run.pipeline import Pipeline
 
 
@@ -35,6 +36,8 @@ def open_context(
             run=run,
             phase="Exec",
             overwrite_all_allowed=frozenset(reference.id for reference in allowed),
+            checked_on_read=checks.checked_on_read(pipeline.dag, pipeline.data_objects.values()),
+            input_counts_wanted=checks.input_counts_wanted(pipeline.dag),
         )
     finally:
         engine.close()

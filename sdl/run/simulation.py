@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from sdl.actions.base import Refused
 from sdl.actions.frames import FrameAction
+from sdl.actions.gate import Gate, Staged
+from sdl.actions.loaders import Load
+from sdl.actions.subfeed import SubFeed
 from sdl.config.diagnostics import ConfigError
 from sdl.context import Context
-from sdl.dataobjects.base import FrameSource
+from sdl.dataobjects.base import FrameSource, FrameTarget, Metrics, Reading
 from sdl.engines.base import Frame
 from sdl.engines.frames import union_by_name
 from sdl.errors import SdlError, did_you_mean
@@ -34,7 +39,6 @@ def simulate(
     with open_context(pipeline, selector) as context:
         engine = context.engine
         frames: dict[str, Frame] = {}
-        parts: dict[str, list[pa.Table]] = {}
         tables: dict[str, pa.Table] = {}
         for action in actions:
             try:
@@ -45,18 +49,35 @@ def simulate(
                         frames[source.id] = (
                             _given(context, source, inputs) if written is None else engine.from_arrow(written)
                         )
-                own = {reference.target.id: frames[reference.id] for reference in action.inputs}
-                for id, frame in action.accepted(context, own, partitions).items():
-                    parts.setdefault(id, []).append(engine.to_arrow(frame))
-                    tables[id] = parts[id][0]
-                    if len(parts[id]) > 1:
-                        tables[id] = engine.to_arrow(
-                            union_by_name(engine, list(map(engine.from_arrow, parts[id])))
-                        )
+                own = {reference.target.id: Reading(frames[reference.id]) for reference in action.inputs}
+                gate = Gate(action, context, dict.fromkeys(own, SubFeed()), partitions, simulated=True)
+                accepted = action.accepted(context, gate.admit(own), partitions)
+                gate.guard(accepted, partial(_keep, context, action, partitions, tables))
             except SdlError as error:
-                error.owner = error.owner or action.label
+                for cause in error.problems if isinstance(error, Refused) else [error]:
+                    cause.owner = cause.owner or action.label
                 raise
         return tables
+
+
+def _keep(
+    context: Context,
+    action: FrameAction,
+    partitions: Partitions,
+    tables: dict[str, pa.Table],
+    output: FrameTarget,
+    frame: Frame,
+    withheld: Frame | None,
+) -> Staged:
+    """An object holds what all its writers have given it."""
+    engine, load = context.engine, Load(frame, action.write_request(context, output, partitions))
+    table = engine.to_arrow(action.loader_of(output).simulate(context, load))
+    rows = engine.from_arrow(table)
+    metrics: Metrics = {"count": table.num_rows, "records_written": table.num_rows}
+    if output.id in tables:
+        table = engine.to_arrow(union_by_name(engine, [engine.from_arrow(tables[output.id]), rows]))
+    tables[output.id] = table
+    return Staged(SubFeed(metrics=metrics), lambda: rows, lambda: engine.from_arrow(table))
 
 
 def _problems(pipeline: Pipeline, selected: Dag, inputs: Mapping[str, Any]) -> list[SdlError]:

@@ -99,6 +99,13 @@ class Folder:
         listing.files.sort(key=lambda file: file.name)
         return listing
 
+    def last_change(self) -> datetime | None:
+        """That of the newest file, or of the write that left none."""
+        files, _, commit = self.list()
+        if not files and commit and commit.empty:
+            return datetime.fromtimestamp(commit.time, UTC)
+        return last_modified(files)
+
     def _collect(self, listing: Listing, wanted: PartitionFilter) -> None:
         filesystem, path = self.location.filesystem, self.location.path
         if filesystem.isfile(path):

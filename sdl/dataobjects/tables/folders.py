@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from sdl.context import Context
 from sdl.dataobjects import remembered, save_modes
@@ -71,6 +72,9 @@ class FolderStore(Store):
 
     def snapshot(self, context: Context) -> Snapshot | None:
         return folder_snapshot(context, self.folder)
+
+    def last_commit(self, context: Context) -> datetime | None:
+        return self.folder.last_change()
 
     def arranged(self, schema: Schema) -> Schema:
         last = (field for column in self.folder.columns if (field := schema.find(column)))

@@ -57,7 +57,7 @@ class DuckDbEngine:
         return DuckFrame(f"SELECT * FROM {_own(frame).name} AS renamed({columns})", schema, [_own(frame)])
 
     def from_rows(self, rows: Sequence[Mapping[str, Any]], schema: Schema) -> Frame:
-        document = quote_text(msgspec.json.encode(rows).decode())
+        document = quote_text(msgspec.json.encode(rows, enc_hook=str).decode())
         typed = f"CAST({document}::JSON AS {duckdb_type(schema)}[])"
         return DuckFrame(f"SELECT _row.* FROM (SELECT unnest({typed}) AS _row)", schema)
 
@@ -76,9 +76,13 @@ class DuckDbEngine:
     def materialize(self, frame: Frame) -> tuple[Frame, int]:
         from sdl.engines.formats import ParquetFormat
 
+        if (count := _own(frame).kept_rows) is not None:
+            return frame, count
         written = self.write(frame, ParquetFormat(), str(self._session.scratch.new_folder()))
         kept = FileSet(ParquetFormat(), tuple(DataFile(file.path, file.size) for file in written.files))
-        return self.scan(kept, frame.schema), written.rows
+        rows = _own(self.scan(kept, frame.schema))
+        rows.ordered, rows.kept_rows = _own(frame).ordered, written.rows
+        return rows, written.rows
 
     def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
         frames = {view: _own(frame) for view, frame in views.items()}

@@ -54,6 +54,8 @@ class DuckFrame:
         """Rows in memory, which take the place of `sql`."""
         self.diagnose = diagnose
         """Gives a better error for a failed query, if this frame is the cause."""
+        self.kept_rows: int | None = None
+        """Their number, if the rows are materialized."""
 
     @property
     def sql(self) -> str:

@@ -1,0 +1,167 @@
+"""Holds what an action reads and writes to the constraints and expectations of those objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from sdl.actions.base import Action, Feeds, Refused
+from sdl.actions.subfeed import SubFeed
+from sdl.context import Context
+from sdl.dataobjects.base import DataObject, FileWrite, FrameSource, Metrics, Reading, Selection, WriteRequest
+from sdl.engines.base import Frame
+from sdl.errors import SdlError
+from sdl.quality.report import Report
+from sdl.quality.rules import Constraint, Subject
+from sdl.storage.folder import StoredFile, is_unchanged
+from sdl.storage.partitions import Partitions, restrict
+from sdl.transformers.chain import unless_guessed
+
+if TYPE_CHECKING:
+    from sdl.quality.inspection import Inspection
+
+Rows = Callable[[], Frame]
+"""Made only if a check needs them."""
+
+
+def subject_of(data: DataObject, partitions: Partitions = ()) -> Subject:
+    columns = data.partition_columns
+    return Subject(data.id, data.primary_key, columns, restrict(partitions, columns))
+
+
+def whole(context: Context, source: FrameSource, part: Frame) -> Frame:
+    with source.blamed():
+        reading = source.read(context, Selection())
+    return reading.frame if reading else part
+
+
+class Checks:
+    """Those of one action in one phase. They gather failures, so that all are reported together."""
+
+    def __init__(self, action: Action, context: Context) -> None:
+        self._action = action
+        self._context = context
+        self._failures: list[SdlError] = []
+        self._files: list[StoredFile] = []
+        self.input_metrics: Metrics = {}
+
+    def report(self, owner: str) -> Report:
+        return Report(owner, self._failures)
+
+    @contextmanager
+    def judging(self, data: DataObject, rows: Frame) -> Iterator[None]:
+        try:
+            with data.blamed():
+                yield
+        except SdlError as error:
+            if unless_guessed(error, self._context, [rows]) is error:
+                raise
+
+    def _inspection(self, subject: Subject, report: Report) -> Inspection:
+        from sdl.quality.inspection import Inspection
+
+        return Inspection(self._context, subject, report)
+
+    def on_read(
+        self, source: FrameSource, reading: Reading, partitions: Partitions, all_rows: Rows
+    ) -> int | None:
+        """Gives the number of rows, if a check has counted them."""
+        if source.id not in self._context.checked_on_read:
+            return None
+        self._files += reading.files
+        report = self.report(source.label)
+        inspection = self._inspection(subject_of(source, partitions), report)
+        count = self._inspect(source, inspection, source.constraints, reading.frame, None, all_rows)
+        self.input_metrics |= {f"{name}#{source.id}": value for name, value in report.metrics.items()}
+        return count
+
+    def on_write(
+        self, output: DataObject, request: WriteRequest, rows: Frame, count: int | None, rows_after: Rows
+    ) -> Metrics:
+        """Constraints are left out where failing rows have been set aside."""
+        report, merges = self.report(output.label), request.save_mode == "Merge"
+        subject = subject_of(output, request.partitions)
+        subject = subject._replace(
+            use="history" if self._action.keeps_history else "merge" if merges else "write"
+        )
+        replaces_all = request.save_mode.startswith("Overwrite") and not output.partition_columns
+        is_whole = replaces_all and not self._action.keeps_history
+        constraints = () if output.rejects_id else output.constraints
+        inspection = self._inspection(subject, report)
+        self._inspect(output, inspection, constraints, rows, count, None if is_whole else rows_after)
+        return report.metrics
+
+    def _rows_in(self, data: DataObject, selection: Selection) -> Reading | None:
+        """None if nothing is checked: there is nothing to copy, or no rule."""
+        if not (data.has_checks and isinstance(data, FrameSource)) or selection.files == []:
+            return None
+        with data.blamed():
+            return data.read(self._context, selection)
+
+    def on_files_read(self, source: DataObject, selection: Selection) -> None:
+        if source.id in self._context.checked_on_read and (reading := self._rows_in(source, selection)):
+            assert isinstance(source, FrameSource)
+            self.on_read(
+                source, reading, selection.partitions, lambda: whole(self._context, source, reading.frame)
+            )
+            self.refuse_if_failed({reference.target.id: SubFeed() for reference in self._action.outputs})
+
+    def on_files_written(self, target: DataObject, request: WriteRequest, write: FileWrite) -> Metrics:
+        """The staged files are read as the target's readers would read them."""
+        staged = self._rows_in(target, Selection(files=write.staged_files()))
+        if staged is None:
+            return {}
+
+        def rows_after() -> Frame:
+            return (self._rows_in(target, Selection(files=write.files_after())) or staged).frame
+
+        return self.on_write(target, request, staged.frame, None, rows_after)
+
+    def _inspect(
+        self,
+        data: DataObject,
+        inspection: Inspection,
+        constraints: Sequence[Constraint],
+        rows: Frame,
+        count: int | None,
+        all_rows: Rows | None,
+    ) -> int | None:
+        """Without `all_rows`, the rows are all that there are, and both scopes share a scan."""
+        planned = inspection.plan(data.expectations)
+        with self.judging(data, rows):
+            of_job = [p for p in planned if p.scope != "All" or all_rows is None]
+            count = inspection.check(rows, count, constraints, of_job)
+            if all_rows and (of_all := [p for p in planned if p.scope == "All"]):
+                inspection.check(all_rows(), None, (), of_all)
+        return count
+
+    @contextmanager
+    def keeping_failures(self) -> Iterator[None]:
+        """An error that bad rows may have caused does not hide what is known of them."""
+        try:
+            yield
+        except SdlError as error:
+            if not self._failures:
+                raise
+            raise Refused([*self._failures, error], {}) from error
+
+    def refuse_if_failed(self, results: Feeds) -> None:
+        for feed in results.values():
+            feed.metrics.update(self.input_metrics)
+        if self._failures:
+            raise Refused(self._failures, results)
+
+    def enforce(self, results: Feeds) -> None:
+        """The last step before publishing."""
+        if self._context.phase != "Exec":
+            return
+        for file in self._files:
+            if not is_unchanged(file):
+                self._failures.append(SdlError(f"{file.path} changed after it was checked", hint="run again"))
+        metrics = {id: {**feed.metrics, **self.input_metrics} for id, feed in results.items()}
+        try:
+            self._action.check_metrics(self._context, metrics)
+        except SdlError as error:
+            self._failures.append(error)
+        self.refuse_if_failed(results)
