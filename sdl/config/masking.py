@@ -30,7 +30,7 @@ _IN_FREE_TEXT = (
 _URL = r"(?i)(?:://|jdbc:)[^\s\"]*|###CLEAR#.+?###"
 _SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)"
 _LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
-_HEADERS_KEY = r"(?i)headers$"
+_HEADERS_KEY = r"(?i)headers$|^header\."
 _ASSIGNMENT = (
     rf"(?i)(?:{_SECRET_WORD}|\bcookie)\"?[ \t]*[=:][ \t]*\"*"
     r"(?P<value>(?<=\")(?:[^\"\\]|\\.)*|[^\"]+?(?=\s*(?:[,}]|$)))"
@@ -114,6 +114,8 @@ def _credentials(value: Value, kind: str | None = None, parent: str = "") -> Ite
             own = None if parent in _SECTIONS else _key_kind(key)
             if key in ("key", "keyVariable", "key-variable") and _is_about_encryption(value):
                 own = "secret"
+            if key == "header" and isinstance(item, Object):  # Otherwise it is CSV's option.
+                own = "headers"
             yield from _credentials(item, inherited or own, key)
     elif isinstance(value, Array):
         for item in value.items:

@@ -16,6 +16,7 @@ class Connection(Entity, frozen=True, kw_only=True):
             "DeltaLakeTableConnection": "sdl.connections.tables",
             "HadoopFileConnection": "sdl.connections.files",
             "HiveTableConnection": "sdl.connections.tables",
+            "IcebergTableConnection": "sdl.connections.iceberg",
         },
     )
 

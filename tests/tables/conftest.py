@@ -3,7 +3,12 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-KINDS = ["DeltaLakeTableDataObject", "HiveTableDataObject", "TickTockHiveTableDataObject"]
+KINDS = [
+    "DeltaLakeTableDataObject",
+    "IcebergTableDataObject",
+    "HiveTableDataObject",
+    "TickTockHiveTableDataObject",
+]
 
 
 class Lake:

@@ -47,7 +47,7 @@ def test_a_change_rewrites_only_the_files_with_removed_rows(lake, layout):
 
     assert [(id, until.year) for id, until, _ in lake.rows()] == [(1, 9999), (2, 2024), (3, 2024), (4, 9999)]
     with writing(lake) as (engine, write):
-        live = [file.stored.name for file in write.base.files]
+        live = [file.stored.path.removeprefix(f"{lake.path}/") for file in write.base.files]
         assert untouched in live and first[0] not in live and len(live) == 4
         assert sorted(row[0] for row in engine.rows(write.existing(OPEN))) == [1, 4]
 

@@ -117,6 +117,9 @@ ODD_VALUES = [
 
 @pytest.mark.parametrize("values", ODD_VALUES, ids=lambda values: type(values[0]).__name__)
 def test_partition_values_come_back_and_can_be_overwritten(lake, values):
+    if lake.kind == "IcebergTableDataObject" and isinstance(values[0], float):
+        assert "a double" in lake.load({"id": [1], "p": values[:1]}, BY_P, status=3)
+        return
     for start in (0, 100):
         columns = {"id": list(range(start, start + len(values))), "p": values}
         lake.load(columns, BY_P)

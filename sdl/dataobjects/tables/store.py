@@ -11,7 +11,7 @@ from sdl.context import Context
 from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.compaction import FILE_BYTES
 from sdl.dataobjects.tables.evolution import only_adds
-from sdl.engines.base import DataFile, FileSet, Frame
+from sdl.engines.base import DataFile, FileSet, Frame, Written
 from sdl.engines.formats import ParquetFormat
 from sdl.engines.frames import conform
 from sdl.sql import types
@@ -37,6 +37,8 @@ class TableFile(NamedTuple):
     """By lower-case name of a timestamp column: an instant that no value exceeds, where known."""
     statistics: Mapping[str, Mapping[str, str]] = {}
     """Of a staged file, as the engine reported them."""
+    hidden: tuple[str | None, ...] = ()
+    """The format's own partition values. Rows that differ in them never share a file."""
 
     def may_reach(self, column: str, instant: datetime) -> bool:
         return self.latest.get(column.lower(), instant) >= instant
@@ -79,6 +81,10 @@ class Snapshot:
         """The live rows of some of its files. `located` adds the `LOCATOR`, which counts `self.files`."""
         numbers = self.file_numbers if located else None
         return scan_files(context, files, self.schema, self.partition_columns, numbers)
+
+    def still_has(self, file: TableFile) -> bool:
+        """An earlier version's file may have been vacuumed."""
+        return bool(file.stored.location.filesystem.exists(file.stored.path))
 
     def check_write(self, schema: Schema, removes_rows: bool) -> None:
         """Raises if a write of plain Parquet files would break a feature of the table."""
@@ -124,8 +130,16 @@ class Store:
         """The columns in the order that a read gives. Raises for one that the format cannot hold."""
         return schema
 
-    def file_format(self, base: Snapshot | None, schema: Schema) -> ParquetFormat:
-        return ParquetFormat(file_bytes=FILE_BYTES)
+    def write(
+        self, context: Context, base: Snapshot | None, frame: Frame, folder: str, columns: Sequence[str]
+    ) -> Written:
+        """Data files, in a staging folder. A file's `hidden` values follow those of the partition columns."""
+        filesystem = self.folder.location.remote_filesystem
+        return context.engine.write(frame, ParquetFormat(file_bytes=FILE_BYTES), folder, columns, filesystem)
+
+    def carried_over(self, base: Snapshot, schema: Schema, kept: Sequence[TableFile]) -> Sequence[TableFile]:
+        """Those of the files that a commit keeps whose rows have to be written again."""
+        return () if base.fits_files(schema) else kept
 
     def file_name(self, write_id: str, number: int) -> str:
         return f"data-{write_id}-{number:05}.parquet"

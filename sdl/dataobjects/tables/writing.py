@@ -110,7 +110,7 @@ class ParquetTableWrite:
         bound = _OPEN_ROWS if end and end.type == types.TIMESTAMP else None
         with_open_rows = rows.rows_per_file(self._engine, self.existing(bound)) if bound else {}
         self._removed += worth_merging(
-            (file, file.stored.size, (*file.stored.partition.values(), number in with_open_rows))
+            (file, file.stored.size, (*file.stored.partition.values(), file.hidden, number in with_open_rows))
             for number, file in enumerate(stored.files)
             if admits(file.stored.partition)
         )
@@ -118,6 +118,7 @@ class ParquetTableWrite:
             self._table.check_writable(self._context, stored, self._schema, removes_rows=False)
             self._changes_rows = False
             self._rewrite(stored.scan(self._context, self._removed), bound)
+            self._rewrite_misfits(bound)
             modified = self._staging.backdate(file.stored for file in self._removed)
             self._rewritten = [
                 f._replace(stored=f.stored._replace(modified=modified)) for f in self._rewritten
@@ -130,7 +131,7 @@ class ParquetTableWrite:
 
     def _rewrite_misfits(self, bound: Bound | None) -> None:
         """Other readers expect the table's types in every file."""
-        if not self._stored.fits_files(self._schema) and (kept := self._kept()):
+        if kept := self._store.carried_over(self._stored, self._schema, self._kept()):
             self._removed += kept
             self._rewrite(self._stored.scan(self._context, kept), bound)
 
@@ -146,19 +147,15 @@ class ParquetTableWrite:
         self._batches += 1
         folder = f"{staging.path}/{self._batches}"
         location.filesystem.makedirs(folder)
-        written = self._engine.write(
-            conform(self._engine, frame, self._schema),
-            self._store.file_format(self.base, self._schema),
-            location.full_name(folder),
-            columns,
-            location.remote_filesystem,
-        )
+        frame = conform(self._engine, frame, self._schema)
+        written = self._store.write(self._context, self.base, frame, location.full_name(folder), columns)
         files = []
         for file in (file for file in written.files if file.rows):
-            partition = canonical(dict(zip(columns, file.partition, strict=True)), self._schema)
+            values, hidden = file.partition[: len(columns)], file.partition[len(columns) :]
+            partition = canonical(dict(zip(columns, values, strict=True)), self._schema)
             self._store.check_partition(partition)
             staging.add(file.path, partition, self._store.file_name(staging.id, len(staging.files)))
-            files.append(TableFile(staging.files[-1], file.rows, statistics=file.statistics))
+            files.append(TableFile(staging.files[-1], file.rows, statistics=file.statistics, hidden=hidden))
         return files
 
     @property

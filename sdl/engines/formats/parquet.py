@@ -31,3 +31,6 @@ class ParquetFormat(Format, frozen=True, kw_only=True):
     compression: str = "snappy"
     file_bytes: int | None = None
     """A file is closed once it is about this large."""
+    field_ids: tuple[tuple[tuple[str, ...], int], ...] = ()
+    """For every field or none: its lower-case path and its ID. Arrays have an `element`, maps a `key` and
+    a `value`."""

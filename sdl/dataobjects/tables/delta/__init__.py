@@ -2,34 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from sdl.config.model import Count, Ref, Text
 from sdl.connections.tables import DeltaLakeTableConnection
 from sdl.context import Context
-from sdl.dataobjects.base import WriteRequest
-from sdl.dataobjects.increments import Increment, IncrementalSource
-from sdl.dataobjects.tables.base import ParquetTable
+from sdl.dataobjects.increments import Increment
 from sdl.dataobjects.tables.store import Snapshot
-from sdl.errors import SdlError
-from sdl.sql import types
-from sdl.sql.types import Schema
-from sdl.storage.partitions import Partitions
+from sdl.dataobjects.tables.versioned import VersionedTable
 
 if TYPE_CHECKING:
+    from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
     from sdl.dataobjects.tables.delta.store import DeltaStore
 
 _WEEK = 7 * 24
-_OTHER_OPTIONS = {
-    "mergeschema": "set allowSchemaEvolution",
-    "overwriteschema": "set allowSchemaEvolution",
-    "replacewhere": "give --partition-values, or use saveMode Merge",
-}
 
 
-class DeltaLakeTableDataObject(ParquetTable, IncrementalSource, frozen=True, kw_only=True):
+class DeltaLakeTableDataObject(VersionedTable, frozen=True, kw_only=True):
     """A Delta Lake table, found by its folder."""
 
     connection_id: Ref[DeltaLakeTableConnection] | None = None
@@ -49,55 +40,18 @@ class DeltaLakeTableDataObject(ParquetTable, IncrementalSource, frozen=True, kw_
             properties.setdefault(
                 "delta.deletedFileRetentionDuration", f"interval {self.retention_period} hours"
             )
-        return DeltaStore(self.uri, self.partitions, properties, self._option("usermetadata"))
+        return DeltaStore(self.uri, self.partitions, properties, self.option("usermetadata"))
 
     @property
     def retention_hours(self) -> int | None:
         return self.retention_period
 
-    def _option(self, name: str) -> Text | None:
-        return next((value for key, value in self.options.items() if key.lower() == name), None)
+    def unknown_option(self, key: str) -> str | None:
+        if key.lower() == "usermetadata" or key.startswith("delta."):
+            return None
+        return "the options are partitionOverwriteMode, userMetadata and delta.* table properties"
 
-    def problems(self) -> Iterator[SdlError]:
-        yield from super().problems()
-        for key, value in self.options.items():
-            if key.lower() == "partitionoverwritemode":
-                if value.lower() not in ("static", "dynamic"):
-                    yield SdlError(f'{key} is "static" or "dynamic", not "{value}"', value.span)
-            elif key.lower() != "usermetadata" and not key.startswith("delta."):
-                known = "the options are partitionOverwriteMode, userMetadata and delta.* table properties"
-                hint = _OTHER_OPTIONS.get(key.lower(), known)
-                yield SdlError(f'sdl does not support the option "{key}"', value.span, hint)
-
-    def planned_schema(
-        self, context: Context, base: Snapshot | None, schema: Schema, request: WriteRequest
-    ) -> Schema | None:
-        mode = self._option("partitionoverwritemode")
-        if mode and mode.lower() == "static" and self.partitions:
-            if request.save_mode == "Overwrite" and not request.partitions:
-                message = "a static Overwrite without partition values would delete every partition"
-                raise SdlError(message, mode.span, "give --partition-values, or remove the option")
-        return super().planned_schema(context, base, schema, request)
-
-    def check_writable(
-        self, context: Context, base: Snapshot | None, schema: Schema, removes_rows: bool
-    ) -> None:
-        super().check_writable(context, base, schema, removes_rows)
-        for column in self.partitions if context.engine.settings.time_zone != "UTC" else ():
-            if (field := schema.find(column)) and field.type == types.TIMESTAMP:
-                message = f'cannot partition by the timestamp "{column}" in a time zone other than UTC'
-                raise SdlError(message, column.span, "partition by a date or a string")
-
-    def read_since(self, context: Context, state: str | None, partitions: Partitions) -> Increment:
+    def increment(self, context: Context, now: Snapshot, state: str | None) -> Increment:
         from sdl.dataobjects.tables.delta.increments import read_since
-        from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 
-        now = self.snapshot(context)
-        if now is None:
-            return Increment(None, state or "")
-        if not isinstance(now, DeltaSnapshot):
-            hint = "write to it once, or read it as a ParquetFileDataObject"
-            raise SdlError(f"{self.uri} holds plain Parquet files, which have no versions", hint=hint)
-        if self.schema_min:
-            self.schema_min.require_in(now.schema, "schemaMin", exactly=False)
-        return read_since(context, self.store, now, state)
+        return read_since(context, self.store, cast("DeltaSnapshot", now), state)

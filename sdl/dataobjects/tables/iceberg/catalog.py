@@ -1,0 +1,194 @@
+"""Finds the latest version of an Iceberg table: in its catalog, or else in its folder."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import msgspec
+import sqlalchemy
+from pyiceberg.catalog import Catalog, MetastoreCatalog, load_catalog
+from pyiceberg.catalog.sql import IcebergTables, SqlCatalog
+from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
+from pyiceberg.io import PY_IO_IMPL, FileIO, InputFile, OutputFile, OutputStream
+from pyiceberg.io.fsspec import FsspecInputFile, FsspecOutputFile
+from pyiceberg.serializers import Compressor
+from pyiceberg.table import StaticTable, Table
+
+from sdl.errors import SdlError
+from sdl.storage.location import Location, StorageError, canonical
+
+EMBEDDED_CATALOG = "metadata/catalog.db"
+_FILES = {PY_IO_IMPL: f"{__name__}.Files"}
+
+
+class _DurableFile(io.FileIO):
+    def close(self) -> None:
+        if not self.closed:
+            os.fsync(self.fileno())
+        super().close()
+
+
+class _LocalOutput(FsspecOutputFile):
+    def create(self, overwrite: bool = False) -> OutputStream:
+        """After a power cut, the catalog must not name a file that is still empty."""
+        path = Location.of(self.location).path
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return io.BufferedWriter(_DurableFile(path, "w" if overwrite else "x"))
+
+
+class Files(FileIO):
+    """Lets the library reach the metadata in the way that the engine reaches the data."""
+
+    def new_input(self, location: str) -> InputFile:
+        return FsspecInputFile(location, Location.of(location).filesystem)
+
+    def new_output(self, location: str) -> OutputFile:
+        place = Location.of(location)
+        return (_LocalOutput if place.is_local else FsspecOutputFile)(location, place.filesystem)
+
+    def delete(self, location: str | InputFile | OutputFile) -> None:
+        place = Location.of(location if isinstance(location, str) else location.location)
+        with suppress(FileNotFoundError):
+            place.filesystem.rm_file(place.path)
+
+
+FILES = Files()
+
+
+def logged_name(location: Location, path: str) -> str:
+    """How the metadata names a file. Readers unescape nothing, but end a URI at `#` and `?`."""
+    return f"file://{path}" if location.is_local and not {"#", "?"} & set(path) else location.full_name(path)
+
+
+@contextmanager
+def library_errors(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except SdlError:
+        raise
+    except Exception as error:  # The library's errors and those of its catalogs have no common root.
+        cause = str(error).partition("\n")[0]
+        raise StorageError(f"{subject}: {type(error).__name__}: {cause}") from error
+
+
+class _Dated(msgspec.Struct, rename="kebab"):
+    last_updated_ms: int
+
+
+class CatalogEntry:
+    """One table's entry. Without properties, the catalog is a SQLite file in the table's own folder."""
+
+    def __init__(
+        self, location: Location, catalog: str, db: str, name: str, properties: Mapping[str, str]
+    ) -> None:
+        self.location = location
+        self.is_embedded = not properties
+        self.subject = f"the Iceberg table {db}.{name}"
+        self._catalog, self._db, self._name = catalog, db, name
+        database = sqlalchemy.URL.create("sqlite", database=f"{location.path}/{EMBEDDED_CATALOG}")
+        self._properties = {**_FILES, **(properties or {"uri": database.render_as_string()})}
+        self._dates: dict[str, int] = {}
+
+    @property
+    def _sqlite_file(self) -> str | None:
+        uri = self._properties.get("uri", "")
+        return sqlalchemy.make_url(uri).database if uri.startswith("sqlite") else None
+
+    def _open(self, create: bool) -> Catalog:
+        properties = {"init_catalog_tables": str(create), **self._properties}
+        if self.is_embedded:  # `load_catalog` would mix in the library's own config files.
+            return SqlCatalog("default", **properties)
+        return load_catalog(self._catalog, **properties)
+
+    def identifier(self, catalog: Catalog) -> tuple[str, ...]:
+        if isinstance(catalog, SqlCatalog) and self.is_embedded:
+            # Its one table may have got its name from another config.
+            with catalog.engine.connect() as connection:
+                names = sqlalchemy.select(IcebergTables.table_namespace, IcebergTables.table_name)
+                if found := connection.execute(names).first():
+                    return tuple(found)
+        levels = [self._db] if isinstance(catalog, MetastoreCatalog) else self._db.split(".")
+        return (*levels, self._name)
+
+    def registered(self) -> Table | None:
+        """Creates nothing."""
+        with library_errors(self.subject):
+            if (file := self._sqlite_file) and not os.path.exists(file):
+                return None
+            with self._open(create=False) as catalog:
+                if isinstance(catalog, SqlCatalog):
+                    if not sqlalchemy.inspect(catalog.engine).has_table(IcebergTables.__tablename__):
+                        return None
+                return self.load(catalog)
+
+    def load(self, catalog: Catalog) -> Table | None:
+        try:
+            return catalog.load_table(self.identifier(catalog))
+        except (NoSuchTableError, NoSuchNamespaceError):
+            return None
+        except FileNotFoundError as error:
+            missing = str(error.filename)
+            if canonical(missing).startswith(canonical(str(self.location))) and not self.metadata_files():
+                return None  # Its folder was deleted.
+            hint = "Iceberg names its files in full, so a table that was moved has to be moved back"
+            raise StorageError(f"the catalog names {missing}, which is gone", hint=hint) from error
+
+    def forget(self, catalog: Catalog) -> None:
+        """Drops the entry of a table whose folder was deleted."""
+        with suppress(FileNotFoundError):
+            catalog.table_exists(self.identifier(catalog))
+            return
+        catalog.drop_table(self.identifier(catalog))
+
+    def latest(self) -> Table | None:
+        table = self.registered()
+        if table and not self.is_embedded:
+            return table
+        with library_errors(self.subject):
+            if table is None and (files := self.metadata_files()):
+                # Numbers in the names start anew when a table is dropped and made again.
+                newest = max(files, key=lambda path: (self._date_of(path), path))
+                table = StaticTable.from_metadata(logged_name(self.location, newest), _FILES)
+        if table and not self.is_at(table.location()):
+            raise StorageError(
+                f"the table at {self.location} is a copy, which names the files in {table.location()}",
+                hint="set path to the original, or delete the copy",
+            )
+        return table
+
+    def is_at(self, uri: str) -> bool:
+        return canonical(str(Location.of(uri))) == canonical(str(self.location))
+
+    def metadata_files(self) -> list[str]:
+        found = self.location.filesystem.find(f"{self.location.path}/metadata", maxdepth=1)
+        return [path for path in found if path.endswith(".metadata.json")]
+
+    def _date_of(self, path: str) -> int:
+        if path not in self._dates:
+            with (
+                self.location.filesystem.open(path) as stream,
+                Compressor.get_compressor(path).stream_decompressor(stream) as plain,
+            ):
+                content = plain.read()
+            if not content:  # Its writer has only just begun, or died then.
+                return -1
+            self._dates[path] = msgspec.json.decode(content, type=_Dated).last_updated_ms
+        return self._dates[path]
+
+    def open_for_commit(self) -> Catalog:
+        if file := self._sqlite_file:
+            os.makedirs(os.path.dirname(os.path.abspath(file)), exist_ok=True)
+        # The writers of other tables may be setting up the same catalog: two tables, then the namespace.
+        for _ in range(3):
+            with suppress(sqlalchemy.exc.DBAPIError):
+                return self._set_up()
+        return self._set_up()
+
+    def _set_up(self) -> Catalog:
+        catalog = self._open(create=True)
+        if not catalog.namespace_exists(namespace := self.identifier(catalog)[:-1]):
+            catalog.create_namespace_if_not_exists(namespace)
+        return catalog

@@ -1,0 +1,90 @@
+"""Expires old snapshots, and deletes the files that only they needed."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable
+
+from pyiceberg.table import Table
+from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.table.refs import SnapshotRefType
+from pyiceberg.table.snapshots import Snapshot, ancestors_of
+
+from sdl.context import Context
+from sdl.dataobjects.tables.iceberg.catalog import FILES
+from sdl.dataobjects.tables.iceberg.snapshot import live_entries
+from sdl.storage.location import Location, canonical
+
+_DEFAULT_AGE_MS = 5 * 24 * 3600 * 1000
+_STRAY_SECONDS = 24 * 3600
+"""A younger file may be that of a writer on another machine, who holds no lock."""
+_OWN_NAME = re.compile(r"/data-[0-9a-f]{22}-\d+\.parquet$")
+
+
+def _retained(metadata: TableMetadata, hours: int | None) -> set[int]:
+    """The snapshots that were made or current within the hours, and those that a tag or branch keeps."""
+    properties, now = metadata.properties, time.time() * 1000
+    age = int(properties.get("history.expire.max-snapshot-age-ms", _DEFAULT_AGE_MS))
+    age = age if hours is None else hours * 3600 * 1000
+    retained = {snapshot.snapshot_id for snapshot in metadata.snapshots if snapshot.timestamp_ms > now - age}
+    for earlier, later in zip(metadata.snapshot_log, metadata.snapshot_log[1:], strict=False):
+        if later.timestamp_ms > now - age:  # A reader may still be at it.
+            retained.add(earlier.snapshot_id)
+    for ref in metadata.refs.values():
+        retained.add(ref.snapshot_id)
+        if ref.snapshot_ref_type == SnapshotRefType.BRANCH:
+            fewest = ref.min_snapshots_to_keep or int(
+                properties.get("history.expire.min-snapshots-to-keep", 1)
+            )
+            for depth, snapshot in enumerate(
+                ancestors_of(metadata.snapshot_by_id(ref.snapshot_id), metadata)
+            ):
+                if depth < fewest or snapshot.timestamp_ms > now - (ref.max_snapshot_age_ms or age):
+                    retained.add(snapshot.snapshot_id)
+    return retained
+
+
+def _files_of(context: Context, snapshots: Iterable[Snapshot]) -> set[str]:
+    """Each in the one spelling of its place."""
+    names, manifests = set(), {}
+    for snapshot in snapshots:
+        names.add(snapshot.manifest_list)
+        manifests.update({manifest.manifest_path: manifest for manifest in snapshot.manifests(FILES)})
+    names.update(manifests)
+    for manifest in manifests.values():
+        names.update(entry.data_file.file_path for entry in live_entries(context, manifest))
+    return set(map(_place, names))
+
+
+def _place(name: str) -> str:
+    return canonical(str(Location.of(name))).rstrip("/")
+
+
+def expire(context: Context, table: Table, hours: int | None, thorough: bool) -> int:
+    """Gives the number of deleted data files. No file outside the table's folder is the table's to delete."""
+    if table.properties.get("gc.enabled", "true").lower() != "true":
+        return 0
+    retained = _retained(table.metadata, hours)
+    expired = [snapshot for snapshot in table.snapshots() if snapshot.snapshot_id not in retained]
+    candidates = _files_of(context, expired) | (_strays(Location.of(table.location())) if thorough else set())
+    if expired:
+        table.maintenance.expire_snapshots().by_ids([snapshot.snapshot_id for snapshot in expired]).commit()
+    if not candidates:
+        return 0
+    inside = _place(table.location()) + "/"
+    unused = [name for name in candidates - _files_of(context, table.snapshots()) if name.startswith(inside)]
+    for name in unused:
+        FILES.delete(name)
+    return sum(not name.endswith(".avro") for name in unused)
+
+
+def _strays(location: Location) -> set[str]:
+    """Our own old data files, among them those of a write that died before its commit."""
+    found = location.filesystem.find(f"{location.path}/data")
+    return {
+        _place(location.full_name(path))
+        for path in found
+        if _OWN_NAME.search(path)
+        and location.filesystem.modified(path).timestamp() < time.time() - _STRAY_SECONDS
+    }
