@@ -2,10 +2,13 @@
 
 from typing import NamedTuple, Protocol
 
+from sdl.actions.save_options import SaveModeMergeOptions
 from sdl.context import Context
 from sdl.dataobjects.base import FrameTarget, FrameWrite, SaveMode, WriteRequest
+from sdl.dataobjects.changes import TransactionalTable
 from sdl.engines.base import Frame
 from sdl.sql.types import Schema
+from sdl.storage.partitions import Partitions
 
 
 class Load(NamedTuple):
@@ -15,6 +18,10 @@ class Load(NamedTuple):
     """The rows come from a part of the input, beyond what the request's partitions say."""
     withheld: Frame | None = None
     """Rows of the input that a quality check has set aside. Their keys are not gone."""
+    read_partitions: Partitions = ()
+    """The main input's partition values, also those that the output is not partitioned by."""
+    rebuild: bool = False
+    """The stored rows do not count, and the request overwrites them all."""
 
 
 class Loader(Protocol):
@@ -30,7 +37,10 @@ class Loader(Protocol):
         """In init: raises if the load cannot work, and gives the columns of a later read."""
 
     def stage(self, context: Context, write: FrameWrite, load: Load) -> Frame | None:
-        """Gives the load's rows, materialized, unless they are the write's `staged_rows`."""
+        """Gives the load's rows, unless they are the write's `staged_rows`. An increment is materialized."""
+
+    def simulate(self, context: Context, load: Load) -> Frame:
+        """The rows of the output, if it was empty before."""
 
 
 class PlainLoader(NamedTuple):
@@ -52,3 +62,13 @@ class PlainLoader(NamedTuple):
 
     def stage(self, context: Context, write: FrameWrite, load: Load) -> None:
         write.stage(load.frame, load.request)
+
+    def simulate(self, context: Context, load: Load) -> Frame:
+        return load.frame
+
+
+def merge_loader(output: FrameTarget, options: SaveModeMergeOptions) -> Loader:
+    from sdl.actions.keyed.merge import MergeLoader
+
+    assert isinstance(output, TransactionalTable)
+    return MergeLoader(output, options)

@@ -25,6 +25,8 @@ class Place(msgspec.Struct, frozen=True):
     output_ids: Sequence[str]
     previous: str | None = None
     """The name of the one-to-one transformer before it."""
+    primary_key: Sequence[Text] = ()
+    """That of the main output."""
 
     def options(self, is_exec: bool) -> dict[str, str]:
         options = {"isExec": str(is_exec).lower()}

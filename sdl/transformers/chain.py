@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from sdl.config.model import Text
 from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.errors import MissingColumn, SdlError, did_you_mean
@@ -33,22 +36,22 @@ def unless_guessed(error: SdlError, context: Context, inputs: Sequence[Frame]) -
     return error
 
 
-def places(transformers: Sequence[Transformer], input_id: str, output_id: str) -> Iterator[Place]:
-    previous = None
+def places(transformers: Sequence[Transformer], first: Place) -> Iterator[Place]:
+    place = first
     for transformer in transformers:
-        yield Place([input_id, previous] if previous else [input_id], [output_id], previous)
+        yield place
         previous = transformer.step_name
+        place = replace(first, input_names=[*first.input_names, previous], previous=previous)
 
 
 def apply_one_to_one(
     context: Context,
     transformers: Sequence[Transformer],
     frame: Frame,
-    ids: tuple[str, str],
+    first: Place,
     partitions: Partitions,
 ) -> Frame:
-    """`ids` are those of the input and the output."""
-    for transformer, place in zip(transformers, places(transformers, *ids), strict=True):
+    for transformer, place in zip(transformers, places(transformers, first), strict=True):
         frame = apply_step(transformer, frame, Step(context, place, partitions))
     return frame
 
@@ -66,12 +69,13 @@ def apply_many_to_many(
     frames: Mapping[str, Frame],
     output_ids: Sequence[str],
     partitions: Partitions,
+    primary_key: Sequence[Text],
 ) -> dict[str, Frame]:
     """Gives the results of all transformers by name, the latest of each."""
     results: dict[str, Frame] = {}
     for transformer in transformers:
         pool = {**frames, **results}
-        step = Step(context, Place(list(pool), output_ids), partitions)
+        step = Step(context, Place(list(pool), output_ids, primary_key=primary_key), partitions)
         try:
             results |= transformer.apply(pool, step)
         except SdlError as error:

@@ -13,7 +13,7 @@ from sdl.errors import SdlError
 from sdl.expressions import Expression
 from sdl.sql import build, types
 from sdl.sql.schemas import require_column
-from sdl.transformers.base import Step, Transformer
+from sdl.transformers.base import Place, Step, Transformer
 from sdl.transformers.queries import number, numbered, select, with_columns
 
 
@@ -98,16 +98,20 @@ class DeduplicateTransformer(Transformer, frozen=True, kw_only=True):
     ranking_expression: Ranking
     """The highest value wins, or the lowest if it ends in `asc`; null loses. Among equals, the row with
     the highest other values wins, from the first column on."""
-    primary_key_columns: tuple[Text, ...]
-    """The columns of the key."""
+    primary_key_columns: tuple[Text, ...] = ()
+    """The columns of the key; by default, the `table.primaryKey` of the main output."""
 
-    def problems(self) -> Iterator[SdlError]:
-        if not self.primary_key_columns:
-            yield SdlError('"primaryKeyColumns" is empty', self.span_of("primary_key_columns"))
+    def problems_at(self, place: Place) -> Iterator[SdlError]:
+        if not (self.primary_key_columns or place.primary_key):
+            message = '"primaryKeyColumns" is needed, as the output has no table.primaryKey'
+            yield SdlError(message, self.span_of("primary_key_columns"))
 
     def apply(self, frame: Frame, step: Step) -> Frame:
         fields, ranking = frame.schema.fields, self.ranking_expression
-        keys = [fields.index(require_column(frame.schema, n, "key column")) for n in self.primary_key_columns]
+        for problem in self.problems_at(step.place):  # Validation cannot see past a Python function.
+            raise problem
+        names = self.primary_key_columns or step.place.primary_key
+        keys = [fields.index(require_column(frame.schema, name, "key column")) for name in names]
         ranked = numbered(step, select(step, frame, [build.star(), ranking.tree()]))
         order = [
             exp.Ordered(this=number(len(fields)), desc=ranking.descending, nulls_first=ranking.nulls_first)

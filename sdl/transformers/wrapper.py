@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from sdl.config.model import Text
 from sdl.context import Context
 from sdl.engines.base import Frame
@@ -27,7 +29,7 @@ class DfTransformerWrapperDfsTransformer(MultiTransformer, frozen=True, kw_only=
     def problems_at(self, place: Place) -> Iterator[SdlError]:
         if unknown := list(self._unknown_names(place)):
             return iter(unknown)
-        places = (Place([name], place.output_ids) for name in self.result_names(place))
+        places = (replace(place, input_names=[name]) for name in self.result_names(place))
         return iter({str(p): p for own in places for p in self.transformer.problems_at(own)}.values())
 
     def _unknown_names(self, place: Place) -> Iterator[SdlError]:
@@ -44,6 +46,6 @@ class DfTransformerWrapperDfsTransformer(MultiTransformer, frozen=True, kw_only=
             raise error
         results = {}
         for name in self.result_names(step.place):
-            own = Step(step.context, Place([name], step.place.output_ids), step.partitions)
+            own = Step(step.context, replace(step.place, input_names=[name]), step.partitions)
             results[str(name)] = chain.apply_step(self.transformer, frames[name], own)
         return results

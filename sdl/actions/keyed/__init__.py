@@ -1,0 +1,1 @@
+"""Loads that change a table by its primary key: history, deduplication and merge."""
