@@ -30,10 +30,11 @@ def subject_of(data: DataObject, partitions: Partitions = ()) -> Subject:
     return Subject(data.id, data.primary_key, columns, restrict(partitions, columns))
 
 
-def whole(context: Context, source: FrameSource, part: Frame) -> Frame:
+def whole(context: Context, source: FrameSource, part: Reading) -> Frame:
+    """All rows of the source: the part's own frame if that is known to be all of them."""
     with source.blamed():
         reading = source.read(context, Selection())
-    return reading.frame if reading else part
+    return part.frame if reading is None or (part.files and part.files == reading.files) else reading.frame
 
 
 class Checks:
@@ -43,14 +44,18 @@ class Checks:
         self._action = action
         self._context = context
         self._failures: list[SdlError] = []
-        self._files: list[StoredFile] = []
+        self._files: dict[str, StoredFile] = {}
         self.input_metrics: Metrics = {}
 
     def report(self, owner: str) -> Report:
         return Report(owner, self._failures)
 
+    def rely_on(self, reading: Reading) -> None:
+        """Its files are read once for the checks and once for the write, so they must stay as they are."""
+        self._files |= {file.path: file for file in reading.files}
+
     @contextmanager
-    def judging(self, data: DataObject, rows: Frame) -> Iterator[None]:
+    def _judging(self, data: DataObject, rows: Frame) -> Iterator[None]:
         try:
             with data.blamed():
                 yield
@@ -69,7 +74,7 @@ class Checks:
         """Gives the number of rows, if a check has counted them."""
         if source.id not in self._context.checked_on_read:
             return None
-        self._files += reading.files
+        self.rely_on(reading)
         report = self.report(source.label)
         inspection = self._inspection(subject_of(source, partitions), report)
         count = self._inspect(source, inspection, source.constraints, reading.frame, None, all_rows)
@@ -79,17 +84,18 @@ class Checks:
     def on_write(
         self, output: DataObject, request: WriteRequest, rows: Frame, count: int | None, rows_after: Rows
     ) -> Metrics:
-        """Constraints are left out where failing rows have been set aside."""
+        """`count` is that of the rows, if it is known."""
         report, merges = self.report(output.label), request.save_mode == "Merge"
         subject = subject_of(output, request.partitions)
         subject = subject._replace(
             use="history" if self._action.keeps_history else "merge" if merges else "write"
         )
         replaces_all = request.save_mode.startswith("Overwrite") and not output.partition_columns
-        is_whole = replaces_all and not self._action.keeps_history
-        constraints = () if output.rejects_id else output.constraints
+        constraints = () if output.rejects_id else output.constraints  # Failing rows were set aside.
         inspection = self._inspection(subject, report)
-        self._inspect(output, inspection, constraints, rows, count, None if is_whole else rows_after)
+        self._inspect(
+            output, inspection, constraints, rows, count, (lambda: rows) if replaces_all else rows_after
+        )
         return report.metrics
 
     def _rows_in(self, data: DataObject, selection: Selection) -> Reading | None:
@@ -102,9 +108,7 @@ class Checks:
     def on_files_read(self, source: DataObject, selection: Selection) -> None:
         if source.id in self._context.checked_on_read and (reading := self._rows_in(source, selection)):
             assert isinstance(source, FrameSource)
-            self.on_read(
-                source, reading, selection.partitions, lambda: whole(self._context, source, reading.frame)
-            )
+            self.on_read(source, reading, selection.partitions, lambda: whole(self._context, source, reading))
             self.refuse_if_failed({reference.target.id: SubFeed() for reference in self._action.outputs})
 
     def on_files_written(self, target: DataObject, request: WriteRequest, write: FileWrite) -> Metrics:
@@ -125,15 +129,16 @@ class Checks:
         constraints: Sequence[Constraint],
         rows: Frame,
         count: int | None,
-        all_rows: Rows | None,
+        all_rows: Rows,
     ) -> int | None:
-        """Without `all_rows`, the rows are all that there are, and both scopes share a scan."""
+        """Where the rows are all that there are, both scopes share a scan."""
         planned = inspection.plan(data.expectations)
-        with self.judging(data, rows):
-            of_job = [p for p in planned if p.scope != "All" or all_rows is None]
-            count = inspection.check(rows, count, constraints, of_job)
-            if all_rows and (of_all := [p for p in planned if p.scope == "All"]):
-                inspection.check(all_rows(), None, (), of_all)
+        with self._judging(data, rows):
+            of_all = [p for p in planned if p.scope == "All"]
+            if not of_all or (everything := all_rows()) is rows:
+                return inspection.check(rows, count, constraints, planned)
+            count = inspection.check(rows, count, constraints, [p for p in planned if p.scope != "All"])
+            inspection.check(everything, None, (), of_all)
         return count
 
     @contextmanager
@@ -156,7 +161,7 @@ class Checks:
         """The last step before publishing."""
         if self._context.phase != "Exec":
             return
-        for file in self._files:
+        for file in self._files.values():
             if not is_unchanged(file):
                 self._failures.append(SdlError(f"{file.path} changed after it was checked", hint="run again"))
         metrics = {id: {**feed.metrics, **self.input_metrics} for id, feed in results.items()}

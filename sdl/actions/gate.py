@@ -49,26 +49,27 @@ class Gate:
         self._simulated = simulated
         self._main_input = action.main_input(feeds)
         self._checks = Checks(action, context)
-        self._inputs: dict[str, Frame] = {}
-        self._counts: dict[str, int] = {}
-        """The rows that were read from an input or handed to an output, as far as they are known."""
+        self._readings: Mapping[str, Reading] = {}
+        self._read_counts: dict[str, int] = {}
+        self._handed_count = 0
+        """Of the rows for the main output, if an expectation of the action needs it."""
 
     def admit(self, readings: Mapping[str, Reading]) -> dict[str, Frame]:
         """Checks the inputs that nobody checked when they were written."""
-        self._inputs = {id: reading.frame for id, reading in readings.items()}
+        self._readings = readings
         for source in (reference.target for reference in self._action.inputs):
             partitions = () if self._action.reads_whole(source.id) else self._partitions
             count = self._checks.on_read(
                 source, readings[source.id], partitions, partial(self._whole, source)
             )
             if count is not None:
-                self._counts[f"count#{source.id}"] = count
+                self._read_counts[source.id] = count
         self._checks.refuse_if_failed({r.target.id: SubFeed() for r in self._action.all_outputs})
-        return self._inputs
+        return {id: reading.frame for id, reading in readings.items()}
 
     def _whole(self, source: FrameSource) -> Frame:
-        part = self._inputs[source.id]
-        return part if self._simulated else whole(self._context, source, part)
+        part = self._readings[source.id]
+        return part.frame if self._simulated else whole(self._context, source, part)
 
     def guard(self, frames: Mapping[str, Frame], stage: Stage) -> dict[str, SubFeed]:
         """Stages every output, and raises `Refused` unless all of them may be published."""
@@ -88,6 +89,9 @@ class Gate:
         others: dict[str, Staged] = {}
         metrics: Metrics = {}
         count, withheld = None, None
+        is_compared = output is action.main_output and any(e.scope == "Job" for e in action.expectations)
+        is_measured = output.has_checks or is_compared
+        reads_back = action.write_mode(output) not in _NOT_ALL_STAGED
         request = action.write_request(context, output, self._partitions)
         if output.rejects_id:
             from sdl.quality.rejects import set_aside
@@ -101,27 +105,26 @@ class Gate:
             with rejects.blamed():
                 others = self._pass(rejects, rejects.accept(context, parts.with_reasons), stage)
             frame, count, withheld, metrics = parts.passing, parts.passed, parts.failing, report.metrics
-        elif (
-            self._is_measured(output)
-            and action.write_mode(output) in _NOT_ALL_STAGED
-            and context.phase == "Exec"
-        ):
-            frame, count = context.engine.materialize(frame)
+        elif is_measured and not reads_back and context.phase == "Exec":
+            frame, count = self._pinned(frame)
         staged = stage(output, frame, withheld)
-        if self._is_measured(output):
-            if count is None:
-                frame, count = (
-                    _as_handed(context, staged.rows(), frame.schema),
-                    _count_in(staged.feed.metrics),
-                )
-            self._counts[output.id] = count
+        if is_measured and reads_back:
+            frame = _as_handed(context, staged.rows(), frame.schema)
+            count = cast(int | None, staged.feed.metrics.get("count"))
+        if output.has_checks:
             metrics |= self._checks.on_write(output, request, frame, count, staged.rows_after)
+        if is_compared and context.phase == "Exec":
+            self._handed_count = count_rows(context.engine, frame) if count is None else count
         staged.feed.metrics.update(metrics)
         return {output.id: staged, **others}
 
-    def _is_measured(self, output: FrameTarget) -> bool:
-        is_counted = any(expectation.scope == "Job" for expectation in self._action.expectations)
-        return output.has_checks or (is_counted and output is self._action.main_output)
+    def _pinned(self, frame: Frame) -> tuple[Frame, int | None]:
+        """Rows that are the same for the checks and for the write, and their number if that is free."""
+        if self._action.steps or not all(reference.target.is_columnar for reference in self._action.inputs):
+            return self._context.engine.materialize(frame)
+        for reading in self._readings.values():
+            self._checks.rely_on(reading)
+        return frame, None
 
     def _check_ratios(self, main: Staged) -> None:
         for expectation in self._action.expectations:
@@ -131,10 +134,7 @@ class Gate:
             written, read = 0, 0
             if self._context.phase == "Exec":
                 if expectation.scope == "Job":
-                    written, read = (
-                        self._counts[self._action.main_output.id],
-                        self._count_input(self._main_input),
-                    )
+                    written, read = self._handed_count, self._count_input(self._main_input)
                     self._record("count", read)
                 else:
                     written = count_rows(self._context.engine, main.rows_after())
@@ -149,10 +149,9 @@ class Gate:
             self._checks.input_metrics[f"{name}#{input}"] = of_main_input
 
     def _count_input(self, source: FrameSource) -> int:
-        key = f"count#{source.id}"
-        if key not in self._counts:
-            self._counts[key] = count_rows(self._context.engine, self._inputs[source.id])
-        return self._counts[key]
+        if source.id not in self._read_counts:
+            self._read_counts[source.id] = count_rows(self._context.engine, self._readings[source.id].frame)
+        return self._read_counts[source.id]
 
     def _wants_input_counts(self) -> bool:
         """They cost another scan, so they are taken only for a condition that names them."""
@@ -166,10 +165,6 @@ class Gate:
         for source in (reference.target for reference in self._action.inputs):
             self._checks.input_metrics[f"count#{source.id}"] = self._count_input(source)
         self._record("count", self._count_input(self._main_input))
-
-
-def _count_in(metrics: Metrics) -> int:
-    return cast(int, metrics.get("count", 0))
 
 
 def _as_handed(context: Context, staged: Frame, handed: Schema) -> Frame:

@@ -31,12 +31,15 @@ class DataObject(Entity, frozen=True, kw_only=True):
         "DataObject",
         "sdl.data_objects",
         {
+            "ActionsExporterDataObject": "sdl.run.config_objects",
             "CsvFileDataObject": "sdl.dataobjects.file_types",
+            "DataObjectsExporterDataObject": "sdl.run.config_objects",
             "DeltaLakeTableDataObject": "sdl.dataobjects.tables.delta",
             "HiveTableDataObject": "sdl.dataobjects.tables.hive",
             "IcebergTableDataObject": "sdl.dataobjects.tables.iceberg",
             "JsonFileDataObject": "sdl.dataobjects.file_types",
             "ParquetFileDataObject": "sdl.dataobjects.file_types",
+            "PKViolatorsDataObject": "sdl.run.key_violations",
             "RawFileDataObject": "sdl.dataobjects.file_types",
             "TickTockHiveTableDataObject": "sdl.dataobjects.tables.hive",
             "WebserviceFileDataObject": "sdl.dataobjects.webservice",
@@ -122,6 +125,8 @@ class WriteRequest(NamedTuple):
 
 class FrameSource(DataObject, frozen=True, kw_only=True):
     capability: ClassVar[str] = "an object whose rows can be read"
+    is_columnar: ClassVar[bool] = False
+    """Whether reading a few of its columns again costs less than keeping a copy of its rows."""
 
     def read(self, context: Context, selection: Selection) -> Reading | None:
         """None if there is no data at all, as opposed to no rows. Init reads too, but runs no frame."""
@@ -142,6 +147,9 @@ class Write(Protocol):
     """An open write, which no reader sees and no other writer disturbs until it is published."""
 
     metrics: Metrics
+
+    @property
+    def staged_partitions(self) -> Sequence[Partition]: ...
 
     def publish(self) -> Sequence[StoredFile]:
         """Gives the files that the write has added."""

@@ -87,6 +87,7 @@ class ParquetFileDataObject(FileDataObject, frozen=True, kw_only=True):
     """Parquet files, whose columns are united by name."""
 
     default_pattern: ClassVar[str] = "*.parquet*"
+    is_columnar: ClassVar[bool] = True
 
     parquet_options: Options = {}
     """Spark's Parquet options, such as `compression`."""

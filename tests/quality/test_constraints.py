@@ -95,6 +95,21 @@ def test_keyed_loads_are_checked(delta_pipe, action):
     assert delta_pipe.pairs() == before
 
 
+def test_a_history_of_parquet_files_is_checked_and_counted(delta_pipe):
+    history = """actions.history {
+        type = HistorizeAction, inputId = bad, outputId = out
+        expectations = [{ type = TransferRateExpectation }]
+    }"""
+    checks = f"table.primaryKey = [id], {POSITIVE}, expectations = [{{ type = CountExpectation }}]"
+    delta_pipe.configure(checks, action="outputId = bad", extra=history)
+    delta_pipe.load("1,1", "2,2")
+    delta_pipe.load("1,1", "2,3")
+    metrics = delta_pipe.state("history")["results"][0]["metrics"]
+    assert (metrics["count"], metrics["pctTransfer"]) == (2, 1)
+    assert "id=2" in delta_pipe.load("1,1", "2,-1", status=1)
+    assert len(delta_pipe.pairs()) == 3
+
+
 @pytest.mark.parametrize(
     ("rule", "marked", "message"),
     [

@@ -119,14 +119,15 @@ def partitioned(pipe):
 
 def test_a_partition_that_was_asked_for_and_is_empty_has_a_verdict(pipe, partitioned):
     partitioned('type = CountExpectation, scope = JobPartition, expectation = "> 0"')
-    output = pipe.workspace.run("ids:load", "--partition-values", "id=01,2", status=1)
+    output = pipe.workspace.run("ids:.*", "--partition-values", "id=01,2", status=1)
     assert "in 1 of 2 partitions:\n    id=2: 0" in output
 
 
 def test_the_average_count_needs_partition_values(pipe, partitioned):
     partitioned('type = AvgCountPerPartitionExpectation, name = avg, expectation = "> 1"')
     assert '"avg" is skipped' in pipe.workspace.run()
-    pipe.workspace.run("ids:load", "--partition-values", "id=01,2", status=1)
+    output = pipe.workspace.run("ids:.*", "--partition-values", "id=01,2", status=1)
+    assert "expected > 1, found 1" in output
     assert pipe.metrics()["countAvgPerPartition"] == 1
 
 

@@ -16,8 +16,9 @@ from sdl.context import Context
 from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Reading, SaveMode, Selection, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
-from sdl.dataobjects.compaction import Compacted, Maintainable
+from sdl.dataobjects.compaction import Compacted
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
+from sdl.dataobjects.housekeeping import HousekeepingMode, Housekept, Move, Planner
 from sdl.dataobjects.schemas import DeclaredSchema, differences
 from sdl.dataobjects.tables.evolution import evolve
 from sdl.dataobjects.tables.partition_values import canonical, is_spelled
@@ -31,7 +32,7 @@ from sdl.sql.schemas import require_column, require_distinct_names, unite, witho
 from sdl.sql.types import Field, Schema
 from sdl.storage.folder import Listing
 from sdl.storage.location import Location, join_uri
-from sdl.storage.partitions import Partition, PartitionFilter, Partitions
+from sdl.storage.partitions import Partition, PartitionFilter, Partitions, folder_path
 from sdl.storage.staging import staging
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ class Table(ConfigObject, frozen=True, kw_only=True):
     """References to other tables."""
 
 
-class ParquetTable(TransactionalTable, Maintainable, frozen=True, kw_only=True):
+class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
+    is_columnar: ClassVar[bool] = True
     overwrite_replaces_schema: ClassVar[bool] = False
     """Whether overwriting an unpartitioned table may change its columns without `allowSchemaEvolution`."""
 
@@ -90,6 +92,8 @@ class ParquetTable(TransactionalTable, Maintainable, frozen=True, kw_only=True):
     """Lets a write add columns, leave some out and widen types. Otherwise it must have the table's."""
     expected_partitions_condition: PartitionCondition | None = None
     """Over the map `elements`: whether that partition must exist when it is asked for."""
+    housekeeping_mode: HousekeepingMode | None = None
+    """Removes, archives or compacts partitions after each write."""
 
     @cached_property
     def store(self) -> Store:
@@ -126,6 +130,7 @@ class ParquetTable(TransactionalTable, Maintainable, frozen=True, kw_only=True):
         return join_uri(prefix or WAREHOUSE, f"{database}{self.table.name}".lower())
 
     def problems(self) -> Iterator[SdlError]:
+        yield from self.housekeeping_problems()
         if self.path is not None and not self.path.strip():
             yield SdlError('"path" is empty', self.path.span)
         for name in (self.table.name, self.table.db):
@@ -287,6 +292,33 @@ class ParquetTable(TransactionalTable, Maintainable, frozen=True, kw_only=True):
             compacted = write.stage_compaction(partitions) if write.base else Compacted()
             write.publish()
         return compacted
+
+    def stored_partitions(self, context: Context) -> Sequence[Partition]:
+        snapshot = self.snapshot(context)
+        return snapshot.partitions if snapshot else ()
+
+    def checked_moves(self, context: Context, moves: Sequence[Move]) -> Sequence[Move]:
+        from sdl.dataobjects.housekeeping.targets import typed_moves
+
+        if base := self.snapshot(context):
+            self.check_writable(context, base, base.schema, removes_rows=True)
+            moves = typed_moves(moves, base.schema, self.span_of("housekeeping_mode"))
+        for target in (move.target for move in moves if move.target):
+            self.store.check_partition(target)
+            folder_path(target)  # Raises for a value that is too long.
+        return moves
+
+    def relocate(self, context: Context, plan: Planner) -> Sequence[Move]:
+        from sdl.dataobjects.tables.writing import ParquetTableWrite
+
+        with staging(self.store.folder, context.cancelled) as stage:
+            write = ParquetTableWrite(context, self, stage)
+            if not (write.base and (moves := plan(write.base.partitions))):
+                return ()
+            made = write.stage_moves(moves)
+            write.publish()
+            stage.remove_partitions(move.source for move in moves)
+        return made
 
     def vacuum(self, context: Context, hours: int | None) -> int:
         with staging(self.store.folder, context.cancelled):
