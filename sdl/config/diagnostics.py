@@ -16,7 +16,7 @@ class Problems(SdlError):
     """Several errors, found together."""
 
     def __init__(self, problems: Sequence[SdlError]) -> None:
-        super().__init__("\n".join(masking.mask(str(problem)) for problem in problems))
+        super().__init__("\n".join(str(masking.scrub(problem)) for problem in problems))
         self.problems = problems
 
 

@@ -9,26 +9,34 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
+from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
+from sdl.errors import SdlError
 from sdl.hocon import Array, Object, Scalar, Value
 from sdl.source import Source, Span
 
 MASK = "***"
 _SHORTEST_REMEMBERED = 4
 """Masking a shorter value wherever it occurs would garble messages, and so give it away."""
+_SHORTEST_WITHIN_WORDS = 8
 
 _SECRET_WORD = (
     r"(?:passw(?:or)?d|passphrase|pwd|(?<![a-z])pass|(?:store|db)[-_]?pass|secret|token|credentials?|authorization"
     r"|(?:api|access|secret|private|account|encryption|sas)[-_.]?key)"
 )
 _IN_FREE_TEXT = (
-    r"(?<=://)(?P<login>[^\s/\"?#]*)(?=@)"
+    # A password may hold / ? and #, though a URL should not; digits alone after the colon are a port.
+    r"(?<=://)(?P<login>[^\s/\"?#:]*:(?!\d*[/?#])[^\s\"]{1,300}|[^\s/\"?#]*)(?=@)"
+    r"|(?<=:thin:)(?P<oracle>[^\s@\"]{1,300})(?=@)"
+    r"|(?<=\?)(?P<bare>[\w%-]{16,}+)(?![=.\[])"
     r"|(?<=[?&;])[\w.%\[\]$-]{1,100}=(?P<query>[^\s&;\"#]+)"
     r"|(?<=###CLEAR#)(?P<clear>.+?)(?=###)"
 )
-_URL = r"(?i)(?:://|jdbc:)[^\s\"]*|###CLEAR#.+?###"
-_SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)"
+_URL = r"(?i)(?:://|jdbc:)[^\n\"]*|###CLEAR#.+?###"
+"""To the end of the line, as people write spaces in a query."""
+_IN_CONNECTION_STRING = rf"(?i); ?\w{{0,20}}{_SECRET_WORD}=([^;\"\n]+)"
+_SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)|jaas\.config$"
 _LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
 _HEADERS_KEY = r"(?i)headers$|^header\."
 _ASSIGNMENT = (
@@ -42,13 +50,14 @@ _MISSPELLABLE = ("password", "secret", "token", "apikey", "clientsecret", "addit
 
 _pattern = cache(re.compile)
 _remembered: set[str] = set()
-_secret_ranges: WeakKeyDictionary[Source, set[tuple[int, int]]] = WeakKeyDictionary()
+_secret_flags: WeakKeyDictionary[Source, bytearray] = WeakKeyDictionary()
+"""For each character of a source, 1 if it belongs to a credential."""
 
 
 def remember(value: str) -> None:
     """From now on, this value is masked wherever it turns up."""
     if len(value) >= _SHORTEST_REMEMBERED:
-        _remembered.add(value)
+        _remembered.update((value, quote(value)))
 
 
 def _secrets_in_urls(text: str) -> Iterator[tuple[int, int]]:
@@ -57,28 +66,39 @@ def _secrets_in_urls(text: str) -> Iterator[tuple[int, int]]:
             for secret in _pattern(_IN_FREE_TEXT).finditer(url[0]):
                 start, end = secret.span(secret.lastgroup or 0)
                 yield url.start() + start, url.start() + end
+    if ";" in text and "=" in text:
+        yield from (secret.span(1) for secret in _pattern(_IN_CONNECTION_STRING).finditer(text))
 
 
 def _remembered_in(text: str) -> Iterator[tuple[int, int]]:
     for value in tuple(_remembered):
         if value in text:
-            yield from (
-                match.span() for match in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text)
-            )
+            pattern = re.escape(value)
+            if len(value) < _SHORTEST_WITHIN_WORDS:
+                pattern = rf"(?<![^\W_]){pattern}(?![^\W_])"
+            yield from (match.span() for match in re.finditer(pattern, text))
 
 
 def _cover(text: str, ranges: list[tuple[int, int]], keep_width: bool) -> str:
     pieces, position = [], 0
     for start, end in sorted(ranges):
         if end > position and end > start:
+            cover = MASK if start >= position else ""
             start = max(start, position)
-            pieces += [text[position:start], "*" * (end - start) if keep_width else MASK]
+            pieces += [text[position:start], "*" * (end - start) if keep_width else cover]
             position = end
     return "".join(pieces) + text[position:]
 
 
 def mask(text: str) -> str:
     return _cover(text, [*_secrets_in_urls(text), *_remembered_in(text)], keep_width=False)
+
+
+def scrub(error: SdlError) -> SdlError:
+    """For an error that Python callers get to see, and may log."""
+    error.message, error.hint = mask(error.message), error.hint and mask(error.hint)
+    error.args = (error.message,)
+    return error
 
 
 def masked_line(span: Span) -> str:
@@ -92,10 +112,8 @@ def masked_line(span: Span) -> str:
         for assignment in _pattern(_ASSIGNMENT).finditer(text)
         if not _pattern(_REFERENCE + r"|\$\{[^}]*\}?").fullmatch(assignment["value"])
     ]
-    ranges += [
-        (max(start - offset, 0), min(end - offset, len(text)))
-        for start, end in _secret_ranges.get(span.source, ())
-    ]
+    flags = _secret_flags.get(span.source, b"")[offset : offset + len(text)]
+    ranges += [run.span() for run in re.finditer(b"\1+", flags)]
     return _cover(text, ranges, keep_width=True)
 
 
@@ -119,13 +137,13 @@ def _credentials(value: Value, kind: str | None = None, parent: str = "") -> Ite
             yield from _credentials(item, inherited or own, key)
     elif isinstance(value, Array):
         for item in value.items:
-            yield from _credentials(item, inherited)
+            yield from _credentials(item, kind)
     elif not isinstance(value, Scalar):
         yield from [(value, kind)] if kind else []
     elif kind and not isinstance(value.value, bool | None):
         if not _pattern(_REFERENCE).fullmatch(value.text):
             yield value, kind
-    elif "://" in value.text:
+    elif any(sign in value.text for sign in ("://", "jdbc:", ";")):
         yield value, "url"
 
 
@@ -165,8 +183,10 @@ def learn(block: Value, kind: str | None = None) -> None:
             pieces = [
                 piece for start, end in parts if end > start for piece in _typed_pieces(value, start, end)
             ]
-        for piece in pieces:
-            _secret_ranges.setdefault(piece.source, set()).add((piece.start, piece.end))
+        for source, start, end in pieces:
+            if source not in _secret_flags:
+                _secret_flags[source] = bytearray(len(source.text))
+            _secret_flags[source][start:end] = b"\1" * (end - start)
 
 
 def learn_if_misspelt(key: str, value: Value) -> None:
@@ -196,5 +216,4 @@ def masked_values(root: Object) -> Any:
 
 def _feeds_a_credential(scalar: Scalar) -> bool:
     typed = scalar.locate(0, len(scalar.text))
-    ranges = _secret_ranges.get(typed.source, ())
-    return any(start <= typed.start and typed.end <= end for start, end in ranges)
+    return set(_secret_flags.get(typed.source, b"")[typed.start : typed.end]) == {1}

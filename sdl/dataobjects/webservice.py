@@ -33,7 +33,10 @@ class Url(Parsed):
         except ValueError:
             is_web = is_file = False
         if not (is_web or is_file):
-            raise SdlError("this is no valid URL", text.span, "it starts with https://, http:// or file:")
+            hint = "it starts with https://, http:// or file:"
+            if "@" in text:
+                hint += ", and a password in it has %2F, %3F and %23 for /, ? and #"
+            raise SdlError("this is no valid URL", text.span, hint)
         return cls(text)
 
     def local_file(self) -> Path | None:
@@ -67,6 +70,14 @@ class WebserviceFileDataObject(FileSource, frozen=True, kw_only=True):
     """How long to wait for the server."""
     follow_redirects: bool = True
     """If false, a redirect fails."""
+
+    @property
+    def uri(self) -> str | None:
+        try:
+            file = self.url.local_file()
+        except SdlError:  # Prepare reports a missing file.
+            return None
+        return str(file) if file else None
 
     def problems(self) -> Iterator[SdlError]:
         for name, value in self.additional_headers.items():

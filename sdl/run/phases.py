@@ -12,10 +12,13 @@ from queue import SimpleQueue
 
 from sdl.actions.base import Action, Feeds, Refused
 from sdl.actions.subfeed import SubFeed, united
+from sdl.config import masking
 from sdl.context import Context, Phase, log
 from sdl.dataobjects.base import DataObject, Metrics
+from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.errors import SdlError
 from sdl.run.dag import Dag
+from sdl.run.housekeeping import Housekeeper
 from sdl.run.result import ActionResult, RunResult, State
 from sdl.storage.partitions import Partitions, restrict
 
@@ -29,6 +32,7 @@ class Phases:
         self._partitions = partitions
         self._progress = progress
         self._order = dag.in_order()
+        self._housekeeper = Housekeeper(dag)
         self.result = RunResult({action.id: ActionResult() for action in self._order})
 
     def feeds_of(self, action: Action) -> Feeds:
@@ -111,6 +115,8 @@ class Phases:
             if not self._cancel_if_blocked(action, "Init"):
                 with self._attempt(context, action, "INITIALIZED") as result:
                     result.feeds = action.init(context, self.feeds_of(action))
+                    for output in action.all_outputs:
+                        check_housekeeping(context, output.target)
 
     def execute(self, context: Context, workers: int) -> None:
         """A failure cancels only what depends on it."""
@@ -138,6 +144,7 @@ class Phases:
                 context.engine.interrupt()
                 pool.shutdown(cancel_futures=True)
                 raise
+        self._housekeeper.finish(context, self.result)
 
     def _execute_one(self, context: Context, action: Action) -> None:
         with self._attempt(context, action, "SUCCEEDED") as result:
@@ -149,6 +156,8 @@ class Phases:
                 result.seconds = time.perf_counter() - start
             if result.message:
                 result.state = "SKIPPED"
+            else:
+                self._housekeeper.after_write(context, action, result.feeds)
 
 
 def _as_sdl_error(error: Exception, action: Action) -> SdlError:
@@ -159,7 +168,7 @@ def _as_sdl_error(error: Exception, action: Action) -> SdlError:
         failure.__cause__ = error
     failure.owner = failure.owner or action.label
     failure.span = failure.span or action.origin.span
-    return failure
+    return masking.scrub(failure)
 
 
 def describe_metrics(metrics: Metrics) -> str:

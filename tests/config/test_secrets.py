@@ -66,3 +66,29 @@ def test_a_mistake_beside_a_credential_does_not_show_it(workspace, line, output)
     outcome = workspace.sdl("lint", "--format", output)
     assert outcome.status == 2
     assert "s3cr3t" not in outcome.output
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'a = "postgresql://bob:ab/hush-1@db/x"',
+        'a = "https://bob:ab#hush-1@example.org/"',
+        'a = "https://example.org/x?$filter=year gt 2020&key=hush-1"',
+        'a = "https://example.org/x?hush-1-0123456789abcdef"',
+        'a = "jdbc:oracle:thin:bob/hush-1@db:1521:x"',
+        'a = "Server=db;User Id=bob;Password=hush-1;"',
+        'a = "AccountName=lake;AccountKey=hush-1"',
+        '"sasl.jaas.config" = "Plain required password=hush-1"',
+        "token = [hush-1-a, hush-1-b]",
+    ],
+)
+def test_credentials_within_a_value_are_masked(workspace, line):
+    workspace.config(line)
+    outcome = workspace.sdl("config")
+    assert outcome.status == 0 and "***" in outcome.output and "hush-1" not in outcome.output
+
+
+def test_values_that_only_look_like_credentials_are_shown(workspace):
+    values = {"url": "https://example.org:8443/@bob", "code": "select 1 from t where token = x; -- a=b"}
+    workspace.config(json.dumps(values))
+    assert json.loads(workspace.sdl("config", "--format", "json").stdout) == values

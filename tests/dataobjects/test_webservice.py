@@ -1,11 +1,14 @@
 """The example feed, and single downloads, against HTTP servers on loopback."""
 
 import gzip
+import logging
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
+import sdl
 
 
 class Server(ThreadingHTTPServer):
@@ -95,6 +98,8 @@ def test_independent_downloads_run_at_the_same_time(workspace, server):
     [
         ({"status": 400}, "HTTP 400"),
         ({"body": b"x" * 60, "Content-Length": 100}, "received 60 bytes, expected 100"),
+        ({"body": gzip.compress(b"a\n2\n")[:-9], "Content-Encoding": "gzip"}, "ended before"),
+        ({"body": b"a\n2\n", "status": 206}, "HTTP 206"),
         ({"status": 302, "Location": "/data"}, "redirects"),
         ({"before": lambda: threading.Event().wait(1)}, "timed out"),
     ],
@@ -126,6 +131,25 @@ def test_headers_follow_a_redirect_to_the_same_server_only(workspace, server, st
 
 
 def test_a_compressed_transfer_is_stored_plain(workspace, server):
-    download(workspace, server.serve("/data", gzip.compress(b"a\n2\n"), **{"Content-Encoding": "gzip"}))
+    body = gzip.compress(b"a\n") + gzip.compress(b"2\n")
+    url = server.serve("/data", body, **{"Content-Encoding": "gzip"})
+    download(workspace, url, 'additionalHeaders.accept-encoding = "gzip, br"')
     workspace.run()
+    assert server.requests[0][1].get_all("Accept-Encoding") == ["gzip"]
     assert workspace.rows("dst") == [("2",)]
+
+
+def test_a_program_that_logs_everything_learns_no_credential(workspace, server, caplog, monkeypatch):
+    monkeypatch.setenv("BOT", "hidden one")
+    server.serve("/bothidden%20one", status=400)
+    download(workspace, server.url.replace("//", "//bob:hidden-2@") + "/bot###ENV#BOT###?key=hidden-3")
+    with caplog.at_level(logging.INFO), pytest.raises(sdl.RunFailed) as caught:
+        workspace.load().run("ids:get")
+    assert "HTTP Request" in caplog.text
+    result = caught.value.result
+    assert "hidden" not in f"{caplog.text} {caught.value.problems} {result} {result.root_cause()}"
+
+
+def test_a_target_may_not_hold_the_file_of_a_url(workspace):
+    download(workspace, "file:dst/result.csv")
+    assert "holds the data of DataObject~api" in workspace.run(status=2)
