@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from typing import Annotated
+
+import msgspec
 
 from sdl.config import secrets
 from sdl.config.diagnostics import ConfigWarning
@@ -52,6 +55,11 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     allow_overwrite_all_partitions_without_partition_values: tuple[Ref[DataObject], ...] = ()
     """Objects whose save mode may delete every partition when no partition values are given."""
 
+    allow_as_recursive_input: tuple[Ref[DataObject], ...] = ()
+    """Objects that may be in `recursiveInputIds` although they are no table, or no output of that action."""
+    synchronous_streaming_trigger_interval_sec: Annotated[float, msgspec.Meta(ge=0)] = 60
+    """With `--streaming`: the seconds from the start of one pass to that of the next, at least."""
+
     def problems(self) -> Iterator[SdlError]:
         for key, value in self.spark_options.items():
             if not secrets.is_pending(value):
@@ -83,6 +91,9 @@ def _option_problems(key: str, value: Text) -> Iterator[SdlError]:
         harmless = key.endswith(("timeParserPolicy", "partitionOverwriteMode", "mapKeyDedupPolicy"))
         message = f"sdl always works as with {key} = {_FIXED_SPARK_OPTIONS[key]}"
         yield (ConfigWarning if harmless else SdlError)(message, value.span, "remove it")
+    elif key == "spark.sql.warehouse.dir":
+        hint = "give each table a path, or a connection with a pathPrefix"
+        yield ConfigWarning(f"{key} has no effect", value.span, hint)
     elif key.startswith("spark.sql.legacy.") and key not in _FIXED_SPARK_OPTIONS:
         yield ConfigWarning(f"{key} has no effect", value.span)
     elif key.lower() in (meant := {_ANSI.lower(): _ANSI, _TIME_ZONE.lower(): _TIME_ZONE}) and key != _ANSI:

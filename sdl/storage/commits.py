@@ -31,7 +31,7 @@ class Commit(msgspec.Struct, frozen=True, kw_only=True):
     empty: bool = False
     """The result was empty: the folder has no files, yet is not absent."""
     moves: dict[str, str] = {}
-    """From staged to final path; all paths are relative to the folder."""
+    """From staged, or archived, to final path; all paths are relative to the folder."""
     removes: tuple[str, ...] = ()
 
 
@@ -69,8 +69,7 @@ class CommitLog:
         self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
         if replaces_data:
             # After a power cut, the old files must not be gone while the new ones are still empty.
-            for path in (draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)):
-                self._location.flush(path)
+            self._location.flush([draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)])
         self._filesystem.mv(draft, f"{self.folder}/pending")
         self.complete(commit)
 

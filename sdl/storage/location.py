@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,6 +43,11 @@ def canonical(uri: str) -> str:
     return (os.path.realpath(path).replace(os.sep, "/") if path else uri).rstrip("/") + "/"
 
 
+def _flush(path: str) -> None:
+    with open(path, "r+b") as file:
+        os.fsync(file.fileno())
+
+
 class Location(NamedTuple):
     filesystem: AbstractFileSystem
     path: str
@@ -78,11 +84,13 @@ class Location(NamedTuple):
             return None
         return f"cannot write to {self}: {existing} {'is not writable' if existing.is_dir() else 'is a file'}"
 
-    def flush(self, path: str) -> None:
-        """Makes a file's content survive a power cut."""
+    def flush(self, paths: Iterable[str]) -> None:
+        """Makes the files' content survive a power cut. One by one, each would wait for the disk."""
         if self.is_local:
-            with open(path, "r+b") as file:
-                os.fsync(file.fileno())
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(32) as pool:
+                list(pool.map(_flush, paths))
 
     def __str__(self) -> str:
         return self.full_name(self.path)

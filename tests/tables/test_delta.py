@@ -59,6 +59,12 @@ def test_every_type_arrives_and_its_statistics_hide_no_row(delta):
             assert dataset.count_rows(filter=pa.compute.field(name) == value) == 1, name
 
 
+def test_a_file_with_nan_is_not_skipped(delta):
+    delta.load({"x": [1.0, float("nan")]})
+    assert DeltaTable(delta.path).scan(predicate="x = 1").read_all().num_rows == 1
+    assert "x" not in json.loads(logged(delta, "add")["stats"])["maxValues"]
+
+
 def test_each_operation_of_the_library_is_read_and_written_upon(delta):
     table = made_by_library(delta, {**ROWS, "p": ["é,+", "a b", None]}, partition_by="p")
     news = pa.table({"id": [2, 4], "v": ["B", "d"], "p": ["a b", "a b"]})

@@ -108,6 +108,7 @@ ODD_VALUES = [
     [0, -1, None],
     [True, False],
     [1.5, 1e21, -1e-7, float("inf")],
+    pa.array([0.1, 3.4e38], pa.float32()),
     [Decimal("1.50"), Decimal("-0.01")],
     [date(2024, 2, 29), date(1, 1, 1)],
     [datetime(2024, 1, 1, tzinfo=UTC), datetime(2024, 1, 1, 1, 2, 3, 450, tzinfo=UTC)],
@@ -121,8 +122,9 @@ def test_partition_values_come_back_and_can_be_overwritten(lake, values):
         assert "a double" in lake.load({"id": [1], "p": values[:1]}, BY_P, status=3)
         return
     for start in (0, 100):
-        columns = {"id": list(range(start, start + len(values))), "p": values}
-        lake.load(columns, BY_P)
+        table = pa.table({"id": range(start, start + len(values)), "p": values})
+        lake.load(table, BY_P)
+        columns = table.to_pydict()
         assert lake.read().sort_by("id").to_pydict() == columns
     if lake.kind == "DeltaLakeTableDataObject":
         assert lake.read_with_library().sort_by("id").to_pydict() == columns
@@ -150,3 +152,9 @@ def test_a_write_must_name_the_partitions_of_the_table(lake):
     lake.load({"id": [1], "p": [1]}, BY_P)
     assert "write partitions = [p]" in lake.load({"id": [2], "p": [2]}, status=3)
     assert lake.rows() == [(1, 1)]
+
+
+def test_a_partition_date_past_9999_is_refused(lake):
+    assert "out of range" in lake.load(
+        {"id": [1]}, BY_P, select="id, date_add(date '9999-12-31', 1) p", status=1
+    )

@@ -1,9 +1,11 @@
 """One spelling for each value of a table's partition column, whoever wrote or typed it."""
 
 from contextlib import suppress
+from ctypes import c_float
 from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 
+from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.types import DataType, DecimalType, Schema
 from sdl.storage.partitions import Partition
@@ -23,6 +25,15 @@ def canonical(partition: Partition, schema: Schema) -> Partition:
     return spelled
 
 
+def check_storable(partition: Partition, schema: Schema) -> None:
+    """Of canonical values. A year past 9999 would leave a table whose files cannot be listed."""
+    for field in schema:
+        if not is_spelled(partition.get(field.name), field.type):
+            raise SdlError(
+                f'the value {partition[field.name]} is out of range for the partition column "{field.name}"'
+            )
+
+
 def is_spelled(text: str | None, data_type: DataType) -> bool:
     """Whether the text is a value of the type, in the one spelling."""
     try:
@@ -31,11 +42,18 @@ def is_spelled(text: str | None, data_type: DataType) -> bool:
         return False
 
 
+def _shortest_single(number: float) -> float:
+    """Of the doubles that round to the same 32-bit float, the one with the fewest digits."""
+    candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+    return next((c for c in candidates if c_float(c).value == c_float(number).value), number)
+
+
 def _respelled(text: str, data_type: DataType) -> str:
     if data_type in types.INTEGRALS:
         return str(int(text))
     if data_type in types.FLOATS:
-        return _NOT_FINITE.get(repr(float(text)), repr(float(text)))
+        number = _shortest_single(float(text)) if data_type == types.FLOAT else float(text)
+        return _NOT_FINITE.get(repr(number), repr(number))
     if data_type == types.BOOLEAN:
         return str(bool(("false", "true").index(text.lower()))).lower()
     if data_type == types.DATE:

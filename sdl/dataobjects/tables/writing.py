@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -11,8 +12,9 @@ from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import Bound, Change
 from sdl.dataobjects.compaction import Compacted, worth_merging
+from sdl.dataobjects.housekeeping import Move
 from sdl.dataobjects.tables import rows
-from sdl.dataobjects.tables.partition_values import canonical
+from sdl.dataobjects.tables.partition_values import canonical, check_storable
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, TableCommit, TableFile, scan_files
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
@@ -20,7 +22,7 @@ from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
-from sdl.storage.partitions import PartitionFilter, Partitions
+from sdl.storage.partitions import Partition, PartitionFilter, Partitions
 from sdl.storage.staging import Staging
 
 if TYPE_CHECKING:
@@ -51,6 +53,11 @@ class ParquetTableWrite:
         self._request = WriteRequest("Append")
         self._changes_rows = True
         self._batches = 0
+        self.id = staging.id
+        self.is_first = self.base is None
+
+    def follows(self, write_id: str) -> bool:
+        return self.base is not None and any(write_id in file.stored.name for file in self.base.files)
 
     @property
     def stored_schema(self) -> Schema | None:
@@ -60,6 +67,10 @@ class ParquetTableWrite:
     def _stored(self) -> Snapshot:
         assert self.base is not None
         return self.base
+
+    @property
+    def staged_partitions(self) -> Sequence[Partition]:
+        return [file.partition for file in self._staging.files]
 
     def existing(self, bound: Bound | None = None) -> Frame:
         if bound is None:
@@ -103,11 +114,37 @@ class ParquetTableWrite:
             located = stored.scan(self._context, self._removed, located=True)
             self._dropped = self._write(rows.by_locator(self._engine, located, locators, "SEMI"))
 
+    @property
+    def _open_rows(self) -> Bound | None:
+        end = self._stored.schema.find(_OPEN_ROWS.column)
+        return _OPEN_ROWS if end and end.type == types.TIMESTAMP else None
+
+    def stage_moves(self, moves: Sequence[Move]) -> Sequence[Move]:
+        """Removes partitions, or gives their rows other partition values. Gives the moves that have rows."""
+        stored, columns = self._stored, self._partition_columns
+        by_source = {tuple(move.source.values()): move for move in moves}
+        made, by_target = {}, defaultdict(list)
+        for file in stored.files:
+            source = tuple(file.stored.partition[column] for column in columns)
+            if move := by_source.get(source):
+                made[source] = move
+                self._removed.append(file)
+                if move.target is not None:
+                    by_target[tuple(move.target.values())].append(file)
+        for target, files in by_target.items():
+            values = dict(zip(columns, target, strict=True))
+            frame = rows.with_values(self._engine, stored.scan(self._context, files), values)
+            if rules := stored.row_rules(self._schema):
+                rows.enforce(self._engine, frame, rules)
+            self._rewrite(frame, self._open_rows)
+        if made:
+            self._rewrite_misfits(self._open_rows)
+        return list(made.values())
+
     def stage_compaction(self, partitions: Partitions) -> Compacted:
         stored = self._stored
         admits = PartitionFilter(tuple(canonical(p, stored.schema) for p in partitions)).admits
-        end = stored.schema.find(_OPEN_ROWS.column)
-        bound = _OPEN_ROWS if end and end.type == types.TIMESTAMP else None
+        bound = self._open_rows
         with_open_rows = rows.rows_per_file(self._engine, self.existing(bound)) if bound else {}
         self._removed += worth_merging(
             (file, file.stored.size, (*file.stored.partition.values(), file.hidden, number in with_open_rows))
@@ -153,6 +190,7 @@ class ParquetTableWrite:
         for file in (file for file in written.files if file.rows):
             values, hidden = file.partition[: len(columns)], file.partition[len(columns) :]
             partition = canonical(dict(zip(columns, values, strict=True)), self._schema)
+            check_storable(partition, self._schema)
             self._store.check_partition(partition)
             staging.add(file.path, partition, self._store.file_name(staging.id, len(staging.files)))
             files.append(TableFile(staging.files[-1], file.rows, statistics=file.statistics, hidden=hidden))

@@ -6,6 +6,7 @@ The library cannot take every write as one commit. Where it takes several, only 
 import json
 import time
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import deltalake
@@ -23,13 +24,37 @@ _NEW_TABLE = {
     # By default only 32 columns have statistics, and a history's validity comes last.
     "delta.dataSkippingNumIndexedCols": "-1",
 }
+_COMPACTION = "sdlCompaction"
+_KEEP_ROWS = (
+    "ADD ",
+    "CHANGE ",
+    "DROP ",
+    "OPTIMIZE",
+    "RENAME ",
+    "REORG",
+    "SET ",
+    "UNSET ",
+    "UPGRADE ",
+    "VACUUM ",
+)
+"""How the names of operations start that change no row."""
+
+
+def last_change(table: deltalake.DeltaTable) -> datetime | None:
+    for entry in table.history():
+        if "timestamp" in entry and not (
+            entry.get(_COMPACTION) or entry.get("operation", "").startswith(_KEEP_ROWS)
+        ):
+            return datetime.fromtimestamp(entry["timestamp"] / 1000, UTC)
+    return None
 
 
 class LogWriter:
-    def __init__(self, uri: str, user_metadata: str) -> None:
+    def __init__(self, uri: str, user_metadata: str, changes_rows: bool) -> None:
         self._uri = uri
+        notes = {"userMetadata": user_metadata, **({} if changes_rows else {_COMPACTION: True})}
         # Without retries, any commit since the base is a conflict: this write may rest on what it changed.
-        self._notes = deltalake.CommitProperties({"userMetadata": user_metadata}, max_commit_retries=0)
+        self._notes = deltalake.CommitProperties(notes, max_commit_retries=0)
 
     def create(
         self,

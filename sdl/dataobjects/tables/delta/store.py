@@ -6,12 +6,13 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from urllib.parse import quote
 
 import deltalake
 
 from sdl.context import Context
-from sdl.dataobjects.tables.delta.log import LogWriter
+from sdl.dataobjects.tables.delta.log import LogWriter, last_change
 from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot, library_errors
 from sdl.dataobjects.tables.folders import folder_snapshot, has_log
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
@@ -60,6 +61,11 @@ class DeltaStore(Store):
         with library_errors(self._location):
             return DeltaSnapshot(context, self._location, deltalake.DeltaTable(self._uri, number))
 
+    def last_commit(self, context: Context) -> datetime | None:
+        table = self._open()
+        with library_errors(self._location):
+            return (last_change(table) if table else None) or super().last_commit(context)
+
     def check_partition(self, partition: Partition) -> None:
         for column, value in partition.items():
             if value == "":
@@ -75,9 +81,9 @@ class DeltaStore(Store):
         staged = [file.stored for file in (*commit.added, *commit.dropped)]
         placed = [file._replace(path=f"{root}/{file.name}") for file in staged]
         try:
+            self._location.flush(file.path for file in staged)
             for file, final in zip(staged, placed, strict=True):
                 filesystem.makedirs(final.path.rpartition("/")[0], exist_ok=True)
-                self._location.flush(file.path)
                 filesystem.mv(file.path, final.path)
             with library_errors(self._location):
                 self._log(context, base, commit)
@@ -97,7 +103,7 @@ class DeltaStore(Store):
     def _log(self, context: Context, base: Snapshot | None, commit: TableCommit) -> None:
         run = context.run
         note = self._user_metadata or f"{run.application} runId={run.run_id} attemptId={run.attempt_id}"
-        log = LogWriter(self._uri, str(note))
+        log = LogWriter(self._uri, str(note), commit.changes_rows)
         columns = [field.name for c in self.folder.columns if (field := commit.schema.find(c))]
         if base is None:
             log.create(commit.schema, columns, commit.added, self._properties)

@@ -133,7 +133,7 @@ class IcebergStore(Store):
             change.commit()
             for file, final in zip(commit.added, placed, strict=True):
                 location.filesystem.makedirs(final.path.rpartition("/")[0], exist_ok=True)
-                location.flush(file.stored.path)
+                location.flush([file.stored.path])
                 location.filesystem.mv(file.stored.path, final.path)
             try:
                 transaction.commit_transaction()
