@@ -22,6 +22,10 @@ def broken(engine: Engine, schema: Schema, constraint: Constraint) -> exp.Expr:
     return exp.not_(build.call("coalesce", constraint.expression.on(engine, schema), build.literal(True)))
 
 
+def failure_count(engine: Engine, schema: Schema, constraint: Constraint) -> exp.Expr:
+    return build.call("count_if", broken(engine, schema, constraint))
+
+
 def violation(
     engine: Engine, constraint: Constraint, subject: Subject, failing: Frame, count: int, total: int
 ) -> SdlError:

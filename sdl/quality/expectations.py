@@ -108,7 +108,8 @@ class SQLExpectation(_Scoped, frozen=True, kw_only=True):
     """In Spark SQL, such as `max(day)`."""
 
     def value(self, engine: Engine, schema: Schema, subject: Subject, count: exp.Expr) -> exp.Expr:
-        return self.agg_expression.tree().unalias()
+        # Inside a call, a generator is refused rather than giving several values.
+        return build.call("coalesce", self.agg_expression.tree().unalias())
 
 
 class SQLFractionExpectation(_Scoped, frozen=True, kw_only=True):

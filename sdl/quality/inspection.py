@@ -3,16 +3,18 @@
 In init it builds the same queries and runs none, which finds wrong names and types.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from sdl.config.model import Text
 from sdl.context import Context, log
-from sdl.engines.base import EngineError, Frame
+from sdl.engines.base import Frame
 from sdl.engines.frames import count_rows
 from sdl.errors import SdlError
-from sdl.quality.constraints import broken, violation
+from sdl.quality.blame import blaming
+from sdl.quality.constraints import broken, failure_count, violation
 from sdl.quality.expectations import SQLQueryExpectation, fraction
 from sdl.quality.report import Report
 from sdl.quality.rules import ActionExpectation, Constraint, Metric, ObjectExpectation, Scope, Subject
@@ -54,14 +56,26 @@ class Inspection:
         """Gives the number of rows, if it was known or a scan has shown it."""
         aggregates = [p for p in planned if not isinstance(p.expectation, SQLQueryExpectation)]
         overall = [p for p in aggregates if p.scope != "JobPartition"]
-        if overall or constraints:
-            count = self._check_overall(rows, count, constraints, overall)
-        if by_partition := [p.expectation for p in aggregates if p.scope == "JobPartition"]:
-            self._check_partitions(rows, by_partition)
+        with blaming(self._engine, rows, self._one_by_one(rows.schema, constraints, aggregates)):
+            if overall or constraints:
+                count = self._check_overall(rows, count, constraints, overall)
+            if by_partition := [p.expectation for p in aggregates if p.scope == "JobPartition"]:
+                self._check_partitions(rows, by_partition)
         for expectation, _ in planned:
             if isinstance(expectation, SQLQueryExpectation):
                 self._check_query(rows, expectation)
         return count
+
+    def _one_by_one(
+        self, schema: Schema, constraints: Sequence[Constraint], planned: Sequence[Planned]
+    ) -> Iterator[tuple[Text, exp.Expr]]:
+        for constraint in constraints:
+            yield constraint.name, failure_count(self._engine, schema, constraint)
+        for expectation, _ in planned:
+            value = expectation.value(
+                self._engine, schema, self._subject, build.call("count", build.literal(1))
+            )
+            yield expectation.name, expectation.comparison.of(value) if expectation.comparison else value
 
     def _measure(
         self,
@@ -79,20 +93,14 @@ class Inspection:
         if group:
             query.set("group", exp.Group(expressions=[build.column(name) for name in group]))
         measured = self._engine.query(query, {"rows": rows})
-        return self._run(Judged(self._engine, measured, dict(enumerate(expectations))).rows)
-
-    def _run(self, query: Callable[[], list[list[Verdict]]]) -> list[list[Verdict]]:
-        try:
-            return query() if self._runs else []
-        except EngineError as error:
-            error.message = f"its checks could not be computed: {error.message}"
-            raise
+        judged = Judged(self._engine, measured, dict(enumerate(expectations)))
+        return judged.rows() if self._runs else []
 
     def _check_overall(
         self, rows: Frame, count: int | None, constraints: Sequence[Constraint], planned: Sequence[Planned]
     ) -> int | None:
         engine, report = self._engine, self._report
-        failing = [build.call("count_if", broken(engine, rows.schema, c)) for c in constraints]
+        failing = [failure_count(engine, rows.schema, c) for c in constraints]
         measured = self._measure(rows, [p.expectation for p in planned], failing, known_count=count)
         if not measured:
             return count
@@ -146,7 +154,7 @@ class Inspection:
                     place = "/".join(f"{c}={printable(n)}" for c, n in zip(columns, names, strict=False))
                     failed.append(f"\n    {place or 'no rows'}: {shown(value)}")
             if failed:
-                found = f"otherwise in {len(failed):,} of {plural(len(verdicts), 'partition')}:"
+                found = f"other values in {len(failed):,} of {plural(len(verdicts), 'partition')}:"
                 self._report.fail_or_warn(expectation, unmet(expectation, found, failed[:MOST_ROWS]))
 
     def _absent(self, schema: Schema, present: Sequence[PartitionKey]) -> list[PartitionKey]:
@@ -180,7 +188,13 @@ class Inspection:
         judged = Judged(
             self._engine, self._engine.query(first_two, {"result": result}), {compared: expectation}
         )
-        found = self._run(judged.rows)
+        if not self._runs:
+            return
+        try:
+            found = judged.rows()
+        except SdlError as error:
+            error.span = error.span or expectation.code.span
+            raise
         if len(found) == 1:
             names = [*result.schema.names[:compared], expectation.name, *result.schema.names[compared + 1 :]]
             self._report.metrics |= {
@@ -189,10 +203,10 @@ class Inspection:
             value, passed = found[0][compared]
             if not passed:
                 self._report.fail_or_warn(expectation, unmet(expectation, shown(value)))
-        elif self._runs:
+        else:
             message = f'the query of "{expectation.name}" must give one row, but gives '
-            error = SdlError(message + ("several" if found else "none"), expectation.code.span)
-            self._report.fail_or_warn(expectation, error)
+            message += "several" if found else "none"
+            self._report.fail_or_warn(expectation, SdlError(message, expectation.code.span))
 
 
 def check_ratio(

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from sdl.context import Context, log
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
-from sdl.quality.constraints import Sieve, violation
+from sdl.quality.blame import blaming
+from sdl.quality.constraints import Sieve, failure_count, violation
 from sdl.quality.report import Report
 from sdl.quality.rules import Constraint, Subject
 from sdl.quality.samples import plural
@@ -32,7 +33,8 @@ def set_aside(
     sieve = Sieve(engine, rows, constraints)
     if context.phase != "Exec":
         return Parts(sieve.passing(), 0, sieve.failing(), sieve.with_reasons())
-    sieve.marked, total = engine.materialize(sieve.marked)
+    with blaming(engine, rows, ((c.name, failure_count(engine, rows.schema, c)) for c in constraints)):
+        sieve.marked, total = engine.materialize(sieve.marked)
     rejected, counts = sieve.tally()
     report.metrics["rows_rejected"] = rejected
     if not rejected:

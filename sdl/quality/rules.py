@@ -77,6 +77,10 @@ class Comparison(Expression):
         super().check()
         if isinstance(self._tree, exp.Alias | exp.Column):
             raise self._malformed()
+        for column in self._tree.find_all(exp.Column):
+            if column.name != self._METRIC and not column.name.lower().startswith("current_"):
+                hint = "put text in 'quotes', and columns into the measured expression"
+                raise SdlError(f'a comparison cannot read the column "{column.name}"', self.tail.span, hint)
 
     def of(self, value: exp.Expr) -> exp.Expr:
         from sqlglot import exp

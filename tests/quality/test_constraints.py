@@ -129,6 +129,27 @@ def test_names_and_types_are_checked_in_init(pipe, place, rule, marked, message)
     assert message in output
 
 
+@pytest.mark.parametrize("more", ["", "rejectsId = bad"])
+def test_an_error_names_the_check_that_raised_it(pipe, more):
+    rules = '{ name = fine, expression = "id > 0" }, { name = ratio, expression = "id / amount > 0" }'
+    pipe.configure(f"constraints = [{rules}]\n{more}")
+    assert 'the check "ratio" cannot be computed' in pipe.load("1,0", status=1)
+
+
+def test_a_file_that_cannot_be_read_is_not_blamed_on_a_check(pipe):
+    pipe.configure(src=POSITIVE)
+    output = pipe.load("1,many", status=1)
+    assert "rows.csv" in output
+    assert "positive" not in output
+
+
+@pytest.mark.parametrize("out", ["type = RawFileDataObject, customFormat = text", "filenameColumn = line"])
+def test_columns_that_a_read_would_not_give_back_are_checked_as_written(pipe, out):
+    rule = "constraints = [{ name = c, expression = \"line <> '2'\" }]"
+    pipe.configure(f"{out}, {rule}", action=sql("select string(id) as line from src"))
+    assert "fails for 1 of 2 rows:\n    line=2" in pipe.load("1,1", "2,2", status=1)
+
+
 def test_syntax_is_checked_in_lint(pipe):
     pipe.configure(
         'constraints = [{ name = c, expression = "amount >" }, { name = d, expression = "nope(id)" }]'
