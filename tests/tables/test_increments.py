@@ -46,6 +46,13 @@ def test_equal_rows_are_counted_across_a_compaction_and_a_new_column(delta):
     assert since(delta, state)[0] == [(1, "a"), (1, "a")]
 
 
+def test_all_rows_are_new_once_the_schema_is_replaced(delta):
+    delta.load({"id": ["a"]})
+    _, state = since(delta, None)
+    delta.load({"id": [1]}, "allowSchemaEvolution = true")
+    assert since(delta, state)[0] == [(1,)]
+
+
 def test_a_state_that_no_longer_fits_is_refused(delta):
     delta.load({"id": [1]})
     _, state = since(delta, None)

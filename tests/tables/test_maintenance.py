@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
+from sdl.run.session import open_context
+
 APPEND = "saveMode = Append"
 
 
@@ -35,6 +37,19 @@ def test_open_and_closed_rows_stay_apart(lake):
     files = (pq.read_table(path)[0].to_pylist() for path in lake.path.rglob("*.parquet"))
     assert sorted(files) == [[closed] * 3, [end] * 2]
     assert "merged 0 files" in maintain(lake.workspace)
+
+
+def test_maintenance_does_not_make_old_rows_look_fresh(lake):
+    def last_change():
+        pipeline = lake.workspace.load().pipeline
+        with open_context(pipeline) as context:
+            return pipeline.data_object("t").last_change(context).timestamp()
+
+    lake.load({"id": [1]}, APPEND)
+    lake.load({"id": [2]}, APPEND)
+    before = last_change()
+    maintain(lake.workspace, "--retention-hours", "0")
+    assert last_change() == pytest.approx(before, abs=0.002)
 
 
 def test_old_versions_stay_readable_by_default(delta):
@@ -89,3 +104,13 @@ def test_an_absent_table_is_an_error(lake):
     outcome = lake.workspace.sdl("maintain", "t")
     assert outcome.status == 1 and "there is no table at" in outcome.output
     assert not lake.path.exists()
+
+
+def test_a_folder_that_is_read_by_its_new_files_is_left_alone(workspace):
+    workspace.config("""
+        dataObjects.t { type = ParquetFileDataObject, path = t }
+        dataObjects.next { type = ParquetFileDataObject, path = next, saveMode = Append }
+        actions.pass { type = CopyAction, inputId = t, outputId = next, executionMode.type = DataObjectStateIncrementalMode }
+    """)
+    outcome = workspace.sdl("maintain", "t")
+    assert outcome.status == 2 and "load their rows again" in outcome.output
