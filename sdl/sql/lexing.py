@@ -15,6 +15,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from sdl.errors import SdlError
 from sdl.source import Locator
 from sdl.sql import vocabulary
+from sdl.sql.clauses import Clauses, starts_clause
 from sdl.sql.ddl import parse_type, type_ddl
 from sdl.sql.errors import SqlError, Unsupported
 
@@ -22,11 +23,11 @@ SPARK = Spark()
 MARK = "\ud800"
 """Half a surrogate pair, which no valid text holds."""
 MAX_NESTING = 100
-MAX_OPEN_JOINS = 10
 
 _UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO|NANO)?SECOND)S?")
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
 _QUOTED = (*_STRINGS, TokenType.NUMBER, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.HINT)
+_BEFORE_NO_LITERAL = (TokenType.ALIAS, TokenType.NUMBER, TokenType.R_PAREN, TokenType.TRUE, TokenType.VAR)
 _SIGN_AFTER_EXPONENT = re.compile(r"([eE]\d+)[+-](?=\d)")
 _VARIABLE = re.compile(r"\$\{[^\s}]+\}")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)", re.DOTALL)
@@ -83,7 +84,7 @@ class _Preparer:
         self.wants_operand = True
         self.prefixes = 0
         self.lambdas = 0
-        self.open_joins = 0
+        self.clauses = Clauses()
 
     def run(self) -> list[Token]:
         tokens, words = self.tokens, self.words
@@ -132,6 +133,10 @@ class _Preparer:
             return
         self.wants_operand = False
         written = self.text[token.start : token.end + 1]
+        previous = self.output[-1].token_type if self.output else None
+        if previous in _BEFORE_NO_LITERAL and token.token_type != TokenType.IDENTIFIER:
+            hint = "`backticks` quote a name" if token.token_type in _STRINGS else None
+            raise self._error(f"syntax error: {written[:40]} cannot stand here", token, hint)
         if token.token_type in _STRINGS:
             self.index -= 1
             self._emit(TokenType.STRING, self._string(), token, self.tokens[self.index - 1])
@@ -191,7 +196,9 @@ class _Preparer:
             return
         if word == "+" and self.wants_operand and self._kind() != TokenType.NUMBER:
             raise Unsupported("a leading +", self.locate(token.start, token.end + 1), "leave it out")
-        if word == "," and (following in (",", ")", "]", "") or self._starts_clause()):
+        if word == "," and (
+            following in (",", ")", "]", "") or starts_clause(following, self.words[self.index + 1])
+        ):
             raise self._error("syntax error: nothing follows this comma", token)
         if word == "," and self.words[self.index - 2] in ("(", "SELECT"):
             raise self._error("syntax error: nothing comes before this comma", token)
@@ -214,12 +221,6 @@ class _Preparer:
             self._emit(TokenType.L_PAREN, "(", token)
         elif word in ("(", ",") and inside == "PIVOT":
             self._emit(TokenType.PLUS, "+", token)
-
-    def _starts_clause(self) -> bool:
-        return self.words[self.index] in vocabulary.CLAUSE_WORDS and self.words[self.index + 1] not in (
-            ",",
-            "FROM",
-        )
 
     def _word(self, token: Token, word: str) -> None:
         function = self.open[-1].function if self.open else ""
@@ -270,11 +271,12 @@ class _Preparer:
     def _keyword_or_name(self, token: Token, word: str, function: str, wanted_operand: bool) -> None:
         if word == "FOR" and function == "PIVOT" and self.words[self.index - 2] in (")", "'"):
             self._end_pivot_aggregate(token)
-        if word == "JOIN":
-            self._count_join(token)
-        elif word in ("ON", "USING", "CROSS", "NATURAL", "SELECT"):
-            self.open_joins = 0 if word == "SELECT" else self.open_joins - 1
-        elif word == "CASE":
+        query = self.open[-1].token.start if self.open else -1
+        if mistake := self.clauses.mistake(
+            word, self.words[self.index : self.index + 2], query, wanted_operand
+        ):
+            raise self._error(mistake, token)
+        if word == "CASE":
             self.open.append(_Opening(token, word, token))
         elif word == "END" and function == "CASE" and not wanted_operand:
             self.open.pop()
@@ -285,14 +287,6 @@ class _Preparer:
                 word in vocabulary.SYNTAX_WORDS or word in vocabulary.MATCH_WORDS or word.endswith(" BY")
             )
         self.output.append(token)
-
-    def _count_join(self, token: Token) -> None:
-        """Each join without a condition doubles sqlglot's time."""
-        self.open_joins += 1
-        if self.open_joins > MAX_OPEN_JOINS:
-            raise self._error(
-                f"more than {MAX_OPEN_JOINS} joins have no condition", token, "write CROSS JOIN"
-            )
 
     def _end_pivot_aggregate(self, token: Token) -> None:
         """An empty alias, without which sqlglot would read on through FOR."""

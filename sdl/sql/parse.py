@@ -127,6 +127,8 @@ def _syntax_error(error: ParseError, text: str, tokens: list[Token], locate: Loc
     expected = description.startswith("Expect") and "<" not in description
     hint = description[0].lower() + description[1:] if expected else None
     written = text[token.start : token.end + 1]
+    if written == "-" and text[token.start - 1 : token.start].isalnum():
+        hint = "in SQL, an ID has _ for -"
     return SqlError(f'syntax error near "{written[:40]}"', locate(token.start, token.end + 1), hint)
 
 

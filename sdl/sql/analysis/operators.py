@@ -172,7 +172,7 @@ def _connective(expressions: Expressions, node: exp.Expr) -> Value:
 
 
 def logical_context(node: exp.Expr) -> tuple[exp.Expr | None, int]:
-    """The clause or WHEN that the ANDs, ORs and NOTs around the node choose rows for, and the NOTs' number."""
+    """The clause or WHEN whose condition the node is an operand of, and the number of NOTs around it."""
     negations = 0
     while isinstance(node.parent, exp.And | exp.Or | exp.Not | exp.Paren):
         node = node.parent
