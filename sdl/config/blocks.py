@@ -14,6 +14,7 @@ import msgspec
 
 from sdl.config import masking, sdlb, shapes
 from sdl.config.catalog import Catalog
+from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import ConfigObject, Entity, Origin, Parsed, Ref, Text
 from sdl.config.reader import LayoutError, Reader, Reported, ShapeError, kebab
 from sdl.config.shapes import Define, JsonSchema, Shape, is_null
@@ -150,11 +151,21 @@ class BlockShape:
         closest = get_close_matches(key.lower(), by_lower_case, n=1, cutoff=0.6)
         meant = by_lower_case[closest[0]] if closest else None
         hint = did_you_mean(key, [meant] if meant else [])
-        hint = hint or "the keys are " + ", ".join(attribute.key for attribute in self.attributes)
+        hint = (
+            self._nested_home(key)
+            or hint
+            or "the keys are " + ", ".join(attribute.key for attribute in self.attributes)
+        )
         reader.report(
             (ShapeError if meant else LayoutError)(f'unknown key "{key}" in {self.label}', span, hint)
         )
         return meant
+
+    def _nested_home(self, key: str) -> str | None:
+        for attribute in self.attributes:
+            if isinstance(attribute.shape, BlockShape) and key in attribute.shape._by_spelling:
+                return f"write {attribute.key}.{key}"
+        return None
 
     def json_schema(self, define: Define) -> JsonSchema:
         return define(self.label, lambda: self._definition(define))
@@ -200,7 +211,7 @@ def _check(block: ConfigObject, reader: Reader) -> None:
         problems.append(problem)
     for found in problems:
         reader.report(found, block.origin.span)
-    reader.incomplete_values += bool(problems)
+    reader.incomplete_values += any(not isinstance(found, ConfigWarning) for found in problems)
 
 
 class FamilyShape:

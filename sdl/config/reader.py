@@ -17,6 +17,8 @@ MAX_TEXT = 10_000_000
 MAX_LOCAL_DEPTH = 50
 
 _LOCAL_TOKEN = re.compile(r"~\{([A-Za-z_][^{}]*)\}")
+_PLACE_KEY = re.compile(r"(?i)(?:path|prefix|url)$")
+_QUOTED_SUBSTITUTION = re.compile(r"\$\{\??[\w.-]+\}")
 
 
 class Reported(Exception):
@@ -40,6 +42,15 @@ class Link(NamedTuple):
 
 def kebab(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])([A-Z])", r"-\1", name).lower()
+
+
+def _check_quoting(place: Text) -> None:
+    """Valid HOCON, but data would go to a folder that is really named `${lake}` or `'out'`."""
+    if token := _QUOTED_SUBSTITUTION.search(place):
+        hint = "write ~{id}" if token[0] == "${id}" else f'put it outside the quotes, as in {token[0]}"/name"'
+        raise SdlError(f"{token[0]} is not replaced inside quotes", place.locate(*token.span()), hint)
+    if place.startswith(("'", "‘", "“", "„")) and place.endswith(("'", "’", "”", "“")):
+        raise SdlError("these quotes would be part of the name", place.span, 'only " quotes a value')
 
 
 class Reader:
@@ -79,6 +90,8 @@ class Reader:
             raise self.mismatch(value, "a string")
         text = Text(value.text, value.span, value.locate)
         try:
+            if _PLACE_KEY.search(self.attribute):
+                _check_quoting(text)
             if "~{" in text:
                 text = self._with_local_values(text)
             if "###" in text and secrets.check_references(text):

@@ -57,6 +57,9 @@ class Entities:
             reader.report(ShapeError(f'"{id}" is not a valid ID', span, "use letters, digits, - and _"))
         incomplete_before = reader.incomplete_values
         try:
+            if span.source.name == "-D" and isinstance(block, Object) and "type" not in block.fields:
+                hint = did_you_mean(id, section.fields.keys() - {id})
+                raise reader.report(ShapeError("no file defines this ID", span, hint))
             cls = self._classes[label] = family.class_of(block, reader, span)
             self.built[label] = block_shape(cls).read(block, reader, span, id=id)
         except Reported:

@@ -163,7 +163,9 @@ class ListShape:
 
     def read(self, value: Value, reader: Reader) -> tuple[Any, ...]:
         if not isinstance(value, Array):
-            raise reader.mismatch(value, "a list", "put [ and ] around it")
+            is_flag = value.span.source.name == "-D"
+            hint = "-D gives only text; set a list in a file" if is_flag else "put [ and ] around it"
+            raise reader.mismatch(value, "a list", hint)
         return tuple(_read_all(self.item, value.items, reader))
 
     def json_schema(self, define: Define) -> JsonSchema:

@@ -97,6 +97,8 @@ def bad_key(source: Source, start: int, end: int) -> HoconError:
     at_stop = Span(source, stop, stop + 1)
     if text.startswith("- ", start):
         return HoconError("expected a key, not a dash", Span(source, start, start + 1), _YAML_LIST)
+    if text.startswith(("/*", "--"), start):
+        return HoconError("this is no comment in HOCON", Span(source, start, start + 2), "write # or //")
     if text.startswith('"', stop):
         return bad_string(source, stop)
     if end == start:

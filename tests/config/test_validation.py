@@ -36,6 +36,14 @@ MISTAKES = [
     ("path = src", 'path = "###VAULT#x###"', 'unknown secret provider "VAULT"', "ENV"),
     ("path = src", 'path = "###ENV#X##"', "malformed secret reference", ""),
     ("path = src", "path = ${base}", "base", ""),
+    ("path = dst", 'path = "${lake}/dst"', "${lake} is not replaced inside quotes", '${lake}"/name"'),
+    ("path = dst", 'path = "data/${id}"', "${id} is not replaced", "~{id}"),
+    ("path = dst", "path = 'dst'", "these quotes would be part of the name", ""),
+    ("path = dst", "path = “dst”", "these quotes would be part of the name", ""),
+    ("actions {", "/* the actions */\nactions {", "this is no comment", "# or //"),
+    ("outputId = dst", "outputId = dst, feed = daily", 'unknown key "feed"', "write metadata.feed"),
+    ("outputId = dst", SQL.format("select * from stg-src"), "syntax error", "_ for -"),
+    ("CsvFileDataObject, path = src", 'WebserviceFileDataObject, url = "file:feeds/app.conf"', "needs an object", ""),
     ("path = src", "path = https://example.org/a", "feeds/app.conf:3:", ""),
     ("inputId = src", "inputId = srk", "(Action~copy) key not found: DataObject~srk", 'did you mean "src"?'),
     ("inputId = src", "inputId = dst", "the actions form a cycle: copy -> copy", ""),
@@ -179,3 +187,12 @@ def test_exploding_local_substitutions_are_refused(workspace):
         VALID.replace("path = src", f'path = "~{{metadata.l0}}", metadata {{ {levels}\nl12 = x }}')
     )
     assert any("longer than" in problem for problem in workspace.problems())
+
+
+@pytest.mark.parametrize(
+    ("setting", "hint"), [("srk.path=x", 'did you mean "src"?'), ("src.partitions=[a]", "-D gives only text")]
+)
+def test_a_mistake_in_an_override(workspace, setting, hint):
+    workspace.config(VALID)
+    outcome = workspace.sdl("lint", f"-DdataObjects.{setting}")
+    assert outcome.status == 2 and hint in outcome.output and "1 error" in outcome.output
