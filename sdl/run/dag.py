@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 
 from sdl.actions.base import Action
 from sdl.errors import SdlError
@@ -39,19 +39,32 @@ class Dag:
 
     def cycle_problems(self) -> Iterator[SdlError]:
         """One for each cycle that shares no action with another."""
-        graph = dict(self.predecessors)
-        while True:
-            try:
-                TopologicalSorter(graph).prepare()
-                return
-            except CycleError as error:
-                cycle: list[str] = error.args[1]
+        for cycle in _cycles(self.successors):
             first = self.actions[cycle[0]]
             closing = next(input for input in first.inputs if cycle[-2] in self.writers[input.id])
             message = "the actions form a cycle: " + " -> ".join(cycle)
             hint = f"{cycle[-2]} writes {closing.id}, which {first.id} reads; write to another object"
             yield SdlError(message, closing.id.span, hint, first.label)
-            graph |= {id: [] for id in cycle}
+
+
+def _cycles(edges: Mapping[str, list[str]]) -> Iterator[list[str]]:
+    """Each ends where it starts. One search finds all; graphlib would start anew for each."""
+    seen: set[str] = set()
+    for start in edges:
+        path = {} if start in seen else {start: iter(edges[start])}
+        seen.add(start)
+        while path:
+            following = next(next(reversed(path.values())), None)
+            if following is None:
+                path.popitem()
+            elif following in path:
+                cycle = [following]
+                while following in path:
+                    cycle.append(path.popitem()[0])
+                yield cycle[::-1]
+            elif following not in seen:
+                seen.add(following)
+                path[following] = iter(edges[following])
 
 
 def _reachable(ids: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
