@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-KINDS = ["DeltaLakeTableDataObject", "HiveTableDataObject"]
+KINDS = ["DeltaLakeTableDataObject", "IcebergTableDataObject", "HiveTableDataObject"]
 DOOMSDAY = datetime(9999, 12, 31, tzinfo=UTC)
 
 

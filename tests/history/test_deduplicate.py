@@ -69,3 +69,11 @@ def test_a_table_without_the_timestamp_is_refused(delta):
     delta.configure("Deduplicate", table="allowSchemaEvolution = true")
     write_deltalake(delta.path, pa.table({"id": [1], "v": ["a"]}))
     assert 'no timestamp column "dl_ts_captured"' in delta.load([(1, "b")], status=3)
+
+
+def test_a_full_refresh_forgets_the_stored_rows(table):
+    table.configure("Deduplicate", "executionMode { type = DataFrameIncrementalMode, compareCol = v }")
+    table.load([(1, "a"), (2, "a")])
+    table.deliver([(1, "b")])
+    table.run("--full-refresh")
+    assert table.rows() == [(1, "b", "T2")]

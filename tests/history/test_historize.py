@@ -357,3 +357,27 @@ def test_simulate_and_explain_assume_an_empty_table(delta):
     explained = delta.workspace.sdl("explain", "load")
     assert explained.status == 0
     assert "dl_ts_captured" in explained.stdout
+
+
+def test_an_increment_closes_no_other_key(delta):
+    delta.configure(attributes="executionMode { type = FileIncrementalMoveMode }")
+    delta.load([(1, "a"), (2, "a")])
+    delta.load([(1, "b")])
+    assert delta.rows() == [(1, "a", "T1", "T2-"), (1, "b", "T2", "END"), (2, "a", "T1", "END")]
+
+
+@pytest.mark.parametrize("attributes", ["", 'validFromColumn = "valid from"'])
+def test_any_names_and_many_columns(delta, attributes):
+    names = ["new", "existing", "rows", "item", "a.b", "it's", "key0", *(f"c{at}" for at in range(300))]
+    delta.configure(attributes=f'historizeBlacklist = ["valid from"]\n{attributes}', key='new, "a.b"')
+    for day, last in enumerate((1, 1, 2), 1):
+        values = {name: [1] for name in names} | {names[-1]: [last], "valid from": [MAY + timedelta(day)]}
+        delta.load(pa.table(values))
+    assert delta.rows(names[-1]) == [(1,), (2,)]
+
+
+def test_doomsday_is_in_the_time_zone_of_the_session(delta):
+    delta.configure(extra='global.sparkOptions { "spark.sql.session.timeZone" = "Europe/Zurich" }')
+    delta.load([(1, "a")])
+    delta.load([(1, "b")])
+    assert delta.rows() == [(1, "a", "T1", "T2-"), (1, "b", "T2", ZURICH_DOOMSDAY)]

@@ -25,14 +25,14 @@ from sdl.sql.build import alias, call, column
 from sdl.sql.schemas import without
 from sdl.sql.types import Field, Schema
 
-_AT = "_sdl_at"
-_BEGAN = "_sdl_began"
+_AT = "_dl_at"
+_BEGAN = "_dl_began"
 """Whether a stored version starts with the event; null for a new event."""
-_CLASHES = "_sdl_clashes"
-_OPENS = "_sdl_opens"
-_RUN = "_sdl_run"
-_LAST = "_sdl_last"
-_NEXT = "_sdl_next"
+_CLASHES = "_dl_clashes"
+_OPENS = "_dl_opens"
+_RUN = "_dl_run"
+_LAST = "_dl_last"
+_NEXT = "_dl_next"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
@@ -143,7 +143,7 @@ class _Timeline:
         def previous(name: str) -> exp.Expr:
             return self._in_order(call("lag", column(name)), column(_AT))
 
-        earlier = {f"_sdl_earlier{at}": field for at, field in enumerate(self.compared)}
+        earlier = {f"_dl_earlier{at}": field for at, field in enumerate(self.compared)}
         events = rows.extended(events, {name: previous(field.name) for name, field in earlier.items()})
         repeats = [
             trees.same(column(field.name), column(name), field.type) for name, field in earlier.items()

@@ -22,7 +22,7 @@ from sdl.sql.schemas import require_column, without
 from sdl.sql.types import ArrayType, Field, Schema
 
 OPEN_ROWS = Bound(END, OPEN)
-LIVE = "_sdl_live"
+LIVE = "_dl_live"
 """Of an incoming row: false for a delete."""
 _RESERVED = "dl_operation"
 

@@ -18,8 +18,8 @@ from sdl.sql.convert import convert
 from sdl.sql.schemas import require_column, without
 from sdl.sql.types import Field, Schema
 
-_STORED = "_sdl_stored"
-_OUTCOME = "_sdl_outcome"
+_STORED = "_dl_stored"
+_OUTCOME = "_dl_outcome"
 _INSERT, _UPDATE, _UPDATE_ALL, _DELETE = range(4)
 
 
@@ -87,11 +87,11 @@ class MergeLoader(KeyedLoader):
         """Each row that changes, with its values afterwards, its locator and its `_OUTCOME`."""
         options, schema = self._options, stored.schema
         delivered = without(incoming.schema, options.insert_columns_to_ignore)
-        inserts, marked = "_sdl_inserts", {_STORED: exp.true()}
+        inserts, marked = "_dl_inserts", {_STORED: exp.true()}
         overrides = {name.lower(): value for name, value in options.insert_values_override.items()}
         # What holds for an insert is worked out on the incoming row alone, where bare names are its own.
         ahead = {inserts: _holds(options.insert_condition, default=True)}
-        ahead |= {f"_sdl_override {name}": value.tree() for name, value in overrides.items()}
+        ahead |= {f"_dl_override {name}": value.tree() for name, value in overrides.items()}
         query = build.select(
             [build.star(), *(build.alias(value, name) for name, value in ahead.items())], NEW
         )
@@ -105,7 +105,7 @@ class MergeLoader(KeyedLoader):
             (_holds(options.update_existing_condition, default=False), build.literal(_UPDATE_ALL)),
         )
         columns: list[exp.Expr] = [build.alias(outcome, _OUTCOME), *map(existing, stored.locator.names)]
-        columns += [build.alias(existing(name), f"_sdl_old {name}") for name in schema.names]
+        columns += [build.alias(existing(name), f"_dl_old {name}") for name in schema.names]
         columns += [new(name) for name in (*delivered.names, *ahead)]
         on = (
             [options.additional_merge_predicate.tree().unalias()]
@@ -130,7 +130,7 @@ class MergeLoader(KeyedLoader):
             listed = [name.lower() for name in self._options.update_columns]
             sets = [_INSERT, _UPDATE_ALL, *([_UPDATE] if not listed or field.name.lower() in listed else [])]
             value = when(_is(*sets), build.column(field.name), value)
-        if override := pairs.find(f"_sdl_override {field.name}"):
+        if override := pairs.find(f"_dl_override {field.name}"):
             value = when(_is(_INSERT), convert(build.column(override.name), override.type, field.type), value)
         return value
 
@@ -170,4 +170,4 @@ def _is(*outcomes: int) -> exp.Expr:
 
 
 def _old(field: Field) -> exp.Expr:
-    return build.column(f"_sdl_old {field.name}")
+    return build.column(f"_dl_old {field.name}")

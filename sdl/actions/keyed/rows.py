@@ -13,7 +13,7 @@ from sdl.sql import build, types
 from sdl.sql.types import Field
 
 _KEYS_SHOWN = 5
-_PLACE = "_sdl_place"
+_PLACE = "_dl_place"
 
 
 class KeyedRows:

@@ -23,10 +23,10 @@ from sdl.sql.schemas import without
 from sdl.sql.types import Field, Schema
 from sdl.storage.partitions import Partition
 
-_SENT = "_sdl_sent"
-_STORED = "_sdl_stored"
-_CHANGED = "_sdl_changed"
-_ROWS = "_sdl_rows"
+_SENT = "_dl_sent"
+_STORED = "_dl_stored"
+_CHANGED = "_dl_changed"
+_ROWS = "_dl_rows"
 _SEVERAL_CHANGES = "if these are successive changes, name their timestamp in validFromColumn"
 
 
