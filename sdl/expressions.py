@@ -63,10 +63,13 @@ class RecordExpression(Expression):
     """As DDL."""
     returns: ClassVar[types.DataType | None] = None
 
-    def check(self) -> None:
+    def result_type(self) -> types.DataType:
         from sdl.sql.translate import translate_expression
 
-        found = translate_expression(self._tree, parse_schema(self.fields), Settings(ansi=False)).type
+        return translate_expression(self._tree, parse_schema(self.fields), Settings(ansi=False)).type
+
+    def check(self) -> None:
+        found = self.result_type()
         if self.returns and found not in (self.returns, types.VOID):
             raise SdlError(f"this expression must give a {self.returns}, not a {found}", self.text.span)
 

@@ -82,3 +82,8 @@ def delta(workspace):
 @pytest.fixture
 def hive(workspace):
     return Lake(workspace, "HiveTableDataObject")
+
+
+@pytest.fixture
+def iceberg(workspace):
+    return Lake(workspace, "IcebergTableDataObject")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
@@ -29,6 +29,15 @@ def within(engine: Engine, frame: Frame, bound: Bound) -> Frame:
 def outside(engine: Engine, frame: Frame, bound: Bound) -> Frame:
     before = exp.LT(this=build.column(bound.column), expression=build.literal(bound.start))
     return _where(engine, frame, exp.or_(before, build.call("isnull", build.column(bound.column))))
+
+
+def with_values(engine: Engine, frame: Frame, texts: Mapping[str, str | None]) -> Frame:
+    """These columns get the same value in each row."""
+    columns = [
+        build.alias(build.literal(texts[f.name], f.type), f.name) if f.name in texts else build.column(f.name)
+        for f in frame.schema
+    ]
+    return engine.query(build.select(columns, "rows"), {"rows": frame})
 
 
 def rows_per_file(engine: Engine, located: Frame) -> dict[int, int]:

@@ -16,12 +16,12 @@ from pyiceberg.utils.datetime import micros_to_timestamptz
 from sqlglot import exp
 
 from sdl.context import Context
+from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables.iceberg import partitioning
 from sdl.dataobjects.tables.iceberg.catalog import FILES
 from sdl.dataobjects.tables.iceberg.pieces import Piece, find_pieces, rows_of_pieces
 from sdl.dataobjects.tables.iceberg.scanning import LiveFile, Scanner
 from sdl.dataobjects.tables.iceberg.schema import COPY_INSTEAD, ONLY_READ, Evolution, all_fields, schema_of
-from sdl.dataobjects.tables.partition_values import canonical
 from sdl.dataobjects.tables.store import RowRule, Snapshot, TableFile
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name

@@ -131,9 +131,9 @@ class IcebergStore(Store):
                 stored.manifests if stored else [], removed, added, commit.changes_rows, notes
             )
             change.commit()
+            location.flush([file.stored.path for file in commit.added])
             for file, final in zip(commit.added, placed, strict=True):
                 location.filesystem.makedirs(final.path.rpartition("/")[0], exist_ok=True)
-                location.flush([file.stored.path])
                 location.filesystem.mv(file.stored.path, final.path)
             try:
                 transaction.commit_transaction()

@@ -1,0 +1,72 @@
+"""Removes and moves the partitions of a folder. Files are renamed, never rewritten."""
+
+from __future__ import annotations
+
+import posixpath
+import time
+from collections.abc import Callable, Sequence
+from itertools import count
+
+from msgspec.structs import replace
+
+from sdl.context import Context
+from sdl.dataobjects.housekeeping import Move, Planner
+from sdl.errors import SdlError
+from sdl.storage.commits import Commit
+from sdl.storage.folder import Folder, StoredFile
+from sdl.storage.partitions import Partition
+from sdl.storage.staging import staging
+
+
+def relocate_files(
+    context: Context, folder: Folder, plan: Planner, holds: Callable[[str], bool]
+) -> Sequence[Move]:
+    """`holds` tells the names that are read."""
+    with staging(folder, context.cancelled) as stage:
+        files, partitions, last = folder.list()
+        moves = {tuple(move.source.values()): move for move in plan(partitions)}
+        last = last or Commit(id=stage.id, time=time.time())
+        taken, own_names = {file.name.lower() for file in files}, set(last.own_names)
+        renames, removes, made = {}, [], {}
+        for file in files:
+            key = tuple(file.partition[column] for column in folder.columns)
+            if key not in moves:
+                continue
+            made[key] = moves[key]
+            if (target := moves[key].target) is None:
+                removes.append(file.name)
+                continue
+            renames[file.name] = name = _free_name(folder, file, target, taken, last.own_names)
+            if not holds(posixpath.basename(name)):
+                message = f"the archive has a file {file.base_name} already, and would not read {name}"
+                raise SdlError(message, hint="let fileName allow a number before the ending")
+            taken.add(name.lower())
+            if file.base_name in last.own_names:
+                own_names.add(posixpath.basename(name))
+        if made:
+            # The rest of the record stays, since it tells which files its schema describes.
+            commit = replace(
+                last,
+                moves=renames,
+                removes=tuple(removes),
+                own_names=frozenset(own_names),
+                empty=len(removes) == len(files),
+            )
+            folder.log.commit(commit, replaces_data=False)
+            stage.published = True
+            gone = {*renames, *removes}
+            stage.prune_folders_of(file for file in files if file.name in gone)
+        stage.remove_partitions(move.source for move in moves.values())
+    return list(made.values())
+
+
+def _free_name(
+    folder: Folder, file: StoredFile, target: Partition, taken: set[str], own_names: frozenset[str]
+) -> str:
+    """Not even that of a file which leaves in the same commit, as the commit may be replayed."""
+    stem, dot, ending = file.base_name.partition(".")
+    numbered = (f"{stem}-{number}{dot}{ending}" for number in count(2))
+    base_name = file.base_name
+    while (name := folder.name_for({**file.partition, **target}, base_name)).lower() in taken:
+        base_name = next(n for n in numbered if n not in own_names or file.base_name in own_names)
+    return name
