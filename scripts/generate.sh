@@ -7,3 +7,4 @@ cd -- "$root"
 
 .venv/bin/sdl json-schema >schemas/config.schema.json
 .venv/bin/python scripts/reference.py >docs/reference.md
+.venv/bin/python -m tests.sql.function_list

@@ -2,6 +2,8 @@
 
 import random
 from contextlib import closing
+from importlib.util import find_spec
+from shutil import which
 
 import pytest
 
@@ -13,6 +15,8 @@ from tests.sql.harness.oracle import open_oracle
 SEED = 1
 STORED_PER_FILE = 2
 NESTINGS = 200
+
+pytestmark = pytest.mark.skipif(not (find_spec("pyspark") and which("java")), reason="needs Java and pyspark")
 
 
 @pytest.fixture(scope="module")
