@@ -20,6 +20,7 @@ MASK = "***"
 _SHORTEST_REMEMBERED = 4
 """Masking a shorter value wherever it occurs would garble messages, and so give it away."""
 _SHORTEST_WITHIN_WORDS = 8
+"""A shorter value, or a plain word such as `postgres`, is part of other words by chance."""
 
 _SECRET_WORD = (
     r"(?:passw(?:or)?d|passphrase|pwd|(?<![a-z])pass|(?:store|db)[-_]?pass|secret|token|credentials?|authorization"
@@ -74,7 +75,7 @@ def _remembered_in(text: str) -> Iterator[tuple[int, int]]:
     for value in tuple(_remembered):
         if value in text:
             pattern = re.escape(value)
-            if len(value) < _SHORTEST_WITHIN_WORDS:
+            if len(value) < _SHORTEST_WITHIN_WORDS or (value.isalpha() and value.islower()):
                 pattern = rf"(?<![^\W_]){pattern}(?![^\W_])"
             yield from (match.span() for match in re.finditer(pattern, text))
 

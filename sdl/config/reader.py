@@ -49,6 +49,9 @@ def _check_quoting(place: Text) -> None:
     if token := _QUOTED_SUBSTITUTION.search(place):
         hint = "write ~{id}" if token[0] == "${id}" else f'put it outside the quotes, as in {token[0]}"/name"'
         raise SdlError(f"{token[0]} is not replaced inside quotes", place.locate(*token.span()), hint)
+    if control := re.search(r"[\0-\x1f]", place):
+        message = f"this gives the control character {control[0]!r}"
+        raise SdlError(message, place.locate(*control.span()), "write / or \\\\ between folders")
     if place.startswith(("'", "‘", "“", "„")) and place.endswith(("'", "’", "”", "“")):
         raise SdlError("these quotes would be part of the name", place.span, 'only " quotes a value')
 

@@ -97,12 +97,15 @@ class PythonObject(Parsed):
 
     def load(self) -> Any:
         module_name, _, attribute = self.name.rpartition(".")
+        package = module_name.partition(".")[0]
         if self._folder:
-            _make_importable(module_name.partition(".")[0], self._folder)
+            _make_importable(package, self._folder)
         try:
             return getattr(importlib.import_module(module_name), attribute)
         except (Exception, SystemExit) as error:
-            raise self.failure(error) from error
+            is_shadowed = self._folder and package in sys.stdlib_module_names
+            hint = f'rename "{package}", as Python has a module of that name' if is_shadowed else None
+            raise self.failure(error, hint) from error
 
     def failure(self, error: BaseException, hint: str | None = None) -> SdlError:
         """An error for users, with the last line of their own module that ran."""

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from sdl.dataobjects.base import DataObject
@@ -72,3 +74,11 @@ def test_a_faulty_type_is_a_config_error(workspace, source, message):
     workspace.write("feeds/own.py", source)
     workspace.config("dataObjects.numbers.type = own.Counter, actions {}")
     assert message in workspace.problems()[0]
+
+
+def test_a_module_that_is_named_like_one_of_pythons_gets_a_hint(workspace, monkeypatch):
+    monkeypatch.setattr("sys.path", sys.path[:])
+    monkeypatch.setattr("sdl.config.user_code._project_packages", {})
+    workspace.write("feeds/json.py", "class Own: pass")
+    workspace.config("dataObjects.a.type = json.Own\nactions {}")
+    assert 'rename "json"' in workspace.problems()[0]

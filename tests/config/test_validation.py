@@ -38,6 +38,8 @@ MISTAKES = [
     ("path = src", "path = ${base}", "base", ""),
     ("path = dst", 'path = "${lake}/dst"', "${lake} is not replaced inside quotes", '${lake}"/name"'),
     ("path = dst", 'path = "data/${id}"', "${id} is not replaced", "~{id}"),
+    ("path = dst", r'path = "C:\temp"', "the control character", "between folders"),
+    ("path = dst", r'path = "a\u0000"', "the control character", ""),
     ("path = dst", "path = 'dst'", "these quotes would be part of the name", ""),
     ("path = dst", "path = “dst”", "these quotes would be part of the name", ""),
     ("actions {", "/* the actions */\nactions {", "this is no comment", "# or //"),
