@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
 # Runs `sdl run` with these arguments, and with `--config feeds` unless they name a config.
+[ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@"
 set -euo pipefail
-source "$(dirname -- "${BASH_SOURCE[0]}")/scripts/venv.sh"
+script=${BASH_SOURCE[0]}
+[[ ! -L $script ]] || script=$(readlink -f -- "$script")
+source "$(dirname -- "$script")/scripts/venv.sh"
 ensure_venv
 
 feeds=$root/feeds

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,8 @@ def test_the_start_script_takes_the_example_unless_given_a_config(workspace):
     run(ROOT / "startJob.sh", "--feed-sel", "download")
     assert workspace.data_files("data") == ["stg-airports/result.csv", "stg-departures/result.json"]
     workspace.sdl("new", "own")
-    again = run(ROOT / "startJob.sh", "--feed-sel", "download", "--config", "own/feeds")
+    Path("link.sh").symlink_to(ROOT / "startJob.sh")
+    again = run("sh", "link.sh", "--feed-sel", "download", "--config", "own/feeds")
     assert "own/feeds/samples" in again.stderr
     assert "Installing" not in again.stderr
 
@@ -68,7 +70,10 @@ def test_a_signal_stops_a_query_and_publishes_nothing(workspace, stop):
           transformers = [{ type = SQLDfTransformer
                             code = "select max(md5(a.n || b.n || c.n)) as m from src a, src b, src c" }] }
     """)
-    with subprocess.Popen([*SDL, "run", "-f", "ids:slow"], stderr=subprocess.PIPE, text=True) as process:
+    # Tests that are started in the background would pass on that SIGINT is ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*SDL, "run", "-f", "ids:slow"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             next(line for line in process.stderr if "Exec started" in line)
             process.send_signal(stop)
