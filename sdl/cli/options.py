@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sdl.config.diagnostics import ConfigError
-from sdl.config.files import ConfigFiles, read_config
+from sdl.config.files import ConfigFiles, read_config, split_locations
 from sdl.errors import SdlError
 
 DEFAULT_LOCATIONS = ("feeds", "application.conf")
@@ -32,10 +32,8 @@ def config_files(
     config: Sequence[str] | None, env: str | None, overrides: Sequence[str] | None
 ) -> ConfigFiles:
     given = config or [os.environ.get("SDL_CONFIGURATION", "")]
-    locations = [
-        part for text in given for part in ([text] if os.path.exists(text) else text.split(",")) if part
-    ]
+    locations = [part for text in given for part in split_locations(text)]
     locations = locations or [location for location in DEFAULT_LOCATIONS if os.path.exists(location)][:1]
     if not locations:
         raise ConfigError([SdlError("no config found", hint="give --config PATH, or start with sdl new DIR")])
-    return read_config([location.strip() for location in locations], env, overrides or ())
+    return read_config(locations, env, overrides or ())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,25 +33,42 @@ class ConfigFiles(NamedTuple):
 
 
 def read_config(
-    locations: Sequence[Location], environment: str | None = None, overrides: Sequence[str] = ()
+    locations: Sequence[Location],
+    environment: str | None = None,
+    overrides: Iterable[str | tuple[str, object]] = (),
 ) -> ConfigFiles:
     """A location is a file, a folder, or a mapping of values, which wins over files."""
+    if not locations:
+        raise _refusal("no config is given", "name a file or a folder")
     places = [Path(location) for location in locations if not isinstance(location, Mapping)]
     paths = _unique([file for place in places for file in _files_at(place)])
     paths.sort(key=lambda path: SUFFIXES.index(path.suffix.lower()))
     extra = [_environment_file(environment, places)] if environment else []
     paths = [path for path in paths if not any(path.samefile(file) for file in extra)]
     documents = [hocon.parse_file(path) for path in paths]
-    documents += [_mapping_document(location) for location in locations if isinstance(location, Mapping)]
-    layers = [*documents, *map(hocon.parse_file, extra), *map(hocon.parse_override, overrides)]
+    documents += [hocon.parse(Source("values", _as_json(m))) for m in locations if isinstance(m, Mapping)]
+    layers = [*documents, *map(hocon.parse_file, extra), *map(_override, overrides)]
     resolved = hocon.resolve(layers, os.environ)
     masking.learn(resolved.root)
     folders = [*(path.parent for path in paths), *(place for place in places if place.is_dir()), Path()]
     sources = [source for layer in layers for source in layer.sources]
-    return ConfigFiles(resolved, documents, sources, paths + extra, UserCode(folders))
+    with_included = [path for source in sources if (path := Path(source.name)).is_file()]
+    return ConfigFiles(resolved, documents, sources, with_included, UserCode(folders))
 
 
-def _mapping_document(values: Mapping[str, Any]) -> hocon.Document:
+def split_locations(text: str) -> list[str]:
+    """At commas, unless they are part of a path."""
+    return [text] if os.path.exists(text) else [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _override(setting: str | tuple[str, object]) -> hocon.Document:
+    """The text of a `-D`, or a key with a Python value."""
+    if isinstance(setting, str):
+        return hocon.parse_override(setting)
+    return hocon.parse(Source("overrides", f"{setting[0]} = {_as_json(setting[1])}"))
+
+
+def _as_json(values: Any) -> str:
     import json
 
     def unquoted(value: Any) -> Any:
@@ -61,7 +78,7 @@ def _mapping_document(values: Mapping[str, Any]) -> hocon.Document:
         return [unquoted(item) for item in value] if isinstance(value, list | tuple) else value
 
     plain = values.as_plain_ordered_dict() if hasattr(values, "as_plain_ordered_dict") else values
-    return hocon.parse(Source("values", json.dumps(unquoted(plain), indent=2, default=str)))
+    return json.dumps(unquoted(plain), indent=2, default=str)
 
 
 def _unique(paths: list[Path]) -> list[Path]:

@@ -1,9 +1,10 @@
 """The `--feed-sel` grammar: `term[,term...]`, with `term = [op][prefix:]regex`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 from sdl.actions.base import Action
+from sdl.context import log
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.dag import Dag
 
@@ -38,9 +39,11 @@ _PREFIXES: dict[str, Callable[[Dag, Matcher], set[str]]] = {
 
 def select(dag: Dag, selector: str) -> Dag:
     selected: set[str] = set()
+    idle = []
     for term in _SEPARATOR.split(selector):
         operator, prefix, pattern = _TERM.findall(term.strip())[0]
         matched = _rule(prefix or "feeds")(dag, _matcher(pattern))
+        idle += [] if matched else [term]
         selected = (
             selected & matched
             if operator == "&"
@@ -52,6 +55,8 @@ def select(dag: Dag, selector: str) -> Dag:
         raise SdlError(
             f'the selector "{selector}" matches no action', hint=_choices(dag.actions.values(), selector)
         )
+    for term in idle:
+        log.warning('"%s" in the selector matches no action; %s', term, _choices(dag.actions.values(), term))
     return Dag(action for id, action in dag.actions.items() if id in selected)
 
 
@@ -72,8 +77,10 @@ def _matcher(pattern: str) -> Matcher:
     return lambda value: value is not None and compiled.fullmatch(value) is not None
 
 
-def _choices(actions: Iterable[Action], selector: str) -> str:
+def _choices(actions: Collection[Action], selector: str) -> str:
     feeds = sorted({action.metadata.feed for action in actions if action.metadata.feed})
+    if any(action.id == selector for action in actions):
+        return f"to select that action, write ids:{selector}; the feeds are {', '.join(feeds) or 'none'}"
     if not feeds:
         return "no action has a metadata.feed; select by ID with ids:<regex>"
     return f"{did_you_mean(selector, feeds) or ''} the feeds are {', '.join(feeds)}".strip()
