@@ -75,6 +75,35 @@ def test_a_table_at_the_path_is_read_and_then_taken_over(iceberg):
     assert iceberg.rows() == [(1,), (2,), (3,)]
 
 
+def test_commits_through_another_catalog_are_followed_unless_they_fork(iceberg):
+    iceberg.load({"id": [1]})
+    [own] = iceberg.path.glob("metadata/*.json")
+    table = shared(iceberg).register_table("default.t", f"file://{own}")
+    table.append(pa.table({"id": [2, 3]}))
+    table.delete("id = 2")
+    assert iceberg.rows() == [(1,), (3,)]
+    iceberg.load({"id": [4]}, "saveMode = Append")
+    assert iceberg.rows() == [(1,), (3,), (4,)]
+    table.append(pa.table({"id": [5]}))
+    assert "lacks the table's last commit" in iceberg.load({"id": [6]}, status=3)
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_commit_that_the_catalog_could_not_store_is_not_found_later(iceberg, monkeypatch, exists):
+    iceberg.load({"id": [1]}) if exists else None
+    write = SqlCatalog._write_metadata
+
+    def fail(**arguments):
+        write(**arguments)
+        raise RuntimeError("database is locked")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SqlCatalog, "_write_metadata", staticmethod(fail))
+        assert "locked" in iceberg.load({"id": [2]}, "saveMode = Append", status=1)
+    iceberg.workspace.run()
+    assert iceberg.rows() == [(1,)] * exists + [(2,)]
+
+
 def test_plain_parquet_files_are_copied_into_the_table(iceberg):
     for id, p in enumerate("ab"):
         (iceberg.path / f"p={p}").mkdir(parents=True)

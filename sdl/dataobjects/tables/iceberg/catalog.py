@@ -7,16 +7,15 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-import msgspec
 import sqlalchemy
 from pyiceberg.catalog import Catalog, MetastoreCatalog, load_catalog
 from pyiceberg.catalog.sql import IcebergTables, SqlCatalog
 from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
 from pyiceberg.io import PY_IO_IMPL, FileIO, InputFile, OutputFile, OutputStream
 from pyiceberg.io.fsspec import FsspecInputFile, FsspecOutputFile
-from pyiceberg.serializers import Compressor
 from pyiceberg.table import StaticTable, Table
 
+from sdl.dataobjects.tables.iceberg.metadata_files import MetadataFiles
 from sdl.errors import SdlError
 from sdl.storage.location import Location, StorageError, canonical
 
@@ -74,10 +73,6 @@ def library_errors(subject: str) -> Iterator[None]:
         raise StorageError(f"{subject}: {type(error).__name__}: {cause}") from error
 
 
-class _Dated(msgspec.Struct, rename="kebab"):
-    last_updated_ms: int
-
-
 class CatalogEntry:
     """One table's entry. Without properties, the catalog is a SQLite file in the table's own folder."""
 
@@ -90,7 +85,7 @@ class CatalogEntry:
         self._catalog, self._db, self._name = catalog, db, name
         database = sqlalchemy.URL.create("sqlite", database=f"{location.path}/{EMBEDDED_CATALOG}")
         self._properties = {**_FILES, **(properties or {"uri": database.render_as_string()})}
-        self._dates: dict[str, int] = {}
+        self.files = MetadataFiles(location)
 
     @property
     def _sqlite_file(self) -> str | None:
@@ -131,7 +126,7 @@ class CatalogEntry:
             return None
         except FileNotFoundError as error:
             missing = str(error.filename)
-            if canonical(missing).startswith(canonical(str(self.location))) and not self.metadata_files():
+            if canonical(missing).startswith(canonical(str(self.location))) and not self.files.paths():
                 return None  # Its folder was deleted.
             hint = "Iceberg names its files in full, so a table that was moved has to be moved back"
             raise StorageError(f"the catalog names {missing}, which is gone", hint=hint) from error
@@ -148,11 +143,12 @@ class CatalogEntry:
         if table and not self.is_embedded:
             return table
         with library_errors(self.subject):
-            if table is None and (files := self.metadata_files()):
-                # Numbers in the names start anew when a table is dropped and made again.
-                newest = max(files, key=lambda path: (self._date_of(path), path))
-                table = StaticTable.from_metadata(logged_name(self.location, newest), _FILES)
-        if table and not self.is_at(table.location()):
+            if found := self.files.successor(self._in_place(table)) if table else self.files.newest():
+                return self._in_place(StaticTable.from_metadata(logged_name(self.location, found), _FILES))
+        return table
+
+    def _in_place(self, table: Table) -> Table:
+        if not self.is_at(table.location()):
             raise StorageError(
                 f"the table at {self.location} is a copy, which names the files in {table.location()}",
                 hint="set path to the original, or delete the copy",
@@ -162,21 +158,19 @@ class CatalogEntry:
     def is_at(self, uri: str) -> bool:
         return canonical(str(Location.of(uri))) == canonical(str(self.location))
 
-    def metadata_files(self) -> list[str]:
-        found = self.location.filesystem.find(f"{self.location.path}/metadata", maxdepth=1)
-        return [path for path in found if path.endswith(".metadata.json")]
-
-    def _date_of(self, path: str) -> int:
-        if path not in self._dates:
-            with (
-                self.location.filesystem.open(path) as stream,
-                Compressor.get_compressor(path).stream_decompressor(stream) as plain,
-            ):
-                content = plain.read()
-            if not content:  # Its writer has only just begun, or died then.
-                return -1
-            self._dates[path] = msgspec.json.decode(content, type=_Dated).last_updated_ms
-        return self._dates[path]
+    def claim(self, catalog: Catalog, version: Table) -> Table | None:
+        """Enters a version that was found in the folder. None if the catalog has another one by now."""
+        table, name = self.load(catalog), version.metadata_location
+        if table is None and isinstance(version, StaticTable):
+            return catalog.register_table(self.identifier(catalog), name)
+        if table and self.is_embedded and isinstance(catalog, SqlCatalog):
+            last = table.metadata_location
+            if any(earlier.metadata_file == last for earlier in version.metadata.metadata_log):
+                swap = sqlalchemy.update(IcebergTables).where(IcebergTables.metadata_location == last)
+                with catalog.engine.begin() as connection:
+                    connection.execute(swap.values(metadata_location=name, previous_metadata_location=last))
+                table = self.load(catalog)
+        return table if table and table.metadata_location == name else None
 
     def open_for_commit(self) -> Catalog:
         if file := self._sqlite_file:

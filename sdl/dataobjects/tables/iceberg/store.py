@@ -10,7 +10,7 @@ from pyiceberg.catalog import Catalog
 from pyiceberg.exceptions import CommitFailedException, TableAlreadyExistsError
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema as IcebergSchema
-from pyiceberg.table import StaticTable, Transaction
+from pyiceberg.table import Transaction
 from pyiceberg.table.snapshots import Operation, ancestors_of
 
 from sdl.context import Context
@@ -138,37 +138,35 @@ class IcebergStore(Store):
             try:
                 transaction.commit_transaction()
             except Exception as error:
-                self._settle(error, change, names, is_new=stored is None)
+                self._settle(error, change, names)
         return placed
 
     def _begin(
         self, catalog: Catalog, base: IcebergSnapshot | None, schema: IcebergSchema, spec: PartitionSpec
     ) -> Transaction:
-        identifier, table = self.entry.identifier(catalog), self.entry.load(catalog)
-        if table is None and base is None:
-            self.entry.forget(catalog)
-            location = logged_name(self._location, self._location.path)
-            properties = {**_NEW_TABLE, **self._properties}
-            return catalog.create_table_transaction(identifier, schema, location, spec, properties=properties)
-        if table is None and base and isinstance(base.table, StaticTable):
-            table = catalog.register_table(identifier, base.table.metadata_location)
-        if not (table and base and table.metadata_location == base.table.metadata_location):
+        if base and (table := self.entry.claim(catalog, base.table)):
+            return table.transaction()
+        if base or self.entry.load(catalog):
             raise self._conflict()
-        return table.transaction()
+        self.entry.forget(catalog)
+        identifier, location = (
+            self.entry.identifier(catalog),
+            logged_name(self._location, self._location.path),
+        )
+        properties = {**_NEW_TABLE, **self._properties}
+        return catalog.create_table_transaction(identifier, schema, location, spec, properties=properties)
 
     def _conflict(self) -> SdlError:
         message = f"nothing was committed to {self._location}: another writer changed the table meanwhile"
         return StorageError(message, hint="run again")
 
-    def _settle(self, error: Exception, change: NewSnapshot, names: Sequence[str], is_new: bool) -> None:
+    def _settle(self, error: Exception, change: NewSnapshot, names: Sequence[str]) -> None:
         """An error can also come after the commit, so the catalog decides. Returns if it took effect."""
         table = self.entry.registered()
         if table and table.snapshot_by_id(change.id):
             return
-        # A later run would take the folder for a table. Without a lock, it may be another writer's.
-        if table is None and is_new and self._location.is_local:
-            for path in self.entry.metadata_files():
-                FILES.delete(self._location.full_name(path))
+        if table is None or self.entry.is_embedded:  # A later run would find the version in the folder.
+            self.entry.files.delete_with_snapshot(change.id)
         if not isinstance(error, CommitFailedException | TableAlreadyExistsError):
             raise error  # A slow catalog may yet commit, and then needs the files.
         for name in (*names, *change.written):
@@ -177,8 +175,9 @@ class IcebergStore(Store):
         raise self._conflict() from error
 
     def vacuum(self, context: Context, hours: int | None, thorough: bool) -> int:
-        if self.entry.registered() is None:
+        latest = self.entry.registered() and self.entry.latest()
+        if latest is None:
             return 0
         with library_errors(self.entry.subject), self.entry.open_for_commit() as catalog:
-            table = self.entry.latest() and self.entry.load(catalog)
+            table = self.entry.claim(catalog, latest)
             return expire(context, table, hours, thorough) if table else 0
