@@ -2,7 +2,9 @@
 
 import logging
 import threading
+from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -12,6 +14,7 @@ from sdl.engines.base import Engine
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
 
+DEFAULT_STATE_PATH = ".sdl"
 Phase = Literal["Prepare", "Init", "Exec"]
 
 
@@ -44,6 +47,15 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     """IDs of the objects that have checks, and no action in the config that writes them."""
     input_counts_wanted: frozenset[str] = frozenset()
     """IDs of the objects whose readers ask how many rows the writer has read."""
+    config: object = None
+    """The running `Pipeline`, for the objects that describe it."""
+    holding_increments: frozenset[str] = frozenset()
+    """IDs of the objects that are overwritten with just an increment."""
+    rebuilt_actions: frozenset[str] = frozenset()
+    """IDs of the actions whose outputs a full refresh replaces."""
+    state_folder: Path = Path(DEFAULT_STATE_PATH)
+    mode_options: Mapping[str, str] = {}
+    """What the action's execution mode passes to its transformers."""
     cancelled: threading.Event = msgspec.field(default_factory=threading.Event)
     memo: dict[Any, Any] = {}
     """What one phase has found out and a later one can use, such as a sampled download."""

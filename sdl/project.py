@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from sdl.config.diagnostics import ConfigError
-from sdl.config.files import Location, read_config
+from sdl.config.files import Location, read_config, split_locations
 from sdl.context import log
+from sdl.errors import SdlError
 from sdl.run import runner
 from sdl.run.phases import Progress
 from sdl.run.pipeline import Pipeline, validate
-from sdl.run.request import RunRequest, Test
+from sdl.run.request import RunRequest, Test, parse_partition_values
 from sdl.run.result import RunResult
-from sdl.storage.partitions import Partitions
+from sdl.storage.partitions import Partitions, as_texts
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-PartitionValues = Sequence[Mapping[str, object]]
+PartitionValues = Sequence[Mapping[str, object]] | str
+"""A dict for each partition, or the text of `--partition-values`."""
 
 
 def load(
@@ -31,18 +34,25 @@ def load(
     """Reads and validates a config; raises `ConfigError` with all its problems.
 
     `paths` are files and folders, or values in a dict or pyhocon `ConfigTree`. `env` and `overrides`
-    are as `--env` and `-D` on the command line.
+    are as `--env` and `-D` on the command line, but a value may also be a list, a dict or None.
     """
     if isinstance(paths, str):
-        paths = [paths] if os.path.exists(paths) else paths.split(",")
+        paths = split_locations(paths)
     elif not isinstance(paths, Sequence):
         paths = [paths]
-    settings = [f"{key}={value}" for key, value in (overrides or {}).items()]
-    return Project(validate(read_config(paths, env, settings)), env)
+    return Project(validate(read_config(paths, env, (overrides or {}).items())), env)
 
 
 def _partitions(values: PartitionValues) -> Partitions:
-    return tuple({c: None if value is None else str(value) for c, value in p.items()} for p in values)
+    if isinstance(values, str):
+        try:
+            return parse_partition_values(values)
+        except SdlError as error:
+            raise ConfigError([error]) from error
+    if not all(isinstance(partition, Mapping) for partition in values):
+        hint = 'write [{"dt": "a"}, {"dt": "b"}]'
+        raise ConfigError([SdlError("partition_values must be a list of dicts", hint=hint)])
+    return tuple({c: v if v is None or isinstance(v, str) else str(v) for c, v in p.items()} for p in values)
 
 
 class Project:
@@ -65,19 +75,27 @@ class Project:
         state_path: str | os.PathLike[str] | None = None,
         parallelism: int | None = None,
         test: Test | None = None,
+        full_refresh: bool = False,
+        streaming: bool = False,
+        stop: Event | None = None,
         progress: Progress | None = None,
     ) -> RunResult:
-        """As `sdl run`. Raises `RunFailed`, whose `result` has each action's state, if any action fails."""
+        """As `sdl run`. Raises `RunFailed`, whose `result` has each action's state, if any action fails.
+
+        With `streaming`, it returns the last pass once `stop` is set, or on Ctrl-C.
+        """
         request = RunRequest(
             feed_sel=feed_sel,
             name=name,
             partitions=_partitions(partition_values),
-            state_path=None if state_path is None else os.fspath(state_path),
+            state_path=os.environ.get("SDL_STATE_PATH") if state_path is None else os.fspath(state_path),
             environment=self._env,
             parallelism=parallelism,
             test=test,
+            full_refresh=full_refresh,
+            streaming=streaming,
         )
-        return runner.run(self.pipeline, request, progress)
+        return runner.run(self.pipeline, request, progress, stop)
 
     def read(self, id: str) -> pa.Table:
         """All stored rows of a data object."""
@@ -102,4 +120,4 @@ class Project:
         """
         from sdl.run.simulation import simulate
 
-        return simulate(self.pipeline, feed_sel, inputs, _partitions(partition_values))
+        return simulate(self.pipeline, feed_sel, inputs, as_texts(_partitions(partition_values)))

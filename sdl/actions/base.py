@@ -7,14 +7,16 @@ from typing import ClassVar, NamedTuple
 
 from sdl.actions.conditions import ExecutionCondition, MetricsCondition
 from sdl.actions.freshness import require_fresh
+from sdl.actions.scope import mode_problems, state_store, wiring_of
 from sdl.actions.subfeed import SubFeed
 from sdl.config.catalog import Catalog
 from sdl.config.diagnostics import Problems
 from sdl.config.model import ConfigObject, Entity, Ref
 from sdl.context import Context
-from sdl.dataobjects.base import DataObject, Metrics, SaveMode, Writable, WriteRequest
+from sdl.dataobjects.base import DataObject, FrameSource, Metrics, SaveMode, Writable, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.errors import SdlError
+from sdl.modes.base import ExecutionMode, NoData
 from sdl.storage.partitions import Partitions, restrict
 
 RUN_ID_COLUMN = "run_id"
@@ -38,10 +40,6 @@ class ActionMetadata(ConfigObject, frozen=True, kw_only=True):
 class Outcome(NamedTuple):
     feeds: Feeds
     skipped_because: str | None = None
-
-
-class NoData(Exception):
-    """The input is absent, so the action is skipped."""
 
 
 class Refused(Problems):
@@ -69,11 +67,14 @@ class Action(Entity, frozen=True, kw_only=True):
     )
 
     keeps_history: ClassVar[bool] = False
+    copies_files: ClassVar[bool] = False
 
     metadata: ActionMetadata = ActionMetadata()
     """Describes the action, and names its feed."""
     execution_condition: ExecutionCondition | None = None
     """When the action runs."""
+    execution_mode: ExecutionMode | None = None
+    """Which part of the input it takes, such as what is new."""
     metrics_fail_condition: MetricsCondition | None = None
     """Over `dataObjectId`, `key` and `value` of each metric. If it is true for one, the action fails
     and publishes nothing."""
@@ -92,9 +93,41 @@ class Action(Entity, frozen=True, kw_only=True):
         return self.outputs
 
     @property
-    def consumes_inputs(self) -> bool:
-        """Whether it removes what it has read."""
+    def recursive_inputs(self) -> Sequence[Ref[FrameSource]]:
+        """Read without waiting for their writers."""
+        return ()
+
+    def main_input(self, feeds: Feeds) -> DataObject:
+        return self.inputs[0].target
+
+    @property
+    def main_output(self) -> Writable:
+        return self.outputs[0].target
+
+    def reads_whole(self, id: str) -> bool:
+        """Whether the input ignores partition values and increments."""
         return False
+
+    @property
+    def transforms(self) -> bool:
+        return False
+
+    def map_partitions(self, context: Context, partitions: Partitions) -> Partitions:
+        """From each of the main input's to one of the outputs'."""
+        return partitions
+
+    @property
+    def deletes_after_read(self) -> bool:
+        return False
+
+    @property
+    def consumed_input(self) -> DataObject | None:
+        """The one whose files it removes once they are loaded."""
+        consumes = self.deletes_after_read or (self.execution_mode and self.execution_mode.consumes)
+        return self.main_input({}) if consumes else None
+
+    def states_save_mode(self, output: Writable) -> bool:
+        return output.is_given("save_mode")
 
     def save_mode(self, output: Writable) -> SaveMode:
         return output.default_save_mode
@@ -107,7 +140,7 @@ class Action(Entity, frozen=True, kw_only=True):
         return False
 
     def require_fresh(self, context: Context, source: DataObject) -> None:
-        require_fresh(context, source, self.is_optional(source.id), self.consumes_inputs)
+        require_fresh(context, source, self.is_optional(source.id), source is self.consumed_input)
 
     def problems(self) -> Iterator[SdlError]:
         for role, references in (("input", self.inputs), ("output", self.outputs)):
@@ -121,11 +154,17 @@ class Action(Entity, frozen=True, kw_only=True):
         for output in self.outputs:
             if self.save_mode(output.target) == "Merge":
                 yield from merge_problems(output)
+        if self.execution_mode:
+            yield from mode_problems(self, self.execution_mode)
         if self.execution_condition:
             yield from self.execution_condition.input_problems([reference.id for reference in self.inputs])
 
     def prepare(self, context: Context) -> None:
         """Beyond the tests of its data objects."""
+
+    def prepare_mode(self, context: Context) -> None:
+        if self.execution_mode and self.id not in context.rebuilt_actions:
+            self.execution_mode.prepare(context, wiring_of(self), state_store(self, context, {}))
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
         """Checks the action on schemas alone, and forecasts its outputs."""
@@ -161,11 +200,16 @@ class Action(Entity, frozen=True, kw_only=True):
             self.metrics_fail_condition.enforce(context, metrics, skipped)
 
     def write_request(self, context: Context, output: Writable, partitions: Partitions) -> WriteRequest:
-        """`partitions` are those of the main input."""
-        if RUN_ID_COLUMN in output.partition_columns:
-            run_id = {RUN_ID_COLUMN: str(context.run.run_id)}
-            partitions = tuple({**partition, **run_id} for partition in partitions or ({},))
-        return WriteRequest(self.write_mode(output), restrict(partitions, output.partition_columns))
+        if self.id in context.rebuilt_actions and any(output.id == own.id for own in self.outputs):
+            return WriteRequest("OverwriteOptimized", (), self.id)
+        return WriteRequest(self.write_mode(output), partitions_in(context, output, partitions), self.id)
+
+
+def partitions_in(context: Context, output: Writable, partitions: Partitions) -> Partitions:
+    if RUN_ID_COLUMN in (column.lower() for column in output.partition_columns):
+        run_id = {RUN_ID_COLUMN: str(context.run.run_id)}
+        partitions = tuple({**partition, **run_id} for partition in partitions or ({},))
+    return restrict(partitions, output.partition_columns)
 
 
 def merge_problems(output: Ref[Writable]) -> Iterator[SdlError]:

@@ -33,6 +33,8 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
     columns."""
     input_ids_to_ignore_filter: tuple[Text, ...] = ()
     """Inputs that are read whole, whatever the partition values."""
+    recursive_input_ids: tuple[Ref[FrameSource], ...] = ()
+    """Tables among the outputs that the transformers read too, whole and as they are before the write."""
     optional_input_ids: tuple[Text, ...] = ()
     """Inputs that read as empty when they have no files. They need a schema."""
 
@@ -43,6 +45,10 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
     @property
     def outputs(self) -> Sequence[Ref[FrameTarget]]:
         return self.output_ids
+
+    @property
+    def recursive_inputs(self) -> Sequence[Ref[FrameSource]]:
+        return self.recursive_input_ids
 
     @property
     def steps(self) -> Sequence[MultiTransformer]:
@@ -65,7 +71,11 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
             for name in names:
                 if name is not None and name not in listed:
                     yield SdlError(f'"{name}" is not among the {key}', name.span, did_you_mean(name, listed))
-        yield from self._chain_problems(inputs, outputs)
+        recursive = [reference.id for reference in self.recursive_input_ids]
+        for name in recursive:
+            if name in inputs:
+                yield SdlError(f'"{name}" is among the inputIds too', name.span, "remove it there")
+        yield from self._chain_problems([*inputs, *recursive], outputs)
 
     def _chain_problems(self, inputs: Sequence[Text], outputs: Sequence[Text]) -> Iterator[SdlError]:
         results: list[str] = []
@@ -90,7 +100,8 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
             sources,
             key=lambda source: (
                 source.id == self.main_input_id,
-                not feeds[source.id].skipped,
+                # A mode must select from the same input in every run.
+                bool(self.execution_mode) or not feeds[source.id].skipped,
                 0 if self.reads_whole(source.id) else len(source.partition_columns),
             ),
         )

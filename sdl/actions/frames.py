@@ -11,17 +11,19 @@ from msgspec.structs import replace
 from sdl.actions.base import Action, Feeds
 from sdl.actions.frame_inputs import Inputs
 from sdl.actions.gate import Gate, Staged
-from sdl.actions.loaders import Load, Loader, PlainLoader, merge_loader
+from sdl.actions.loaders import Loader, PlainLoader, merge_loader
 from sdl.actions.save_options import SaveModeMergeOptions
+from sdl.actions.scope import Scope, wiring_of
 from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Ref
 from sdl.context import Context, log
 from sdl.dataobjects.base import FrameSource, FrameTarget, FrameWrite, Reading, SaveMode, Writable
+from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.engines.base import NO_COLUMNS, Frame
 from sdl.errors import SdlError
 from sdl.quality.rules import ActionExpectation
 from sdl.storage.partitions import Partitions
-from sdl.transformers.base import TransformerBase
+from sdl.transformers.base import Place, Step, TransformerBase
 from sdl.transformers.chain import Undetermined, unless_guessed
 
 
@@ -87,16 +89,22 @@ class FrameAction(Action, frozen=True, kw_only=True):
     def main_input(self, feeds: Feeds) -> FrameSource:
         return self.inputs[0].target
 
-    def reads_whole(self, id: str) -> bool:
-        """Whether the input ignores partition values and increments."""
-        return False
+    @property
+    def transforms(self) -> bool:
+        return bool(self.steps)
+
+    def map_partitions(self, context: Context, partitions: Partitions) -> Partitions:
+        place = Place([input.id for input in self.inputs], [output.id for output in self.outputs])
+        for transformer in self.steps if partitions else ():
+            partitions = transformer.map_partitions(Step(context, place, partitions))
+        return partitions
 
     def after_publishing(self, context: Context, readings: Mapping[str, Reading]) -> None:
         pass
 
     def linked_problems(self) -> Iterator[SdlError]:
         yield from super().linked_problems()
-        for reference in (*self.inputs, *self.outputs):
+        for reference in (*self.inputs, *self.recursive_inputs, *self.outputs):
             if reason := reference.target.frame_problem():
                 message = f"{self.typed_label} needs rows, but {reference.target.label} has none: {reason}"
                 yield SdlError(message, reference.id.span)
@@ -121,19 +129,27 @@ class FrameAction(Action, frozen=True, kw_only=True):
 
     def plan(self, context: Context, feeds: Feeds) -> dict[str, Frame]:
         """In init: the frames that exec would write. Raises `Undetermined` if only exec can tell."""
-        inputs = Inputs(self, context, feeds)
-        return self.accepted(context, inputs.preview(), inputs.partitions)
+        inputs = Inputs(self, Scope(self, context, feeds), feeds)
+        return self.accepted(context, inputs.with_recursive(inputs.preview()), inputs.partitions)
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
-        inputs = Inputs(self, context, feeds)
-        gate = Gate(self, context, feeds, inputs.partitions)
+        scope = Scope(self, context, feeds)
+        context, inputs = scope.context, Inputs(self, scope, feeds)
+        gate = Gate(self, context, feeds, inputs.partitions, output_partitions=scope.output_partitions)
         try:
-            frames = gate.admit({id: Reading(frame) for id, frame in inputs.preview().items()})
-            frames = self.accepted(context, frames, inputs.partitions)
+            read = gate.admit({id: Reading(frame) for id, frame in inputs.preview().items()})
+            frames = self.accepted(context, inputs.with_recursive(read), inputs.partitions)
         except Undetermined as reason:
             log.info("%s: its columns are checked in exec, as %s", self.typed_label, reason)
-            return {r.target.id: self._forecast(context, inputs, r.target).feed for r in self.all_outputs}
-        return gate.guard(frames, partial(self._forecast, context, inputs))
+            return scope.passed_on(
+                {r.target.id: self._forecast(context, inputs, r.target).feed for r in self.all_outputs}
+            )
+        if (mode := self.execution_mode) and not read[scope.main.id].guessed:
+            written = frames.get(mode.compared(wiring_of(self)).id)
+            mode.check_columns(
+                read[scope.main.id].schema, written.schema if written and not written.guessed else None
+            )
+        return scope.passed_on(gate.guard(frames, partial(self._forecast, context, inputs)))
 
     def _forecast(
         self,
@@ -143,17 +159,11 @@ class FrameAction(Action, frozen=True, kw_only=True):
         frame: Frame | None = None,
         withheld: Frame | None = None,
     ) -> Staged:
-        request, loader = self.write_request(context, output, inputs.partitions), self.loader_of(output)
+        request, loader = inputs.scope.request(output), self.loader_of(output)
         schema, guessed = None, bool(frame and frame.guessed)
         try:
             with output.blamed():
-                schema = (
-                    loader.check(
-                        context, Load(frame, request, inputs.partial, read_partitions=inputs.partitions)
-                    )
-                    if frame
-                    else None
-                )
+                schema = loader.check(context, inputs.load(output, frame)) if frame else None
         except SdlError as error:
             if not frame or unless_guessed(error, context, [frame]) is error:
                 raise
@@ -172,17 +182,21 @@ class FrameAction(Action, frozen=True, kw_only=True):
             for output in outputs:
                 with output.blamed():
                     writes[output.id] = open_writes.enter_context(output.open_write(context))
-            inputs = Inputs(self, context, feeds)
+            scope = Scope(self, context, feeds, writes)
+            context, inputs = scope.context, Inputs(self, scope, feeds)
             readings = inputs.read()
-            gate = Gate(self, context, feeds, inputs.partitions)
-            frames = self.accepted(context, gate.admit(readings), inputs.partitions)
-            results = gate.guard(frames, partial(self._stage, context, inputs, writes))
+            gate = Gate(self, context, feeds, inputs.partitions, output_partitions=scope.output_partitions)
+            frames = self.accepted(context, inputs.with_recursive(gate.admit(readings)), inputs.partitions)
+            results = gate.guard(inputs.confined(frames), partial(self._stage, context, inputs, writes))
+            for output in outputs:
+                check_housekeeping(context, output, writes[output.id])
             context.stop_if_cancelled()
-            for output in (reference.target for reference in self.all_outputs):
-                with output.blamed():
-                    results[output.id] = replace(results[output.id], added=writes[output.id].publish())
+            with scope.publishing():
+                for output in (reference.target for reference in self.all_outputs):
+                    with output.blamed():
+                        results[output.id] = replace(results[output.id], added=writes[output.id].publish())
             self.after_publishing(context, readings)
-        return results
+        return scope.passed_on(results)
 
     def _stage(
         self,
@@ -193,11 +207,11 @@ class FrameAction(Action, frozen=True, kw_only=True):
         frame: Frame,
         withheld: Frame | None,
     ) -> Staged:
-        request, loader = self.write_request(context, output, inputs.partitions), self.loader_of(output)
+        load, loader = inputs.load(output, frame, withheld), self.loader_of(output)
         write = writes[output.id]
-        rows = loader.stage(context, write, Load(frame, request, inputs.partial, withheld, inputs.partitions))
+        rows = loader.stage(context, write, load)
         feed = SubFeed(
-            partitions=request.partitions,
+            partitions=load.request.partitions,
             appended=loader.passes_increment,
             rows=[rows] if rows and loader.passes_increment else (),
             metrics=dict(write.metrics),

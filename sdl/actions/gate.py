@@ -42,10 +42,12 @@ class Gate:
         feeds: Feeds,
         partitions: Partitions,
         simulated: bool = False,
+        output_partitions: Partitions | None = None,
     ) -> None:
         self._action = action
         self._context = context
         self._partitions = partitions
+        self._output_partitions = partitions if output_partitions is None else output_partitions
         self._simulated = simulated
         self._main_input = action.main_input(feeds)
         self._checks = Checks(action, context)
@@ -91,8 +93,8 @@ class Gate:
         count, withheld = None, None
         is_compared = output is action.main_output and any(e.scope == "Job" for e in action.expectations)
         is_measured = output.has_checks or is_compared
-        reads_back = action.write_mode(output) not in _NOT_ALL_STAGED
-        request = action.write_request(context, output, self._partitions)
+        reads_back = action.write_mode(output) not in _NOT_ALL_STAGED and output.reads_back(frame.schema)
+        request = action.write_request(context, output, self._output_partitions)
         if output.rejects_id:
             from sdl.quality.rejects import set_aside
 

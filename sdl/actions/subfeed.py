@@ -26,6 +26,8 @@ class Forecast(msgspec.Struct, frozen=True):
 
 class SubFeed(msgspec.Struct, frozen=True, kw_only=True):
     partitions: Partitions = ()
+    undecided: bool = False
+    """In init: an execution mode will choose the partitions."""
     is_start: bool = False
     """No selected action writes the object."""
     skipped: bool = False
@@ -53,6 +55,7 @@ def united(feeds: Sequence[SubFeed]) -> SubFeed:
     return SubFeed(
         partitions=tuple(partitions.values()) if all(feed.partitions for feed in active) else (),
         skipped=all(feed.skipped for feed in active),
+        undecided=any(feed.undecided for feed in active),
         appended=appended,
         added=None if added is None or forecasts else list(added.values()),
         rows=[frame for feed in active for frame in feed.rows] if appended else (),

@@ -3,15 +3,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Self, cast
+from typing import ClassVar, Self, cast
 
-from sdl.actions.base import RUN_ID_COLUMN, Action, Feeds
+from sdl.actions.base import RUN_ID_COLUMN, Action, Feeds, partitions_in
 from sdl.actions.checks import Checks
+from sdl.actions.scope import Scope
 from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Parsed, Ref, Text
 from sdl.config.user_code import UserCode
 from sdl.context import Context
 from sdl.dataobjects.base import FileSource, FileTarget, Selection, SourceFile
+from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.errors import SdlError
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, folder_path, restrict
@@ -38,6 +40,8 @@ class NamePattern(Parsed):
 
 class FileTransferAction(Action, frozen=True, kw_only=True):
     """Copies files byte for byte."""
+
+    copies_files: ClassVar[bool] = True
 
     input_id: Ref[FileSource]
     """The object whose files are copied."""
@@ -67,17 +71,20 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
                 message = f'{target.label} is partitioned by "{column}", but {source.label} is not'
                 yield SdlError(message, self.output_id.id.span, "a CopyAction can partition rows")
 
-    def _selection(self, feeds: Feeds) -> Selection:
+    def _selection(self, scope: Scope, feeds: Feeds) -> Selection:
+        if scope.has_chosen:
+            partitions = restrict(scope.partitions, scope.main.partition_columns)
+            return Selection(partitions, cast(Sequence[StoredFile] | None, scope.choice.files))
         feed = feeds[self.input_id.id]
         # Replacing the target by just the appended files would lose the earlier ones.
         whole = self.break_file_ref_lineage or self.save_mode(self.output_id.target) != "Append"
         return Selection(feed.partitions, None if whole else feed.added)
 
-    def _targets(self, context: Context, feeds: Feeds) -> list[tuple[SourceFile, Partition, str]]:
+    def _targets(self, context: Context, selection: Selection) -> list[tuple[SourceFile, Partition, str]]:
         """Each file with its partition and name in the output."""
         source, target = self.input_id.target, self.output_id.target
         with source.blamed():
-            files = source.list_files(context, self._selection(feeds))
+            files = source.list_files(context, selection)
         found: dict[str, tuple[SourceFile, Partition, str]] = {}
         for file in files:
             name = (
@@ -86,7 +93,7 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
                 else None
             )
             name = target.file_name_for(name or file.base_name)
-            (partition,) = self.write_request(context, target, (file.partition,)).partitions or ({},)
+            (partition,) = partitions_in(context, target, (file.partition,)) or ({},)
             other = found.setdefault(folder_path(partition) + name, (file, partition, name))[0]
             if other is not file:
                 first, second = (folder_path(f.partition) + f.base_name for f in (other, file))
@@ -98,37 +105,40 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
         source, target = self.input_id.target, self.output_id.target
-        feed = feeds[source.id]
-        request = self.write_request(context, target, feed.partitions)
+        feed, scope = feeds[source.id], Scope(self, context, feeds)
+        context, request, selection = scope.context, scope.request(target), self._selection(scope, feeds)
         with target.blamed():
             target.check_transfer(context, request)
-        if feed.is_start:
-            self._targets(context, feeds)
+        if feed.is_start and not self.execution_mode:
+            self._targets(context, selection)
 
         @cache
         def samples() -> Sequence[StoredFile]:
             if feed.forecast:
                 return feed.forecast.samples()
             with source.blamed():
-                return source.sample_files(context, self._selection(feeds))
+                return source.sample_files(context, selection)
 
         forecast = Forecast(
             cache(lambda: target.schema_after_transfer(context, samples, request)), samples=samples
         )
         checks = Checks(self, context)
         if feed.is_start:
-            checks.on_files_read(source, self._selection(feeds))
+            checks.on_files_read(source, selection)
         if target.has_checks and (schema := forecast.schema()):
             no_rows = context.engine.empty(schema)
             checks.on_write(target, request, no_rows, None, lambda: no_rows)
         appended = request.save_mode == "Append"
-        return {target.id: SubFeed(partitions=request.partitions, appended=appended, forecast=forecast)}
+        return scope.passed_on(
+            {target.id: SubFeed(partitions=request.partitions, appended=appended, forecast=forecast)}
+        )
 
     def run(self, context: Context, feeds: Feeds) -> Feeds:
         source, target = self.input_id.target, self.output_id.target
         with target.blamed(), target.open_transfer(context) as write:
-            request = self.write_request(context, target, feeds[source.id].partitions)
-            copies = self._targets(context, feeds)
+            scope = Scope(self, context, feeds, {target.id: write})
+            request = scope.request(target)
+            copies = self._targets(context, self._selection(scope, feeds))
             checks = Checks(self, context)
             files = cast(Sequence[StoredFile], [file for file, _, _ in copies])
             checks.on_files_read(source, Selection(request.partitions, files))
@@ -138,11 +148,12 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
                     source.copy_file(context, file, stream)
             write.metrics |= checks.on_files_written(target, request, write)
             checks.enforce({target.id: SubFeed(metrics=write.metrics)})
+            check_housekeeping(context, target, write)
             context.stop_if_cancelled()
-            added = write.publish()
-        partitions = request.partitions or restrict(
-            (file.partition for file in added), target.partition_columns
-        )
+            with scope.publishing():
+                added = write.publish()
+        copied = () if scope.rebuild else (file.partition for file in added)
+        partitions = request.partitions or restrict(copied, target.partition_columns)
         appended = request.save_mode == "Append"
         return {
             target.id: SubFeed(partitions=partitions, appended=appended, added=added, metrics=write.metrics)

@@ -43,7 +43,12 @@ def run(
         str | None, typer.Option("--name", "-n", help="The application's name. Default: the selector.")
     ] = None,
     partition_values: Annotated[
-        str | None, typer.Option(metavar="COL=V1,V2", callback=_note_order, help="Partitions of one column.")
+        str | None,
+        typer.Option(
+            metavar="COL=V1,V2",
+            callback=_note_order,
+            help="Partitions of one column; FIRST..LAST is a range.",
+        ),
     ] = None,
     multi_partition_values: Annotated[
         str | None,
@@ -65,7 +70,12 @@ def run(
         Literal["config", "dry-run"] | None,
         typer.Option(help="Stop after validating and selecting, or after init. Nothing is written."),
     ] = None,
-    streaming: Annotated[bool, typer.Option("--streaming", "-s", hidden=True)] = False,
+    streaming: Annotated[
+        bool, typer.Option("--streaming", "-s", help="Repeat exec until a failure, Ctrl-C or SIGTERM.")
+    ] = False,
+    full_refresh: Annotated[
+        bool, typer.Option("--full-refresh", help="Rebuild the incremental targets from all their input.")
+    ] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, hidden=True)
     ] = False,
@@ -86,8 +96,6 @@ def run(
     from sdl.run.result import RunFailed
     from sdl.storage.partitions import Partitions
 
-    if streaming:
-        raise typer.BadParameter("sdl does not loop; start it from a scheduler", param_hint="--streaming")
     reporting.show_log(logging.INFO)
     partitions: Partitions = ()
     with reporting.exit_on_error(reporting.BAD_USAGE_OR_CONFIG):
@@ -106,6 +114,8 @@ def run(
                     state_path=state_path,
                     parallelism=parallelism,
                     test=test,
+                    full_refresh=full_refresh,
+                    streaming=streaming,
                     progress=progress,
                 )
         except RunFailed as failure:

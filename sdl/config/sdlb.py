@@ -32,7 +32,6 @@ TUNING_ATTRIBUTES = {
 _PORT_TO_PYTHON = "port the code to a Python function and name it in a PythonDfTransformer's className"
 _USE_PARQUET = "use a ParquetFileDataObject"
 _EXPORT_FIRST = "export the data to CSV, JSON or Parquet files first"
-_SELECT_PARTITIONS = "choose the input with --partition-values"
 _SET_RIGHTS = "set the rights on the parent folder"
 
 LACKING_TYPES = {
@@ -72,33 +71,26 @@ LACKING_TYPES = {
         _EXPORT_FIRST,
     ),
     "RelaxedCsvFileDataObject": "a CsvFileDataObject matches each file's columns by name",
-    **dict.fromkeys(
-        ("ActionsExporterDataObject", "DataObjectsExporterDataObject"), "use sdl config --format json"
-    ),
-    "PKViolatorsDataObject": "look for repeated keys with sdl sql",
     "CustomFileAction": "read the files as a RawFileDataObject and use a PythonDfTransformer",
+    "SparkStreamingMode": "use a DataObjectStateIncrementalMode, and loop with --streaming",
+    "KafkaStateIncrementalMode": "land the topic as files, and use a DataObjectStateIncrementalMode",
     "CustomScriptAction": "run the script before or after sdl",
 }
 
 LACKING_ATTRIBUTES = {
     "Global": {
-        "allowAsRecursiveInput": "list the object in inputIds",
         "pluginOptions": "plugins take their settings as attributes of their types",
         "pythonUDFs": "use a PythonDfTransformer",
         "secretProviders": "use the providers ENV, FILE or CLEAR",
         "sparkUDFs": "use a PythonDfTransformer",
         "stateListeners": "read the run's record in the state folder",
         "statusInfo": "read the run's record in the state folder",
-        "synchronousStreamingTriggerIntervalSec": "start sdl from a scheduler",
         "uiBackend": "read the run's record in the state folder",
     },
     "Action": {
         "agentId": "run sdl on that machine",
-        "executionMode": _SELECT_PARTITIONS,
     },
-    "CustomDataFrameAction": {"recursiveInputIds": "write to a second object"},
-    "FileDataObject": {"acl": _SET_RIGHTS, "housekeepingMode": "remove old partition folders yourself"},
-    "RawFileDataObject": {"customPartitionLayout": "lay the files out as column=value folders"},
+    "FileDataObject": {"acl": _SET_RIGHTS},
     "HadoopFileConnection": {"acl": _SET_RIGHTS},
     "TableConnection": {"acl": _SET_RIGHTS},
     "Table": {"query": "read the table, and put the query in a SQLDfTransformer"},

@@ -121,6 +121,7 @@ class Reading(NamedTuple):
 class WriteRequest(NamedTuple):
     save_mode: SaveMode
     partitions: Partitions = ()
+    action_id: str = ""
 
 
 class FrameSource(DataObject, frozen=True, kw_only=True):
@@ -131,6 +132,11 @@ class FrameSource(DataObject, frozen=True, kw_only=True):
     def read(self, context: Context, selection: Selection) -> Reading | None:
         """None if there is no data at all, as opposed to no rows. Init reads too, but runs no frame."""
         raise NotImplementedError
+
+    @property
+    def columns_added_on_read(self) -> Sequence[str]:
+        """They tell where a row lies, and are not among its values."""
+        return ()
 
     def assumed_schema(self) -> Schema | None:
         """The columns that a read would give, as far as the config says."""
@@ -149,7 +155,22 @@ class Write(Protocol):
     metrics: Metrics
 
     @property
+    def request(self) -> WriteRequest:
+        """Once something is staged."""
+
+    @property
     def staged_partitions(self) -> Sequence[Partition]: ...
+
+    @property
+    def id(self) -> str:
+        """Unlike that of any other write."""
+
+    @property
+    def is_first(self) -> bool:
+        """Whether nothing shows that the object was ever written."""
+
+    def follows(self, write_id: str) -> bool:
+        """Whether that write was published. In doubt it was not, which may repeat rows but loses none."""
 
     def publish(self) -> Sequence[StoredFile]:
         """Gives the files that the write has added."""
@@ -171,6 +192,10 @@ class FrameTarget(Writable, frozen=True, kw_only=True):
     def accept(self, context: Context, frame: Frame) -> Frame:
         """The frame as it would be stored; raises if the config rules it out. Touches no storage."""
         return frame
+
+    def reads_back(self, schema: Schema) -> bool:
+        """Whether a write's `staged_rows` have the values of all these columns."""
+        return True
 
     def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         """What a read would give after writing accepted rows; raises if stored data rules them out."""

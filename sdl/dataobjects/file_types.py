@@ -27,6 +27,10 @@ from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.types import Field, Schema
+from sdl.storage.folder import Folder
+from sdl.storage.laid_out import LaidOutFolder
+from sdl.storage.layouts import Layout
+from sdl.storage.location import Location
 
 Chosen = TypeVar("Chosen", bound=Format)
 Options = Mapping[str, Text]
@@ -115,6 +119,25 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
     """`text` gives a row for each line, in the column `value`; `binaryFile` gives one for each file."""
     options: Options = {}
     """Spark's options for that format."""
+    custom_partition_layout: Layout | None = None
+    """In place of `column=value` folders, for file actions: text with `%column%` or `%column:regex%` for each
+    partition column. The file's name follows directly."""
+
+    @cached_property
+    def folder(self) -> Folder:
+        if self.custom_partition_layout is None:
+            return super().folder
+        return LaidOutFolder(
+            Location.of(self.uri), self.partitions, self.custom_partition_layout, self.file_name
+        )
+
+    def _matches(self, name: str) -> bool:
+        return self.custom_partition_layout is not None or super()._matches(name)
+
+    def prepare_write(self, context: Context) -> None:
+        super().prepare_write(context)
+        if (layout := self.custom_partition_layout) and layout.has_wildcard:
+            raise SdlError("a layout with * cannot be written", layout.text.span)
 
     @cached_property
     def file_format(self) -> Format:
@@ -127,11 +150,23 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
     def holds(self, file_name: str) -> bool:
         return fnmatchcase(file_name.lower(), self.file_name.lower())
 
+    def reads_back(self, schema: Schema) -> bool:
+        return self.custom_format != "text" and super().reads_back(schema)
+
     def frame_problem(self) -> str | None:
+        if self.custom_partition_layout:
+            return "a customPartitionLayout is for file actions only"
         return None if self.custom_format else "it has no customFormat"
 
     def problems(self) -> Iterator[SdlError]:
         yield from super().problems()
+        if layout := self.custom_partition_layout:
+            layout.require_columns(self.partitions)
+            if layout.is_open_ended and self.file_name.startswith("*"):
+                hint = "end the layout with / or other text, or add a regex, as in %year:[0-9]{4}%"
+                yield SdlError(
+                    "nothing tells where the last value ends and the name starts", layout.text.span, hint
+                )
         if self.schema and self.custom_format in ("text", "binaryFile"):
             yield SdlError(
                 f"the format {self.custom_format} has fixed columns", self.schema.span, "remove schema"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from sdl.context import Context
 from sdl.dataobjects import remembered, save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.partition_values import canonical
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import SdlError
@@ -21,7 +23,7 @@ from sdl.sql.schemas import unite
 from sdl.sql.types import Field, Schema
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, Listing, StoredFile
-from sdl.storage.partitions import Partition, folder_path
+from sdl.storage.partitions import Partition
 from sdl.storage.staging import Staging
 
 
@@ -52,11 +54,28 @@ class _FolderWrite:
     _request: WriteRequest
     _ignored: bool
 
-    def __init__(self, folder: Folder, staging: Staging) -> None:
+    def __init__(self, context: Context, folder: Folder, staging: Staging) -> None:
         self.metrics: Metrics = {}
+        self._writers: dict[str, str] = context.memo.setdefault((context.run.run_id, folder), {})
+        """The action that has written each file in this run."""
         self._folder = folder
         self._staging = staging
         self._stored = folder.list()
+        self._schema = Schema(())
+        self.id = staging.id
+        self.is_first = not (self._stored.commit or self._stored.files)
+
+    def follows(self, write_id: str) -> bool:
+        files, _, commit = self._stored
+        return bool(commit and commit.id == write_id) or any(write_id in file.name for file in files)
+
+    @property
+    def request(self) -> WriteRequest:
+        return self._request
+
+    @property
+    def staged_partitions(self) -> Sequence[Partition]:
+        return [file.partition for file in self._staging.files]
 
     def begin(self, request: WriteRequest) -> None:
         check_save_mode(self._folder, request, self._stored)
@@ -65,16 +84,27 @@ class _FolderWrite:
 
     def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
         written = [file.partition for file in self._staging.files]
-        replaces = save_modes.replaces(self._request, self._folder.columns, written)
+        spell = partial(canonical, schema=self._schema)
+        replaces = save_modes.replaces(self._request, self._folder.columns, written, spell)
         return (
             [file for file in self._stored.files if replaces(file.partition)],
             [file for file in self._stored.files if not replaces(file.partition)],
         )
 
+    def _spare_other_actions(self, replaced: Sequence[StoredFile]) -> None:
+        """Which partitions and names two writers share shows only in exec."""
+        for file in replaced:
+            if (writer := self._writers.get(file.name, self._request.action_id)) != self._request.action_id:
+                raise SdlError(
+                    f"it would replace {file.path}, which {writer} has written in this run",
+                    hint="unite the rows in one action, or give each its own partitions or file names",
+                )
+
     def _publish(
         self, replaced: list[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool = False
     ) -> Sequence[StoredFile]:
         added = self._staging.publish(replaced, schema, own_names, empty)
+        self._writers.update((file.name, self._request.action_id) for file in added)
         save_modes.arrange_folders(self._staging, self._request, self._folder.columns, replaced)
         return added
 
@@ -88,11 +118,10 @@ class FolderFrameWrite(_FolderWrite):
         staging: Staging,
         file_name: str | None,
     ) -> None:
-        super().__init__(folder, staging)
+        super().__init__(context, folder, staging)
         self._context = context
         self._layout = layout
         self._file_name = file_name
-        self._schema = Schema(())
 
     def stage(self, frame: Frame, request: WriteRequest) -> None:
         self.begin(request)
@@ -115,7 +144,8 @@ class FolderFrameWrite(_FolderWrite):
             numbers[file.partition] += 1
             name = self._name(numbers[file.partition], per_partition[file.partition])
             self._staging.add(file.path, dict(zip(columns, file.partition, strict=True)), name)
-        kept = self._replaced_and_kept()[1]
+        replaced, kept = self._replaced_and_kept()
+        self._spare_other_actions(replaced)
         self._schema = self._united(frame.schema, kept)
         if taken := {file.name for file in kept} & {file.name for file in self._staging.files}:
             hint = "remove sparkRepartition.filename, so that each write has names of its own"
@@ -162,15 +192,15 @@ class FolderFrameWrite(_FolderWrite):
 
 
 class FolderTransfer(_FolderWrite):
-    def __init__(self, folder: Folder, staging: Staging) -> None:
-        super().__init__(folder, staging)
+    def __init__(self, context: Context, folder: Folder, staging: Staging) -> None:
+        super().__init__(context, folder, staging)
         self._existing = {file.name for file in self._stored.files}
         self.metrics = {"files_written": 0, "bytes_written": 0, "no_data": True}
 
     @contextmanager
     def create(self, partition: Partition, name: str, overwrite: bool) -> Iterator[BinaryIO]:
         location, staging = self._folder.location, self._staging
-        final = folder_path(partition) + name
+        final = self._folder.name_for(partition, name)
         if not overwrite and self._request.save_mode == "Append" and final in self._existing:
             raise SdlError(f"{location}/{final} exists already, and overwrite is false")
         path = f"{staging.path}/{len(staging.files)}{''.join(PurePosixPath(name).suffixes[-2:])}"
@@ -198,5 +228,6 @@ class FolderTransfer(_FolderWrite):
         last = self._stored.commit if kept else None
         arrived = {file.name for file in self._staging.files}
         replaced += [file for file in kept if file.name in arrived]
+        self._spare_other_actions(replaced)
         own_names = last.own_names - {file.base_name for file in self._staging.files} if last else frozenset()
         return self._publish(replaced, last.schema if last else None, own_names)

@@ -17,10 +17,8 @@ from sdl.connections.files import HadoopFileConnection
 from sdl.context import Context
 from sdl.dataobjects import file_writes, remembered, save_modes
 from sdl.dataobjects.base import (
-    FileSource,
     FileTarget,
     FileWrite,
-    FrameSource,
     FrameTarget,
     FrameWrite,
     Reading,
@@ -30,9 +28,18 @@ from sdl.dataobjects.base import (
     SourceFile,
     WriteRequest,
 )
-from sdl.dataobjects.compaction import Compacted, Maintainable
+from sdl.dataobjects.compaction import Compacted
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
+from sdl.dataobjects.file_increments import new_files
 from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.housekeeping import HousekeepingMode, Housekept, Move, Planner
+from sdl.dataobjects.increments import (
+    Increment,
+    IncrementalFileSource,
+    IncrementalSource,
+    PartitionListing,
+)
+from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.engines.base import Frame
 from sdl.engines.formats import Format
@@ -41,8 +48,10 @@ from sdl.errors import SdlError, did_you_mean
 from sdl.sql import types
 from sdl.sql.schemas import require_column, require_distinct_names, unite, without
 from sdl.sql.types import Field, Schema
+from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, Listing, StoredFile
 from sdl.storage.location import Location, join_uri
+from sdl.storage.partitions import Partitions, restrict
 from sdl.storage.staging import staging
 
 COPY_CHUNK = 1 << 20
@@ -71,7 +80,13 @@ class SparkRepartition(ConfigObject, frozen=True, kw_only=True):
 
 
 class FileDataObject(
-    FrameSource, FrameTarget, FileSource, FileTarget, Maintainable, frozen=True, kw_only=True
+    IncrementalSource,
+    FrameTarget,
+    IncrementalFileSource,
+    FileTarget,
+    Housekept,
+    frozen=True,
+    kw_only=True,
 ):
     default_pattern: ClassVar[str]
 
@@ -93,6 +108,8 @@ class FileDataObject(
     """A column that is added on read, with the URI of each row's file."""
     expected_partitions_condition: PartitionCondition | None = None
     """Over the map `elements`: whether that partition must exist when it is asked for."""
+    housekeeping_mode: HousekeepingMode | None = None
+    """Removes, archives or compacts partitions after each write."""
     spark_repartition: SparkRepartition | None = None
     """The order of rows in the written files, and their name."""
 
@@ -111,6 +128,7 @@ class FileDataObject(
 
     def problems(self) -> Iterator[SdlError]:
         _ = self.file_format  # Raises for a bad option.
+        yield from self.housekeeping_problems()
         if not self.path.strip():
             yield SdlError('"path" is empty', self.path.span)
         for number, column in enumerate(self.partitions):
@@ -176,11 +194,40 @@ class FileDataObject(
     def _list(self, context: Context, selection: Selection) -> Listing:
         if selection.files is not None:
             return Listing(list(selection.files), [], self.folder.log.last())
-        listing = self.folder.list(selection.partitions)
-        require_partitions(
-            context, self.folder, selection.partitions, listing, self.expected_partitions_condition
+        if not selection.partitions:
+            return self.folder.list()
+        spell = partial(canonical, schema=self._known_types(self.folder.log.last()))
+        listing = self.folder.list(selection.partitions, spell)
+        wanted, found = (
+            restrict(map(spell, p), self.partitions) for p in (selection.partitions, listing.partitions)
         )
+        existing = listing._replace(partitions=list(found))
+        require_partitions(context, self.folder, wanted, existing, self.expected_partitions_condition)
         return listing
+
+    def _known_types(self, commit: Commit | None) -> Schema:
+        return self.schema.columns if self.schema else remembered.own_schema(commit) or Schema(())
+
+    def data_files(self, context: Context, selection: Selection) -> Sequence[StoredFile]:
+        """Those whose rows a read gives, which may be more than file actions copy."""
+        return self._list(context, selection).files
+
+    def list_partitions(self, context: Context) -> PartitionListing:
+        files, partitions, commit = self.folder.list()
+        return PartitionListing(partitions, files, self._known_types(commit))
+
+    def read_since(self, context: Context, state: str | None, partitions: Partitions) -> Increment:
+        files, state = new_files(self.data_files(context, Selection(partitions)), state, not partitions)
+        return Increment(self.read(context, Selection(files=files)) if files else None, state)
+
+    def files_since(
+        self, context: Context, state: str | None, partitions: Partitions
+    ) -> tuple[Sequence[StoredFile], str]:
+        return new_files(self.list_files(context, Selection(partitions)), state, not partitions)
+
+    @property
+    def columns_added_on_read(self) -> Sequence[str]:
+        return [self.filename_column] if self.filename_column else []
 
     def last_change(self, context: Context) -> datetime | None:
         return self.folder.last_change()
@@ -265,6 +312,9 @@ class FileDataObject(
         file_writes.check_save_mode(self.folder, request, stored)
         return stored
 
+    def reads_back(self, schema: Schema) -> bool:
+        return not (self.filename_column and schema.find(self.filename_column))
+
     def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         kept = self._kept_by(context, request)
         if request.save_mode == "Ignore" and kept.files:
@@ -286,6 +336,25 @@ class FileDataObject(
             return Compacted()
         sort = partial(self._sorted, context)
         return compact_folder(context, self.folder, self.file_format, partitions, sort)
+
+    @property
+    def locked_folder(self) -> Folder:
+        return self.folder
+
+    def checked_moves(self, context: Context, moves: Sequence[Move]) -> Sequence[Move]:
+        from sdl.dataobjects.housekeeping.targets import typed_moves
+
+        moves = typed_moves(
+            moves, self._known_types(self.folder.log.last()), self.span_of("housekeeping_mode")
+        )
+        for target in (move.target for move in moves if move.target):
+            self.folder.folder_for(target)  # Raises for a value that is too long.
+        return moves
+
+    def relocate(self, context: Context, plan: Planner) -> Sequence[Move]:
+        from sdl.dataobjects.housekeeping.folders import relocate_files
+
+        return relocate_files(context, self.folder, plan, self.holds)
 
     def _matches(self, name: str) -> bool:
         return fnmatchcase(name.lower(), self.file_pattern.lower())
@@ -332,7 +401,7 @@ class FileDataObject(
     @contextmanager
     def open_transfer(self, context: Context) -> Iterator[FileWrite]:
         with staging(self.folder, context.cancelled) as stage:
-            yield file_writes.FolderTransfer(self.folder, stage)
+            yield file_writes.FolderTransfer(context, self.folder, stage)
 
 
 def copy_stored_file(context: Context, file: StoredFile, destination: BinaryIO) -> None:

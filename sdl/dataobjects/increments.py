@@ -1,11 +1,13 @@
-"""Objects that can tell what is new since a state that they gave out earlier."""
+"""Objects that can tell what is new: since a state that they gave out earlier, or by their partitions."""
 
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 from sdl.context import Context
-from sdl.dataobjects.base import FileSource, FrameSource, Reading, SourceFile
-from sdl.storage.partitions import Partitions
+from sdl.dataobjects.base import DataObject, FileSource, FrameSource, Reading, SourceFile
+from sdl.sql.types import Schema
+from sdl.storage.folder import StoredFile
+from sdl.storage.partitions import Partition, Partitions
 
 
 class Increment(NamedTuple):
@@ -37,4 +39,17 @@ class IncrementalFileSource(FileSource, frozen=True, kw_only=True):
         self, context: Context, state: str | None, partitions: Partitions
     ) -> tuple[Sequence[SourceFile], str]:
         """As `read_since`, for file actions."""
+        raise NotImplementedError
+
+
+class PartitionListing(NamedTuple):
+    partitions: Sequence[Partition]
+    files: Sequence[StoredFile]
+    """Where the object has them: a read of a `Selection` of some must give just their rows."""
+    types: Schema
+    """Has the partition columns whose type is known."""
+
+
+class Partitioned(DataObject, frozen=True, kw_only=True):
+    def list_partitions(self, context: Context) -> PartitionListing:
         raise NotImplementedError

@@ -6,7 +6,7 @@ from sdl.context import Context
 from sdl.dataobjects.base import DataObject, WriteRequest
 from sdl.errors import SdlError
 from sdl.storage.folder import StoredFile
-from sdl.storage.partitions import Partition, PartitionFilter
+from sdl.storage.partitions import Partition, PartitionFilter, Speller
 from sdl.storage.staging import Staging
 
 OVERWRITES_ALL = ("OverwriteOptimized", "OverwritePreserveDirectories")
@@ -25,7 +25,7 @@ def check_overwrite_all(context: Context, target: DataObject, request: WriteRequ
 
 
 def replaces(
-    request: WriteRequest, columns: Sequence[str], written: Sequence[Partition]
+    request: WriteRequest, columns: Sequence[str], written: Sequence[Partition], spell: Speller | None = None
 ) -> Callable[[Partition], bool]:
     """Tells the stored partitions that go, for a write that has rows in the `written` ones."""
     if not request.save_mode.startswith("Overwrite"):
@@ -33,7 +33,7 @@ def replaces(
     if not columns or (request.save_mode in OVERWRITES_ALL and not request.partitions):
         return lambda _: True
     partitions = (*request.partitions, *written)
-    return PartitionFilter(partitions).admits if partitions else lambda _: False
+    return PartitionFilter(partitions, spell).admits if partitions else lambda _: False
 
 
 def arrange_folders(

@@ -1,6 +1,6 @@
 """Small operations on frames, for any engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from sdl.engines.base import Engine, Frame
@@ -43,3 +43,25 @@ def union_by_name(engine: Engine, frames: Sequence[Frame]) -> Frame:
     views = {f"part{number}": conform(engine, frame, schema) for number, frame in enumerate(frames)}
     selects: list[exp.Query] = [build.select([build.star()], view) for view in views]
     return engine.query(reduce(lambda a, b: exp.Union(this=a, expression=b, distinct=False), selects), views)
+
+
+def within_partitions(engine: Engine, frame: Frame, partitions: Sequence[Mapping[str, str | None]]) -> Frame:
+    """Each partition names the same columns. Values are compared in the columns' types."""
+    if not partitions:
+        return frame
+    from sqlglot import exp
+
+    from sdl.sql import build
+
+    fields = [field for column in partitions[0] if (field := frame.schema.find(column))]
+    rows = [{field.name: value for field, value in zip(fields, p.values(), strict=True)} for p in partitions]
+    wanted = engine.from_rows(rows, Schema(tuple(Field(field.name, types.STRING) for field in fields)))
+    same = (
+        exp.NullSafeEQ(
+            this=build.column(f.name, "rows"), expression=build.cast(build.column(f.name, "wanted"), f.type)
+        )
+        for f in fields
+    )
+    query = build.select([build.star("rows")], "rows")
+    query.set("joins", [exp.Join(this=build.table("wanted"), side="LEFT", kind="SEMI", on=exp.and_(*same))])
+    return engine.query(query, {"rows": frame, "wanted": wanted})

@@ -17,6 +17,7 @@ from sdl.context import Context, Phase, log
 from sdl.dataobjects.base import DataObject, Metrics
 from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.errors import SdlError
+from sdl.run import backfill
 from sdl.run.dag import Dag
 from sdl.run.housekeeping import Housekeeper
 from sdl.run.result import ActionResult, RunResult, State
@@ -109,6 +110,14 @@ class Phases:
                 for output in action.all_outputs:
                     test_once(output.target, output.target.prepare_write)
                 action.prepare(context)
+                action.prepare_mode(context)
+
+    def leave_out_gaps(self, context: Context) -> None:
+        self._partitions = backfill.without_gaps(context, self._dag, self._partitions)
+
+    def again(self) -> Phases:
+        """For another pass of exec."""
+        return Phases(self._dag, self._partitions, self._progress)
 
     def init(self, context: Context) -> None:
         for action in self._order:

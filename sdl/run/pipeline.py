@@ -19,7 +19,7 @@ from sdl.connections import Connection
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError, did_you_mean
 from sdl.hocon import Object
-from sdl.run import checks, safety
+from sdl.run import checks, housekeeping, increments, safety
 from sdl.run.dag import Dag
 from sdl.run.settings import Global
 
@@ -52,7 +52,7 @@ class Pipeline(NamedTuple):
             raise ConfigError([SdlError(f"key not found: DataObject~{id}", hint=hint)])
         return self.data_objects[id]
 
-    def with_secrets_for(self, entities: Sequence[Entity]) -> Pipeline:
+    def with_secrets_for(self, entities: Sequence[Entity], with_references: bool) -> Pipeline:
         """The same config, with the secrets that these entities need and no others."""
         if not self.owners_with_secrets:
             return self
@@ -61,7 +61,7 @@ class Pipeline(NamedTuple):
             entity = pending.pop()
             if entity.label not in needed:
                 needed.add(entity.label)
-                pending += [reference.target for reference in entity.references()]
+                pending += [reference.target for reference in entity.references() if with_references]
         return self if needed.isdisjoint(self.owners_with_secrets) else validate(self.files, needed)
 
 
@@ -90,7 +90,9 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
     objects = [entity for entity in whole if isinstance(entity, DataObject)]
     dag = Dag(entity for entity in entities.built.values() if isinstance(entity, Action))
     problems += dag.cycle_problems()
+    problems += increments.recursion_problems(dag, settings)
     problems += safety.name_clashes(objects)
+    problems += housekeeping.problems(dag)
     problems += checks.problems(dag, objects)
     problems += safety.target_problems(
         dag, objects, {str(path): f"the config {path}" for path in files.paths}

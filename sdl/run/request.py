@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, product
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from sdl.config.diagnostics import ConfigWarning
+from sdl.context import DEFAULT_STATE_PATH
 from sdl.errors import SdlError, did_you_mean
+from sdl.run.backfill import MOST_VALUES, expand
 from sdl.run.dag import Dag
 from sdl.storage.partitions import Partitions
 
-DEFAULT_STATE_PATH = ".sdl"
 Test = Literal["config", "dry-run"]
 
 
@@ -25,6 +27,8 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     environment: str | None = None
     parallelism: int | None = None
     test: Test | None = None
+    full_refresh: bool = False
+    streaming: bool = False
 
     @property
     def application(self) -> str:
@@ -70,13 +74,13 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def parse_partition_values(text: str) -> Partitions:
-    """`col=v1,v2`"""
+    """`col=v1,v2`, where a value may be a range."""
     column, equals, values = text.partition("=")
     if not (column.strip() and equals and values):
         raise SdlError(f'"{text}" are no partition values', hint="write column=value1,value2")
     if f",{column}=" in text or ";" in text:
         raise SdlError(f'"{text}" names several columns', hint="use --multi-partition-values a=1,b=2;a=1,b=3")
-    return tuple({column.strip(): value} for value in values.split(","))
+    return _expanded({column.strip(): value} for value in values.split(","))
 
 
 def parse_multi_partition_values(text: str) -> Partitions:
@@ -88,4 +92,14 @@ def parse_multi_partition_values(text: str) -> Partitions:
         if len(values) < len(pairs):
             raise SdlError(f'"{partition}" is no partition', hint="write a=1,b=2;a=1,b=3")
         partitions.append(values)
-    return tuple(partitions)
+    return _expanded(partitions)
+
+
+def _expanded(partitions: Iterable[Mapping[str, str]]) -> Partitions:
+    combined = (
+        dict(zip(p, values, strict=True)) for p in partitions for values in product(*map(expand, p.values()))
+    )
+    expanded = tuple(islice(combined, MOST_VALUES + 1))
+    if len(expanded) > MOST_VALUES:
+        raise SdlError(f"these are more than {MOST_VALUES:,} partitions", hint="split the run up")
+    return expanded

@@ -1,11 +1,16 @@
 """One run, from the selector to its record."""
 
-import msgspec
+from collections.abc import Iterator
+from itertools import count
+from threading import Event
+
+from msgspec.structs import replace
 
 from sdl.config.diagnostics import ConfigError, ConfigWarning
 from sdl.context import Context, log
 from sdl.errors import SdlError
-from sdl.run import record, safety
+from sdl.modes.state import STATE_FOLDER
+from sdl.run import increments, record, safety, streaming
 from sdl.run.dag import Dag
 from sdl.run.phases import Phases, Progress
 from sdl.run.pipeline import Pipeline
@@ -15,13 +20,15 @@ from sdl.run.selector import select
 from sdl.run.session import open_context, with_secrets
 
 
-def select_with_secrets(pipeline: Pipeline, selector: str) -> tuple[Pipeline, Dag]:
-    selected = _select(pipeline, selector)
-    revealed = with_secrets(pipeline, list(selected.actions.values()))
-    return revealed, selected if revealed is pipeline else _select(revealed, selector)
+def reveal(pipeline: Pipeline, selected: Dag, with_references: bool = True) -> tuple[Pipeline, Dag]:
+    """Both again, with the secrets that the selected actions need."""
+    revealed = with_secrets(pipeline, list(selected.actions.values()), with_references)
+    if revealed is pipeline:
+        return pipeline, selected
+    return revealed, Dag(revealed.dag.actions[id] for id in selected.actions)
 
 
-def _select(pipeline: Pipeline, selector: str) -> Dag:
+def select_actions(pipeline: Pipeline, selector: str) -> Dag:
     try:
         return select(pipeline.dag, selector)
     except SdlError as error:
@@ -29,15 +36,19 @@ def _select(pipeline: Pipeline, selector: str) -> Dag:
 
 
 def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
-    selected = _select(pipeline, request.feed_sel)
+    selected = select_actions(pipeline, request.feed_sel)
     targets = list(
         {o.id: o.target for action in selected.actions.values() for o in action.all_outputs}.values()
     )
-    state = {str(request.state_folder / name): "the state folder" for name in ("current", "succeeded")}
+    state = {
+        str(request.state_folder / name): "the state folder"
+        for name in ("current", "succeeded", STATE_FOLDER)
+    }
     problems = [
         *request.problems(selected),
         *safety.selection_problems(selected),
         *safety.target_problems(selected, targets, state),
+        *(increments.full_refresh_problems(pipeline.dag, selected, request) if request.full_refresh else ()),
     ]
     if any(not isinstance(problem, ConfigWarning) for problem in problems):
         raise ConfigError(problems)
@@ -46,37 +57,64 @@ def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
     return selected
 
 
-def run(pipeline: Pipeline, request: RunRequest, progress: Progress | None = None) -> RunResult:
+def run(
+    pipeline: Pipeline, request: RunRequest, progress: Progress | None = None, stop: Event | None = None
+) -> RunResult:
     """Raises `ConfigError` before anything starts, and `RunFailed` once something has."""
     selected = _check(pipeline, request)
     if request.test == "config":
         log.info("The config is valid; selected: %s", ", ".join(selected.actions))
         return Phases(selected, request.partitions).result
-    pipeline, selected = select_with_secrets(pipeline, request.feed_sel)
+    pipeline, selected = reveal(pipeline, selected)
+    passes = _passes(pipeline, selected, request, progress)
+    if request.streaming and not request.test:
+        return streaming.loop(passes, pipeline.settings.synchronous_streaming_trigger_interval_sec, stop)
+    return next(passes)
+
+
+def _passes(
+    pipeline: Pipeline, selected: Dag, request: RunRequest, progress: Progress | None
+) -> Iterator[RunResult]:
+    """The first has all phases, the others only exec. Each has its own engine, clock and scratch files."""
     phases = Phases(selected, request.partitions, progress)
-    result = phases.result
     if not request.test:
         record.check_writable(request)
-        result.run_id = record.next_run_id(request)
-    with open_context(pipeline, request.feed_sel, request.application, result.run_id) as context:
-        phases.prepare(context.in_phase("Prepare"))
-        if not result.failed_phase:
-            phases.init(context.in_phase("Init"))
-        if not (result.failed_phase or request.test):
-            _execute(phases, context, selected, request)
-    if result.failed_phase:
-        raise RunFailed(result)
-    return result
+        phases.result.run_id = record.next_run_id(request)
+    rebuilt = increments.rebuilt_actions(selected) if request.full_refresh else frozenset()
+    run_record = None
+    for number in count():
+        result = phases.result
+        with open_context(pipeline, request.feed_sel, request.application, result.run_id) as opened:
+            context = replace(opened, state_folder=request.state_folder, rebuilt_actions=rebuilt)
+            if number == 0:
+                _look_ahead(phases, context)
+            if not (result.failed_phase or request.test):
+                run_record = run_record or record.Record(request, result.run_id)
+                _execute(phases, context, selected, request, run_record)
+        if result.failed_phase:
+            raise RunFailed(result)
+        yield result
+        is_idle = all(action.state == "SKIPPED" for action in result.actions.values())
+        phases, run_record = phases.again(), run_record if is_idle else None
+        phases.result.run_id = result.run_id if is_idle else result.run_id + 1
 
 
-def _execute(phases: Phases, context: Context, selected: Dag, request: RunRequest) -> None:
+def _look_ahead(phases: Phases, context: Context) -> None:
+    phases.prepare(context.in_phase("Prepare"))
+    if not phases.result.failed_phase:
+        phases.leave_out_gaps(context.in_phase("Init"))
+        phases.init(context.in_phase("Init"))
+
+
+def _execute(
+    phases: Phases, context: Context, selected: Dag, request: RunRequest, run_record: record.Record
+) -> None:
     result = phases.result
-    run_record = record.Record(request, result.run_id)
     result.run_id = run_record.run_id
-    facts = msgspec.structs.replace(context.run, run_id=result.run_id)
+    facts = replace(context.run, run_id=result.run_id)
     run_record.write(facts, selected, result, final=False)
     try:
-        phases.execute(msgspec.structs.replace(context, run=facts), request.workers)
+        phases.execute(replace(context, run=facts), request.workers)
     except BaseException:
         run_record.write(facts, selected, result, final=False)
         raise

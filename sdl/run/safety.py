@@ -1,10 +1,17 @@
 """Configs and selections that are well-formed, but would lose data."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from glob import has_magic
+from itertools import product
 
+from sdl.actions.base import Action
 from sdl.config import secrets
+from sdl.config.model import Ref
 from sdl.dataobjects.base import DataObject
+from sdl.dataobjects.files import FileDataObject
 from sdl.errors import SdlError
 from sdl.run.dag import Dag
 from sdl.storage.location import canonical
@@ -36,6 +43,33 @@ def target_problems(
                     message, target.span_of("path"), "give the target a folder of its own", target.label
                 )
                 break
+    by_id = {obj.id: obj for obj in objects}  # A reference of the wrong kind has no target.
+    for action in dag.actions.values():
+        for source, output in product(action.inputs, action.all_outputs):
+            if source.id != output.id and {source.id, output.id} <= paths.keys():
+                reach, path = paths[source.id], paths[output.id]
+                read, written = by_id[source.id], by_id[output.id]
+                if path not in reported and _reaches(reach, path) and _alike(read, written):
+                    message = f"the path of {read.label} takes in the files of {written.label}"
+                    hint = "move the target, or the action would read or replace its own files"
+                    yield SdlError(message, output.id.span, hint, action.label)
+
+
+def _reaches(source: str, folder: str) -> bool:
+    """Whether a read of the source, which may be a pattern, gets to files in the folder."""
+    patterns, names = source.split("/")[:-1], folder.split("/")[:-1]
+    for pattern, name in zip(patterns, names, strict=False):
+        if pattern == "**":
+            return True
+        if pattern != name and not (has_magic(pattern) and fnmatchcase(name, pattern)):
+            return False
+    return all("=" in name for name in names[len(patterns) :])
+
+
+def _alike(first: DataObject, second: DataObject) -> bool:
+    """Whether one file can belong to both."""
+    patterns = [obj.file_pattern for obj in (first, second) if isinstance(obj, FileDataObject)]
+    return len(patterns) == 2 and (patterns[0] == patterns[1] or "*" in patterns)
 
 
 def name_clashes(objects: Iterable[DataObject]) -> Iterator[SdlError]:
@@ -60,12 +94,24 @@ def selection_problems(dag: Dag) -> Iterator[SdlError]:
                     hint = "set saveMode = Append, unite the rows in one action, or select only one of them"
                     yield SdlError(message, output.id.span, hint, action.label)
                     return
-        for input in action.inputs if action.consumes_inputs else ():
+    if any(action.consumed_input for action in dag.actions.values()):
+        yield from _consumption_problems(dag)
+
+
+def _consumption_problems(dag: Dag) -> Iterator[SdlError]:
+    """Two objects with one path count as one."""
+    readers: dict[str, list[tuple[Action, Ref[DataObject]]]] = defaultdict(list)
+    for action in dag.actions.values():
+        for input in action.inputs:
+            readers[canonical(input.target.uri) if input.target.uri else input.id].append((action, input))
+    for group in readers.values():
+        for action, input in group:
+            if len(group) == 1 or input.target is not action.consumed_input:
+                continue
             earlier = dag.with_upstream([action.id])
-            if unfinished := [id for id in dag.readers[input.id] if id not in earlier]:
-                message = (
-                    f"it would delete the files of {input.target.label}, which {unfinished[0]} reads too"
-                )
-                yield SdlError(
-                    message, input.id.span, "let the other action read this one's output", action.label
-                )
+            for other, read in group:
+                if other.id not in earlier and (read.id == input.id or _alike(read.target, input.target)):
+                    message = f"it would delete the files of {input.target.label}, which {other.id} reads too"
+                    hint = "let the other action read this one's output"
+                    yield SdlError(message, input.id.span, hint, action.label)
+                    break

@@ -8,12 +8,12 @@ from sdl.config.diagnostics import Problems
 from sdl.config.model import Entity
 from sdl.context import Context, RunFacts
 from sdl.engines.scratch import Scratch
-from sdl.run import checks
+from sdl.run import checks, increments
 from sdl.run.pipeline import Pipeline
 
 
-def with_secrets(pipeline: Pipeline, entities: Sequence[Entity]) -> Pipeline:
-    revealed = pipeline.with_secrets_for(entities)
+def with_secrets(pipeline: Pipeline, entities: Sequence[Entity], with_references: bool = True) -> Pipeline:
+    revealed = pipeline.with_secrets_for(entities, with_references)
     if revealed.has_errors:
         raise Problems(revealed.problems)
     return revealed
@@ -35,7 +35,9 @@ def open_context(
             scratch=scratch,
             run=run,
             phase="Exec",
+            config=pipeline,
             overwrite_all_allowed=frozenset(reference.id for reference in allowed),
+            holding_increments=increments.holding_increments(pipeline.dag),
             checked_on_read=checks.checked_on_read(pipeline.dag, pipeline.data_objects.values()),
             input_counts_wanted=checks.input_counts_wanted(pipeline.dag),
         )

@@ -21,7 +21,7 @@ from sdl.engines.frames import union_by_name
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.dag import Dag
 from sdl.run.pipeline import Pipeline
-from sdl.run.runner import select_with_secrets
+from sdl.run.runner import reveal, select_actions
 from sdl.run.session import open_context
 from sdl.sql.arrow import to_arrow
 from sdl.sql.schemas import by_name
@@ -32,7 +32,8 @@ from sdl.storage.partitions import Partitions
 def simulate(
     pipeline: Pipeline, selector: str, inputs: Mapping[str, Any], partitions: Partitions = ()
 ) -> dict[str, pa.Table]:
-    pipeline, selected = select_with_secrets(pipeline, selector)
+    # No object is opened, so a test needs none of their passwords.
+    pipeline, selected = reveal(pipeline, select_actions(pipeline, selector), with_references=False)
     actions = [action for action in selected.in_order() if isinstance(action, FrameAction)]
     if problems := _problems(pipeline, selected, inputs):
         raise ConfigError(problems)
@@ -51,7 +52,14 @@ def simulate(
                         )
                 own = {reference.target.id: Reading(frames[reference.id]) for reference in action.inputs}
                 gate = Gate(action, context, dict.fromkeys(own, SubFeed()), partitions, simulated=True)
-                accepted = action.accepted(context, gate.admit(own), partitions)
+                main = own[action.main_input(dict.fromkeys(own, SubFeed())).id].frame
+                earlier = {
+                    source.id: _given(context, source, inputs)
+                    if source.id in inputs or source.assumed_schema()
+                    else engine.empty(main.schema)
+                    for source in (reference.target for reference in action.recursive_inputs)
+                }
+                accepted = action.accepted(context, gate.admit(own) | earlier, partitions)
                 gate.guard(accepted, partial(_keep, context, action, partitions, tables))
             except SdlError as error:
                 for cause in error.problems if isinstance(error, Refused) else [error]:

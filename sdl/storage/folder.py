@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import posixpath
 import re
@@ -12,7 +13,14 @@ from typing import Any, NamedTuple
 
 from sdl.storage.commits import Commit, CommitLog
 from sdl.storage.location import Location, StorageError
-from sdl.storage.partitions import Partition, PartitionFilter, Partitions, parse_folder_name
+from sdl.storage.partitions import (
+    Partition,
+    PartitionFilter,
+    Partitions,
+    Speller,
+    folder_path,
+    parse_folder_name,
+)
 
 _PATTERN = re.compile(r"[*?\[]")
 
@@ -30,6 +38,16 @@ class StoredFile(NamedTuple):
     @property
     def base_name(self) -> str:
         return posixpath.basename(self.name)
+
+    @property
+    def mark(self) -> str:
+        """Differs for another file, and for another content of this one."""
+        identity = f"{self.name} {self.size} {self.modified}"
+        return hashlib.blake2b(os.fsencode(identity), digest_size=10).hexdigest()
+
+
+def is_folder(entry: dict[str, Any]) -> bool:
+    return entry["type"] == "directory" or (bool(entry.get("islink")) and os.path.isdir(entry["name"]))
 
 
 def _modified(entry: dict[str, Any]) -> float:
@@ -85,17 +103,18 @@ class Folder:
         path = self.location.path
         return bool(_PATTERN.search(path)) and not self.location.filesystem.exists(path)
 
-    def list(self, partitions: Partitions = ()) -> Listing:
+    def list(self, partitions: Partitions = (), spell: Speller | None = None) -> Listing:
         """The files of one moment, even while another process publishes."""
+        wanted = PartitionFilter(partitions, spell)
         while True:
             last = self.log.last()
             listing = Listing([], [], last)
-            self._collect(listing, PartitionFilter(partitions))
+            self._collect(listing, wanted)
             pending = self.log.pending()
             if self.log.last() == last:
                 break
         if pending:
-            listing = self._after(pending, listing, PartitionFilter(partitions))
+            listing = self._after(pending, listing, wanted)
         listing.files.sort(key=lambda file: file.name)
         return listing
 
@@ -137,7 +156,7 @@ class Folder:
         if is_leaf and self.columns and len(partition) == len(self.columns):
             listing.partitions.append(partition)
         for name, entry in self._entries(path):
-            if entry["type"] == "directory" or (entry.get("islink") and os.path.isdir(entry["name"])):
+            if is_folder(entry):
                 inner = self._inner_partition(partition, name)
                 if inner is not None and wanted.admits(inner):
                     self._walk(f"{path}/{name}", f"{prefix}{name}/", inner, listing, wanted)
@@ -159,6 +178,17 @@ class Folder:
     def stored_file(self, entry: dict[str, Any], name: str, partition: Partition) -> StoredFile:
         return StoredFile(self.location, entry["name"], name, entry["size"], _modified(entry), partition)
 
+    def name_for(self, partition: Partition, base_name: str) -> str:
+        return folder_path(partition) + base_name
+
+    def folder_for(self, partition: Partition) -> str:
+        """The folder that holds this partition and nothing else; empty if there is none."""
+        return folder_path(partition).rstrip("/")
+
+    def enters(self, folder_name: str) -> bool:
+        """Whether a subfolder of this name would hold its files."""
+        return self._inner_partition({}, folder_name) is not None
+
     def partition_of(self, name: str) -> Partition:
         partition: Partition = {}
         for folder_name in name.split("/")[:-1]:
@@ -168,7 +198,7 @@ class Folder:
     def _after(self, pending: Commit, listing: Listing, wanted: PartitionFilter) -> Listing:
         """The listing as it will be once the pending commit is complete."""
         filesystem, root = self.location.filesystem, self.location.path
-        gone = {*pending.removes, *pending.moves.values()}
+        gone = {*pending.removes, *pending.moves, *pending.moves.values()}
         files = [file for file in listing.files if file.name not in gone]
         partitions = {tuple(partition.items()): partition for partition in listing.partitions}
         for staged, final in pending.moves.items():

@@ -1,7 +1,7 @@
 """Partition values, and their spelling as `column=value` folders."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from urllib.parse import unquote
 
 from sdl.storage.location import StorageError
@@ -57,16 +57,33 @@ def describe(partition: Partition) -> str:
     return "/".join(f"{column}={'null' if value is None else value}" for column, value in partition.items())
 
 
+def summary(partitions: Sequence[Partition]) -> str:
+    more = f" and {len(partitions) - 5:,} more" if len(partitions) > 5 else ""
+    return ", ".join(map(describe, partitions[:5])) + more
+
+
+def as_texts(partitions: Iterable[Mapping[str, object]]) -> tuple[dict[str, str | None], ...]:
+    return tuple(
+        {str(c): None if value is None else str(value) for c, value in p.items()} for p in partitions
+    )
+
+
+Speller = Callable[[Partition], Partition]
+"""Gives equal values one spelling, as `01` and `1` in a column of numbers."""
+
+
 class PartitionFilter:
     """Tests partitions against a list, in time that does not grow with the list."""
 
-    def __init__(self, partitions: Partitions) -> None:
+    def __init__(self, partitions: Partitions, spell: Speller | None = None) -> None:
+        self._spell = spell if partitions else None
         self._values: dict[tuple[str, ...], set[tuple[str | None, ...]]] = {}
-        for partition in partitions:
+        for partition in map(spell, partitions) if spell else partitions:
             self._values.setdefault(tuple(partition), set()).add(tuple(partition.values()))
 
     def admits(self, partition: Partition) -> bool:
         """Also true while the partition lacks a column that would decide, as a parent folder does."""
+        partition = self._spell(partition) if self._spell else partition
         return not self._values or any(
             any(column not in partition for column in columns)
             or tuple(partition[column] for column in columns) in values

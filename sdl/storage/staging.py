@@ -1,6 +1,7 @@
 """A write to a folder: files are staged out of readers' sight, then published together."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.lock import exclusive
-from sdl.storage.partitions import Partition, folder_path
+from sdl.storage.partitions import Partition
+
+_SPARK_LITTER = re.compile(r"/(?:_SUCCESS|\.[^/]*\.crc)$")
 
 
 class Staging:
@@ -25,7 +28,7 @@ class Staging:
 
     def add(self, path: str, partition: Partition, base_name: str) -> None:
         """Notes a file under `self.path`, and the name that it will have."""
-        name = folder_path(partition) + base_name
+        name = self._folder.name_for(partition, base_name)
         path = self.path + path.replace(os.sep, "/").partition(f"stage-{self.id}")[2]
         self.files.append(self._folder.stored_file(self._filesystem.info(path), name, partition))
 
@@ -58,11 +61,23 @@ class Staging:
 
     def create_partitions(self, partitions: Iterable[Partition]) -> None:
         for partition in partitions:
-            self._filesystem.makedirs(f"{self._root}/{folder_path(partition)}", exist_ok=True)
+            self._filesystem.makedirs(f"{self._root}/{self._folder.folder_for(partition)}", exist_ok=True)
+
+    def remove_partitions(self, partitions: Iterable[Partition]) -> None:
+        """Their folders, where these hold nothing but the markers and checksums that Spark leaves."""
+        folders = [folder for partition in partitions if (folder := self._folder.folder_for(partition))]
+        for folder in folders:
+            for path in self._filesystem.find(f"{self._root}/{folder}", maxdepth=1):
+                if _SPARK_LITTER.search(path):
+                    self._filesystem.rm_file(path)
+        self._prune(f"{folder}/" for folder in folders)
 
     def prune_folders_of(self, files: Iterable[StoredFile]) -> None:
         """Removes the partition folders that these files have left empty."""
-        parents = {file.name[:end] for file in files for end, char in enumerate(file.name) if char == "/"}
+        self._prune(file.name for file in files)
+
+    def _prune(self, names: Iterable[str]) -> None:
+        parents = {name[:end] for name in names for end, char in enumerate(name) if char == "/"}
         for parent in sorted(parents, reverse=True):
             with suppress(OSError):
                 self._filesystem.rmdir(f"{self._root}/{parent}")

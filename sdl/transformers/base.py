@@ -68,6 +68,10 @@ class TransformerBase(ConfigObject, frozen=True, kw_only=True):
     def prepare(self, context: Context) -> None:
         """Loads what it needs, such as user code."""
 
+    def map_partitions(self, step: Step) -> Partitions:
+        """The output partition that the rows of each of the step's partitions go to."""
+        return step.partitions
+
 
 class Transformer(TransformerBase, frozen=True, kw_only=True):
     catalog: ClassVar[Catalog | None] = Catalog(
@@ -121,10 +125,10 @@ class MultiTransformer(TransformerBase, frozen=True, kw_only=True):
 def options_for(
     step: Step, options: Mapping[str, Text], runtime_options: Mapping[str, RunExpression]
 ) -> dict[str, str]:
-    """The built-in options, then the configured ones, then those evaluated now, without nulls."""
+    """The built-in options, then the configured ones, those evaluated now but for nulls, and the mode's."""
     values = step.place.options(step.context.phase == "Exec")
     values |= {str(key): str(value) for key, value in options.items()}
     for key, expression in runtime_options.items():
         if (value := expression.as_text(step.context, step.partitions)) is not None:
             values[str(key)] = value
-    return values
+    return values | dict(step.context.mode_options)

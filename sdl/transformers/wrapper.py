@@ -9,6 +9,7 @@ from sdl.config.model import Text
 from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.errors import MissingColumn, SdlError, did_you_mean
+from sdl.storage.partitions import Partitions
 from sdl.transformers import chain
 from sdl.transformers.base import MultiTransformer, Place, Step, Transformer
 
@@ -40,6 +41,9 @@ class DfTransformerWrapperDfsTransformer(MultiTransformer, frozen=True, kw_only=
 
     def prepare(self, context: Context) -> None:
         self.transformer.prepare(context)
+
+    def map_partitions(self, step: Step) -> Partitions:
+        return self.transformer.map_partitions(step)
 
     def apply(self, frames: Mapping[str, Frame], step: Step) -> Mapping[str, Frame]:
         for error in self._unknown_names(step.place):  # Validation cannot see past a Python function.

@@ -19,9 +19,10 @@ from sdl.dataobjects.changes import TransactionalTable
 from sdl.dataobjects.compaction import Compacted
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
 from sdl.dataobjects.housekeeping import HousekeepingMode, Housekept, Move, Planner
+from sdl.dataobjects.increments import PartitionListing
+from sdl.dataobjects.partition_values import canonical, is_spelled
 from sdl.dataobjects.schemas import DeclaredSchema, differences
 from sdl.dataobjects.tables.evolution import evolve
-from sdl.dataobjects.tables.partition_values import canonical, is_spelled
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, Store, TableFile
 from sdl.engines.base import Frame
 from sdl.engines.formats import ParquetFormat
@@ -30,7 +31,7 @@ from sdl.errors import MissingColumn, SdlError
 from sdl.sql import types
 from sdl.sql.schemas import require_column, require_distinct_names, unite, without
 from sdl.sql.types import Field, Schema
-from sdl.storage.folder import Listing
+from sdl.storage.folder import Folder, Listing
 from sdl.storage.location import Location, join_uri
 from sdl.storage.partitions import Partition, PartitionFilter, Partitions, folder_path
 from sdl.storage.staging import staging
@@ -184,12 +185,21 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
             self.schema_min.require_in(snapshot.schema, "schemaMin", exactly=False)
         wanted = tuple(canonical(partition, snapshot.schema) for partition in selection.partitions)
         if selection.files is not None:
-            return Reading(snapshot.scan(context, [TableFile(file) for file in selection.files]))
+            live = {file.stored.path: file for file in snapshot.files}
+            return Reading(snapshot.scan(context, [live.get(f.path, TableFile(f)) for f in selection.files]))
         existing = Listing([], [*snapshot.partitions, *self.written_partitions(context)], None)
         require_partitions(context, self.store.folder, wanted, existing, self.expected_partitions_condition)
         admits = PartitionFilter(wanted).admits
         return Reading(
             snapshot.scan(context, [file for file in snapshot.files if admits(file.stored.partition)])
+        )
+
+    def list_partitions(self, context: Context) -> PartitionListing:
+        snapshot = self.snapshot(context)
+        if snapshot is None:
+            return PartitionListing((), (), Schema(()))
+        return PartitionListing(
+            snapshot.partitions, [file.stored for file in snapshot.files], snapshot.schema
         )
 
     def written_partitions(self, context: Context) -> list[Partition]:
@@ -293,9 +303,9 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
             write.publish()
         return compacted
 
-    def stored_partitions(self, context: Context) -> Sequence[Partition]:
-        snapshot = self.snapshot(context)
-        return snapshot.partitions if snapshot else ()
+    @property
+    def locked_folder(self) -> Folder:
+        return self.store.folder
 
     def checked_moves(self, context: Context, moves: Sequence[Move]) -> Sequence[Move]:
         from sdl.dataobjects.housekeeping.targets import typed_moves

@@ -9,7 +9,7 @@ from sdl.context import Context
 from sdl.dataobjects import remembered, save_modes
 from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.file_reads import FileLayout
-from sdl.dataobjects.tables.partition_values import canonical
+from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
 from sdl.engines.formats import ParquetFormat
 from sdl.sql.ddl import to_ddl

@@ -13,8 +13,8 @@ from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import Bound, Change
 from sdl.dataobjects.compaction import Compacted, worth_merging
 from sdl.dataobjects.housekeeping import Move
+from sdl.dataobjects.partition_values import canonical, check_storable
 from sdl.dataobjects.tables import rows
-from sdl.dataobjects.tables.partition_values import canonical, check_storable
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, TableCommit, TableFile, scan_files
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
@@ -67,6 +67,10 @@ class ParquetTableWrite:
     def _stored(self) -> Snapshot:
         assert self.base is not None
         return self.base
+
+    @property
+    def request(self) -> WriteRequest:
+        return self._request
 
     @property
     def staged_partitions(self) -> Sequence[Partition]:

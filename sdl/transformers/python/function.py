@@ -7,6 +7,7 @@ from typing import Any, get_type_hints
 
 from sdl.config.user_code import PythonObject
 from sdl.errors import SdlError
+from sdl.storage.partitions import Partitions, as_texts
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _ARROW = r"\b(?:pa|pyarrow)\.|\b(?:Table|RecordBatch)\b"
@@ -41,6 +42,19 @@ class UserFunction:
             raise self.source.failure(error, "its constructor is called without arguments") from error
         function: Callable[..., Any] = owner.transform if hasattr(owner, "transform") else owner
         return function
+
+    def map_partitions(self, partitions: Partitions, options: Callable[[], dict[str, str]]) -> Partitions:
+        """By the class's `transform_partition_values(partition_values, options)`, if it has one."""
+        if not hasattr(self._loaded, "transform_partition_values"):
+            return partitions
+        given = options()
+        try:
+            owner: Any = self._loaded() if inspect.isclass(self._loaded) else self._loaded
+            mapped = as_texts(owner.transform_partition_values(p, dict(given)) for p in as_texts(partitions))
+        except (Exception, SystemExit) as error:
+            hint = "transform_partition_values(partition_values, options) takes one dict and returns one"
+            raise self.source.failure(error, hint) from error
+        return mapped
 
     def arguments(self, data: object, options: dict[str, str], input_id: str) -> list[object]:
         values = {"data": data, "options": dict(options), "session": None, "id": input_id}

@@ -13,6 +13,7 @@ from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.expressions import RunExpression
+from sdl.storage.partitions import Partitions
 from sdl.transformers.base import MultiTransformer, Place, Step, Transformer, options_for
 from sdl.transformers.python.function import UserFunction
 
@@ -39,6 +40,11 @@ class PythonDfTransformer(Transformer, frozen=True, kw_only=True):
 
     def prepare(self, context: Context) -> None:
         _ = self._function
+
+    def map_partitions(self, step: Step) -> Partitions:
+        return self._function.map_partitions(
+            step.partitions, lambda: options_for(step, self.options, self.runtime_options)
+        )
 
     def apply(self, frame: Frame, step: Step) -> Frame:
         if self.output_schema and step.context.phase == "Init":
@@ -77,6 +83,11 @@ class PythonDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
 
     def prepare(self, context: Context) -> None:
         _ = self._function
+
+    def map_partitions(self, step: Step) -> Partitions:
+        return self._function.map_partitions(
+            step.partitions, lambda: options_for(step, self.options, self.runtime_options)
+        )
 
     def result_names(self, place: Place) -> Sequence[str] | None:
         return list(self.output_schema) or None

@@ -16,9 +16,9 @@ from deltalake import DeltaTable
 from deltalake.exceptions import CommitFailedError, DeltaError
 
 from sdl.context import Context
+from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables.delta import features
 from sdl.dataobjects.tables.delta.schema import describe, schema_of
-from sdl.dataobjects.tables.partition_values import canonical
 from sdl.dataobjects.tables.store import LOCATOR, RowRule, Snapshot, TableFile, scan_files
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform

@@ -1,4 +1,4 @@
-"""One spelling for each value of a table's partition column, whoever wrote or typed it."""
+"""One spelling for each value of a typed partition column, whoever wrote or typed it."""
 
 from contextlib import suppress
 from ctypes import c_float

@@ -1,0 +1,91 @@
+"""Increments by a column whose values grow, such as a time of change or a serial number."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+from typing import ClassVar, Self
+
+from sdl.config.duration import Duration
+from sdl.config.model import ConfigObject, Parsed, Text
+from sdl.config.user_code import UserCode
+from sdl.dataobjects.base import FrameSource
+from sdl.errors import SdlError
+from sdl.modes.base import ApplyCondition, Choice, ComparingMode, Task, Wiring
+from sdl.sql import types
+from sdl.sql.schemas import require_column
+from sdl.sql.types import DataType, DecimalType, Schema
+
+_TIMES = (types.DATE, types.TIMESTAMP, types.TIMESTAMP_NTZ)
+
+
+class Lookback(Parsed):
+    def __init__(self, text: Text, length: timedelta | Decimal) -> None:
+        self.text = text
+        self.length = length
+
+    @classmethod
+    def parse(cls, text: Text, user_code: UserCode) -> Self:
+        is_number = re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,9})?", text)
+        return cls(text, Decimal(text) if is_number else Duration.parse(text, user_code).length)
+
+
+class Condition(ConfigObject, frozen=True, kw_only=True):
+    """When a mode applies."""
+
+    expression: ApplyCondition
+    """Over the run, `givenPartitionValues` and `isStartNode`."""
+    description: str | None = None
+    """What it means."""
+
+
+class DataFrameIncrementalMode(ComparingMode, frozen=True, kw_only=True):
+    """Takes the rows above the highest value of a column in the output, and those at it that it lacks."""
+
+    incremental: ClassVar[bool] = True
+    keeps_given_partitions: ClassVar[bool] = False
+
+    compare_col: Text
+    """The cursor: a number, date, timestamp or string column, of the same type in input and output."""
+    lookback: Lookback | None = None
+    """How far below the highest value late rows are looked for: a duration such as `2h`, or a number."""
+    apply_condition: Condition | None = None
+    """If it is false, the action reads as it would without a mode."""
+
+    def wiring_problems(self, wiring: Wiring) -> Iterator[SdlError]:
+        compared, span = self.compared(wiring), self.origin.span
+        if wiring.copies_files:
+            hint = "use a DataObjectStateIncrementalMode"
+            yield SdlError("DataFrameIncrementalMode selects rows, but the action copies files", span, hint)
+        elif not isinstance(compared, FrameSource) or compared.frame_problem():
+            yield SdlError(f"the rows of {compared.label} cannot be read, to compare with them", span)
+        if wiring.deletes_after_read:
+            message = "deleteDataAfterRead would delete whole files, of which this mode takes only some rows"
+            yield SdlError(message, span, "use a FileIncrementalMoveMode in place of both")
+
+    def check_columns(self, read: Schema, written: Schema | None) -> None:
+        found = require_column(read, self.compare_col, "compareCol").type
+        if not (_is_number(found) or found in (*_TIMES, types.STRING)):
+            raise SdlError(f'"{self.compare_col}" is a {found}, which is no cursor', self.compare_col.span)
+        stored = require_column(written, self.compare_col, "output's compareCol").type if written else found
+        if stored != found and not (_is_number(stored) and _is_number(found)):
+            message = f'"{self.compare_col}" is a {found} in the input, but a {stored} in the output'
+            raise SdlError(message, self.compare_col.span, "give the input a schema with the output's type")
+        if self.lookback and found != types.STRING:
+            if isinstance(self.lookback.length, timedelta) != (found in _TIMES):
+                hint = "write a duration, such as 2h or 3d" if found in _TIMES else "write a plain number"
+                message = f'this lookback does not fit "{self.compare_col}", which is a {found}'
+                raise SdlError(message, self.lookback.text.span, hint)
+
+    def choose(self, task: Task) -> Choice | None:
+        if self.apply_condition and not (task.rebuild or self.apply_condition.expression.holds(task)):
+            return None
+        from sdl.modes.cursor_rows import CursorLoad
+
+        return CursorLoad(self, task).choice()
+
+
+def _is_number(data_type: DataType) -> bool:
+    return data_type in types.INTEGRALS or data_type in types.FLOATS or isinstance(data_type, DecimalType)

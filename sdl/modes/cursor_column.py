@@ -1,0 +1,91 @@
+"""Expressions over a cursor column. A value travels outside the engine as exact text."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from sdl.engines.base import Engine, Frame
+from sdl.sql import build, types
+from sdl.sql.types import DataType, DecimalType, Field
+
+_NUMBER = DecimalType(38, 9)
+
+
+class Extent(NamedTuple):
+    highest: str | None
+    rows: int
+
+
+class CursorColumn:
+    def __init__(
+        self, engine: Engine, field: Field, rows: Frame, lookback: timedelta | Decimal | None
+    ) -> None:
+        self._engine = engine
+        self._field = field
+        self._lookback = lookback
+        self.type = self._type_of_text(rows) if field.type == types.STRING else field.type
+        """What its values are compared as."""
+        if self.type in types.INTEGRALS:  # The output's may be wider.
+            self.type = types.BIGINT
+
+    def _type_of_text(self, rows: Frame) -> DataType:
+        """As text, 10 would come before 9, and never be loaded after it."""
+        if self._lookback is not None:
+            return types.TIMESTAMP if isinstance(self._lookback, timedelta) else _NUMBER
+        column = build.column(self._field.name)
+        counts = [
+            build.call("count", value) for value in (column, build.cast(column.copy(), _NUMBER, safe=True))
+        ]
+        [(values, numbers)] = self._engine.rows(
+            self._engine.query(build.select(counts, "rows"), {"rows": rows})
+        )
+        return _NUMBER if values == numbers else types.STRING
+
+    def value(self, table: str | None = None) -> exp.Expr:
+        column = build.column(self._field.name, table)
+        converts = self._field.type == types.STRING != self.type
+        return build.cast(column, self.type, safe=self._lookback is None) if converts else column
+
+    def literal(self, text: str | None) -> exp.Expr:
+        if self.type == types.TIMESTAMP:
+            return build.call("timestamp_micros", build.literal(text, types.BIGINT))
+        return build.literal(text, self.type)
+
+    def extent(self, frame: Frame, at_least: str | None = None) -> Extent:
+        highest: exp.Expr = build.cast(build.call("max", self.value()), self.type)
+        if at_least is not None:
+            highest = build.call("greatest", highest, self.literal(at_least))
+        if self.type == types.TIMESTAMP:
+            highest = build.call("unix_micros", highest)
+        columns = [build.cast(highest, types.STRING), build.call("count", build.literal(1))]
+        return Extent(
+            *self._engine.rows(self._engine.query(build.select(columns, "rows"), {"rows": frame}))[0]
+        )
+
+    def above(self, highest: str | None) -> exp.Expr:
+        if highest is None:
+            return build.call("isnotnull", self.value())
+        return exp.GT(this=self.value(), expression=self.literal(highest))
+
+    def in_reach(self, cursor: str | None, up_to: str | None = None) -> exp.Expr:
+        """Null, or no lower than the lookback allows."""
+        is_null = build.call("isnull", self.value())
+        if cursor is None:
+            return is_null
+        reached: exp.Expr = exp.GTE(this=self.value(), expression=self._floor(self.literal(cursor)))
+        if up_to is not None:
+            reached = exp.and_(reached, exp.LTE(this=self.value(), expression=self.literal(up_to)))
+        return exp.or_(is_null, reached)
+
+    def _floor(self, cursor: exp.Expr) -> exp.Expr:
+        if isinstance(self._lookback, timedelta):
+            micros = build.call("unix_micros", build.cast(cursor, types.TIMESTAMP))
+            earlier = exp.Sub(
+                this=micros, expression=build.literal(self._lookback // timedelta(microseconds=1))
+            )
+            return build.cast(build.call("timestamp_micros", earlier), self.type)
+        return exp.Sub(this=cursor, expression=build.literal(self._lookback)) if self._lookback else cursor

@@ -1,0 +1,207 @@
+"""Which rows at or near the cursor have been loaded already.
+
+Where the output holds the input's rows as they are, it is asked. Where it does not, because transformers
+change them or later rows replace them, the state holds a digest of each input row within reach.
+"""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, cast
+
+import msgspec
+from sqlglot import exp
+
+from sdl.context import log
+from sdl.dataobjects.base import FrameSource, Reading, Selection
+from sdl.engines.base import DataFile, FileSet, Frame
+from sdl.engines.formats import ParquetFormat
+from sdl.engines.frames import conform, count_rows, union_by_name
+from sdl.modes.base import Choice, NoData, Task
+from sdl.modes.cursor_column import CursorColumn, Extent
+from sdl.sql import build, types
+from sdl.sql.schemas import require_column, without
+from sdl.sql.types import Field, Schema
+
+if TYPE_CHECKING:
+    from sdl.modes.cursor import DataFrameIncrementalMode
+
+_DIGEST, _COPY = Field("_sdl_digest", types.STRING), Field("_sdl_copy", types.INT)
+"""Together they tell a row from all others, equal ones included."""
+
+
+class Seen(msgspec.Struct, frozen=True):
+    settings: str
+    output: Extent
+    """After the load. If the output differs from it, something else has changed it, and this is void."""
+    cursor: str | None
+    """The highest value that the output has ever held."""
+    highest: str | None
+    """The highest value that was read."""
+    file: str
+    """Parquet, in the state's folder: the cursor column, digest and copy number of each row."""
+
+
+class CursorLoad:
+    def __init__(self, mode: DataFrameIncrementalMode, task: Task) -> None:
+        self._mode, self._task, self._engine = mode, task, task.context.engine
+        wiring = task.wiring
+        self._source = cast(FrameSource, wiring.input)
+        self._target = cast(FrameSource, mode.compared(wiring))
+        rows = self._read(self._source)
+        if rows is None:
+            raise NoData(f"{self._source.label} has no data")
+        self._rows = rows
+        self._field = require_column(rows.schema, mode.compare_col, "compareCol")
+        self._stored = None if task.rebuild else self._read(self._target)
+        mode.check_columns(rows.schema, self._stored.schema if self._stored else None)
+        lookback = mode.lookback.length if mode.lookback else None
+        self._column = CursorColumn(self._engine, self._field, rows, lookback)
+        self._settings = f"{self._field.name} {self._field.type} {self._column.type} {lookback}".lower()
+        self._values = without(rows.schema, self._source.columns_added_on_read)
+        holds_input = wiring.save_mode == "Append" and not (wiring.transforms or wiring.output.rejects_id)
+        self._remembers = not (holds_input or mode.alternative_output_id)
+
+    def _read(self, source: FrameSource) -> Frame | None:
+        with source.blamed():
+            reading = source.read(self._task.context, Selection())
+        return reading.frame if reading else None
+
+    def choice(self) -> Choice:
+        seen = None
+        if self._stored is None:
+            increment, count = self._rows, count_rows(self._engine, self._rows)
+        else:
+            extent = self._column.extent(self._stored)
+            seen = self._task.store.load(Seen) if self._remembers else None
+            seen = seen if seen and (seen.settings, seen.output) == (self._settings, extent) else None
+            increment, count = self._engine.materialize(self._increment(self._stored, extent.highest, seen))
+        if not count:
+            raise NoData(f"{self._source.label} has no new rows")
+        finish = partial(self._remember, seen) if self._remembers else None
+        return Choice(readings={self._source.id: Reading(increment)}, partial=True, finish=finish)
+
+    def _increment(self, stored: Frame, cursor: str | None, seen: Seen | None) -> Frame:
+        cursor, highest = (seen.cursor, seen.highest or seen.cursor) if seen else (cursor, cursor)
+        highest = None if cursor is None else highest
+        near = self._where(self._rows, self._column.in_reach(cursor, highest))
+        stored, key = self._where(stored, self._column.in_reach(cursor)), self._key(stored.schema)
+        if seen:
+            near = self._unmatched(self._numbered(near, self._values), self._digests(seen))
+        if key:
+            near = self._without_stored_keys(near, stored, key, seen is not None)
+        elif not seen:
+            near = self._without_stored_values(near, stored)
+        above = self._where(self._rows, self._column.above(highest))
+        return union_by_name(self._engine, [conform(self._engine, near, self._rows.schema), above])
+
+    def _key(self, stored: Schema) -> Sequence[str]:
+        shared = self._shared(stored)
+        return self._target.primary_key if all(map(shared.find, self._target.primary_key)) else ()
+
+    def _shared(self, stored: Schema) -> Schema:
+        """The input's columns that the output has too, in the output's types."""
+        pairs = ((field, stored.find(field.name)) for field in self._values)
+        as_read = not (self._task.wiring.transforms or self._mode.alternative_output_id)
+        return Schema(tuple(other for own, other in pairs if other and (as_read or other.type == own.type)))
+
+    def _without_stored_keys(self, near: Frame, stored: Frame, key: Sequence[str], are_new: bool) -> Frame:
+        """A row that is known to be new still yields to a later one of its key, and on Append to a tie."""
+        own, other = self._column.value("rows"), self._column.value("others")
+        replaces_ties = are_new and self._task.wiring.save_mode != "Append"
+        newer: exp.Expr = (exp.GT if replaces_ties else exp.GTE)(this=other, expression=own)
+        if not are_new:
+            newer = exp.or_(newer, exp.NullSafeEQ(this=other.copy(), expression=own.copy()))
+        return self._anti_join(near, stored, [*map(_same, key), newer])
+
+    def _without_stored_values(self, near: Frame, stored: Frame) -> Frame:
+        shared = self._shared(stored.schema)
+        near, stored = self._numbered(near, shared), self._numbered(stored, shared)
+        new = self._unmatched(near, stored)
+        if not (self._task.wiring.transforms or self._mode.alternative_output_id):
+            return new
+        # Stored rows that match no input row may be changed copies of those that look new.
+        same_value = exp.NullSafeEQ(this=self._column.value("rows"), expression=self._column.value("others"))
+        surely_new = self._anti_join(new, self._unmatched(stored, near), [same_value])
+        if doubtful := count_rows(self._engine, new) - count_rows(self._engine, surely_new):
+            log.warning(
+                "Action~%s: %d row(s) count as loaded, since %s has other rows with their %s, which may be "
+                "made from them; a primary key would tell them apart",
+                *(self._task.wiring.action_id, doubtful, self._target.label, self._field.name),
+            )
+        return surely_new
+
+    def _numbered(self, frame: Frame, columns: Schema) -> Frame:
+        """Adds the digest of these columns, to which a column of nulls makes no difference."""
+        from sdl.sql.convert import convert
+
+        pairs = [build.literal(""), build.literal(0)]
+        for field in sorted(columns, key=lambda field: field.name.lower()):
+            own = frame.schema.find(field.name) or field
+            value = convert(build.column(own.name), own.type, field.type)
+            # JSON would cut a timestamp to milliseconds.
+            is_time = field.type in (types.TIMESTAMP, types.TIMESTAMP_NTZ)
+            pairs += [
+                build.literal(field.name.lower()),
+                build.cast(value, types.STRING) if is_time else value,
+            ]
+        digest = build.call(
+            "sha2", build.call("to_json", build.call("named_struct", *pairs)), build.literal(256)
+        )
+        order = exp.Order(expressions=[exp.Ordered(this=build.column(_DIGEST.name), nulls_first=True)])
+        number = exp.Window(
+            this=build.call("row_number"), partition_by=[build.column(_DIGEST.name)], order=order
+        )
+        digested = build.select([build.star(), build.alias(digest, _DIGEST.name)], "rows")
+        return self._engine.query(
+            build.select([build.star(), build.alias(number, _COPY.name)], digested), {"rows": frame}
+        )
+
+    def _unmatched(self, numbered: Frame, others: Frame) -> Frame:
+        return self._anti_join(numbered, others, [_same(_DIGEST.name), _same(_COPY.name)])
+
+    def _anti_join(self, frame: Frame, others: Frame, conditions: Sequence[exp.Expr]) -> Frame:
+        query = build.select([build.star("rows")], "rows")
+        join = exp.Join(this=build.table("others"), side="LEFT", kind="ANTI", on=exp.and_(*conditions))
+        query.set("joins", [join])
+        return self._engine.query(query, {"rows": frame, "others": others})
+
+    def _where(self, frame: Frame, condition: exp.Expr) -> Frame:
+        return self._engine.query(build.select([build.star()], "rows", condition), {"rows": frame})
+
+    @property
+    def _digest_schema(self) -> Schema:
+        return Schema((self._field, _DIGEST, _COPY))
+
+    def _digests(self, seen: Seen) -> Frame:
+        path = self._task.store.folder / seen.file
+        files = (DataFile(str(path), path.stat().st_size),)
+        return self._engine.scan(FileSet(ParquetFormat(), files), self._digest_schema)
+
+    def _remember(self, before: Seen | None) -> None:
+        """If this is never reached, the state no longer fits the output, and the output is asked."""
+        stored, store, column = self._read(self._target), self._task.store, self._column
+        if stored is None:
+            return
+        extent = column.extent(stored)
+        cursor = column.extent(stored, before.cursor).highest if before else extent.highest
+        digests = self._numbered(self._where(self._rows, column.in_reach(cursor)), self._values)
+        digests = conform(self._engine, digests, self._digest_schema)
+        if before:
+            earlier = self._where(self._digests(before), column.in_reach(cursor))
+            digests = union_by_name(self._engine, [digests, self._unmatched(earlier, digests)])
+        store.folder.mkdir(parents=True, exist_ok=True)
+        outdated = list(store.folder.glob("seen-*"))
+        [file] = self._engine.write(digests, ParquetFormat(), mkdtemp(prefix="seen-", dir=store.folder)).files
+        name = file.path.removeprefix(str(store.folder))[1:]
+        highest = column.extent(self._rows, column.extent(digests, cursor).highest).highest
+        store.save(Seen(self._settings, extent, cursor, highest, name))
+        for folder in outdated:
+            shutil.rmtree(folder)
+
+
+def _same(column: str) -> exp.Expr:
+    return exp.NullSafeEQ(this=build.column(column, "rows"), expression=build.column(column, "others"))

@@ -1,0 +1,128 @@
+"""Increments by taking the files away that have been loaded."""
+
+from __future__ import annotations
+
+import posixpath
+import time
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import ClassVar, cast
+
+from sdl.config.model import Text
+from sdl.context import Context
+from sdl.dataobjects.base import Selection
+from sdl.dataobjects.files import FileDataObject
+from sdl.errors import SdlError
+from sdl.modes.base import Choice, ExecutionMode, NoData, Task, Wiring
+from sdl.modes.state import StateStore
+from sdl.storage.folder import StoredFile, is_unchanged, remove_if_unchanged
+from sdl.storage.location import Location, canonical, join_uri
+from sdl.storage.partitions import folder_path
+
+
+class FileIncrementalMoveMode(ExecutionMode, frozen=True, kw_only=True):
+    """Takes all files of the main input, and deletes or archives them once the outputs are published."""
+
+    incremental: ClassVar[bool] = True
+    consumes: ClassVar[bool] = True
+
+    archive_path: Text | None = None
+    """The folder that receives the files, in their partition folders. A relative one lies in the input's."""
+    archive_inside_partition: bool = False
+    """Puts `archivePath`, which must be relative, inside each partition folder."""
+
+    @property
+    def _is_relative(self) -> bool:
+        return self.archive_path is not None and join_uri("x", self.archive_path).startswith("x/")
+
+    def problems(self) -> Iterator[SdlError]:
+        if self.archive_inside_partition and not self._is_relative:
+            span = self.span_of("archive_inside_partition")
+            yield SdlError("archiveInsidePartition needs a relative archivePath", span)
+
+    def wiring_problems(self, wiring: Wiring) -> Iterator[SdlError]:
+        if not isinstance(wiring.input, FileDataObject):
+            hint = "use a DataObjectStateIncrementalMode, or name another mainInputId"
+            yield SdlError(f"{wiring.input.label} is no folder of files", self.origin.span, hint)
+        if wiring.deletes_after_read:
+            message = "the mode removes the files that were read, and so would deleteDataAfterRead"
+            yield SdlError(message, self.origin.span, "remove deleteDataAfterRead")
+
+    def prepare(self, context: Context, wiring: Wiring, store: StateStore) -> None:
+        if self.archive_path is None:
+            return
+        source, span = cast(FileDataObject, wiring.input), self.archive_path.span
+        archive = self._archive(source, _root(source))
+        if archive.filesystem != source.folder.location.filesystem:
+            raise SdlError("the archive must be on the file system of the input", span)
+        if problem := archive.write_problem():
+            raise SdlError(problem, span)
+        if _would_be_read(source, archive):
+            hint = "choose a folder outside the input, or one whose name starts with _"
+            raise SdlError(f"the files in the archive {archive} would be read again", span, hint)
+
+    def _archive(self, source: FileDataObject, root: str) -> Location:
+        assert self.archive_path is not None
+        return Location.of(join_uri(source.folder.location.full_name(root), self.archive_path))
+
+    def choose(self, task: Task) -> Choice:
+        source = cast(FileDataObject, task.wiring.input)
+        with source.blamed():
+            # A run that died after publishing has left files that are loaded already.
+            if loaded := set(task.store.load(list[str]) or ()):
+                self._clear(task, [file for file in source.folder.list().files if file.mark in loaded])
+            list_files = source.list_files if task.wiring.copies_files else source.data_files
+            files = list_files(task.context, Selection(task.given))
+        if not files:
+            raise NoData(f"{source.label} has no files")
+        return Choice(
+            partitions=task.given,
+            files=files,
+            partial=True,
+            state=[file.mark for file in files],
+            finish=lambda: self._clear(task, files),
+        )
+
+    def _clear(self, task: Task, files: Sequence[StoredFile]) -> None:
+        source = cast(FileDataObject, task.wiring.input)
+        with source.blamed():
+            root = _root(source)
+            for file in files:
+                if self.archive_path is None:
+                    remove_if_unchanged(file)
+                elif is_unchanged(file):
+                    _move(file, self._folder_for(source, root, file))
+        task.store.save([])
+
+    def _folder_for(self, source: FileDataObject, root: str, file: StoredFile) -> str:
+        if self.archive_inside_partition:
+            return self._archive(source, posixpath.dirname(file.path)).path
+        return posixpath.join(self._archive(source, root).path, folder_path(file.partition))
+
+
+def _root(source: FileDataObject) -> str:
+    """Of a single file or a pattern: the folder above it."""
+    location, path = source.folder.location, source.folder.location.path
+    if source.folder.is_pattern:
+        return posixpath.dirname(path[: min(path.find(sign) for sign in "*?[" if sign in path)])
+    return posixpath.dirname(path) if location.filesystem.isfile(path) else path
+
+
+def _would_be_read(source: FileDataObject, archive: Location) -> bool:
+    folder = source.folder
+    root, inner = (canonical(folder.location.full_name(path)) for path in (_root(source), archive.path))
+    if not inner.startswith(root):
+        return False
+    names = inner.removeprefix(root).split("/")[:-1]
+    if folder.is_pattern and names:
+        return fnmatchcase(names[0], folder.location.path.removeprefix(f"{_root(source)}/").split("/")[0])
+    return not names or folder.enters(names[0])
+
+
+def _move(file: StoredFile, folder: str) -> None:
+    filesystem = file.location.filesystem
+    filesystem.makedirs(folder, exist_ok=True)
+    path = plain = posixpath.join(folder, file.base_name)
+    while filesystem.exists(path):
+        path = f"{plain}.{time.time_ns() // 1_000_000}"
+    filesystem.mv(file.path, path)

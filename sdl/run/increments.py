@@ -1,0 +1,101 @@
+"""Incremental actions in the whole config: which objects are partial, and what may be rebuilt."""
+
+from collections.abc import Iterator
+
+from sdl.actions.base import Action
+from sdl.dataobjects.base import DataObject
+from sdl.dataobjects.changes import TransactionalTable
+from sdl.errors import SdlError
+from sdl.run.dag import Dag
+from sdl.run.request import RunRequest
+from sdl.run.settings import Global
+
+
+def holding_increments(dag: Dag) -> frozenset[str]:
+    """The objects that are overwritten with an increment, or with what is made from such an object."""
+    found: set[str] = set()
+    if not any(action.execution_mode for action in dag.actions.values()):
+        return frozenset()
+    for action in dag.in_order():
+        mode = action.execution_mode
+        inherits = not (mode and mode.reads_all) and any(input.id in found for input in action.inputs)
+        for output in (reference.target for reference in action.outputs):
+            if action.save_mode(output).startswith("Overwrite") and not action.recursive_inputs:
+                if inherits or (mode and mode.replaces_by_increment(output)):
+                    found.add(output.id)
+    return frozenset(found)
+
+
+def recursion_problems(dag: Dag, settings: Global) -> Iterator[SdlError]:
+    allowed = {reference.id for reference in settings.allow_as_recursive_input}
+    for action in dag.actions.values():
+        outputs = [output.id for output in action.outputs]
+        for input in (r for r in action.recursive_inputs if r.id not in allowed and hasattr(r, "target")):
+            if input.id not in outputs or not isinstance(input.target, TransactionalTable):
+                fault = "is no table" if input.id in outputs else "is no output of the action"
+                hint = f"to read it anyway, add global.allowAsRecursiveInput = [{input.id}]"
+                yield SdlError(f'the recursive input "{input.id}" {fault}', input.id.span, hint, action.label)
+
+
+def rebuilt_actions(selected: Dag) -> frozenset[str]:
+    """The incremental ones, and those that would otherwise append the rebuilt rows a second time."""
+    actions = selected.actions
+    incremental = {id for id, a in actions.items() if a.execution_mode and a.execution_mode.incremental}
+    return frozenset(
+        id for id in selected.with_downstream(incremental) if id in incremental or _appends(actions[id])
+    )
+
+
+def _appends(action: Action) -> bool:
+    return any(action.save_mode(output.target) == "Append" for output in action.outputs)
+
+
+def full_refresh_problems(dag: Dag, selected: Dag, request: RunRequest) -> Iterator[SdlError]:
+    if request.partitions or request.streaming:
+        yield SdlError(
+            "--full-refresh rebuilds whole targets, once", hint="give it no partition values or loop"
+        )
+    rebuilt, partial = rebuilt_actions(selected), holding_increments(dag)
+    for action in selected.actions.values():
+        if action.keeps_history:
+            yield _refusal(action, "it keeps a history, which its input cannot give back")
+        elif action.id in rebuilt:
+            yield from (_refusal(action, reason) for reason in _obstacles(dag, action, partial))
+            yield from _left_behind(dag, selected, action)
+    if not rebuilt and not any(action.keeps_history for action in selected.actions.values()):
+        hint = "run without it, or select an action with an incremental executionMode"
+        yield SdlError("--full-refresh has nothing to rebuild", hint=hint)
+
+
+def _refusal(action: Action, reason: str) -> SdlError:
+    hint = f"leave it out by adding ,-ids:{action.id} to the selector"
+    return SdlError(f"--full-refresh is refused, as {reason}", action.origin.span, hint, action.label)
+
+
+def _obstacles(dag: Dag, action: Action, partial: frozenset[str]) -> Iterator[str]:
+    if reason := action.execution_mode and action.execution_mode.rebuild_problem():
+        yield reason
+    if action.recursive_inputs:
+        yield "it builds on its recursive inputs"
+    for output in action.outputs:
+        if others := [id for id in dag.writers[output.id] if id != action.id]:
+            yield f"{others[0]} writes {output.target.label} too"
+    for source in (reference.target for reference in action.inputs):
+        if consumer := _consumer(dag, source):
+            yield f"{consumer} removes data from {source.label}, so not all that was loaded is still there"
+        elif source.id in partial:
+            yield f"{source.label} holds only the latest increment"
+
+
+def _consumer(dag: Dag, source: DataObject) -> str | None:
+    if getattr(source, "housekeeping_mode", None):
+        return "its housekeepingMode"
+    return next((id for id in dag.readers[source.id] if dag.actions[id].consumed_input is source), None)
+
+
+def _left_behind(dag: Dag, selected: Dag, action: Action) -> Iterator[SdlError]:
+    for reader in (dag.actions[id] for id in dag.successors[action.id] if id not in selected.actions):
+        tracks = reader.execution_mode and reader.execution_mode.takes_rewrites_as_new
+        if (tracks or reader.consumed_input) and _appends(reader):
+            message = f"--full-refresh is refused, as {reader.id} would append the rebuilt rows again"
+            yield SdlError(message, action.origin.span, f"select {reader.id} too", action.label)
