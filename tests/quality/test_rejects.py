@@ -153,3 +153,33 @@ def test_a_simulation_gives_the_rejects_too(pipe):
     tables = pipe.workspace.load().simulate("ids:load", {"src": pa.table({"id": [1, 2], "amount": [1, -2]})})
     assert tables["out"].to_pylist() == [{"id": 1, "amount": 1}]
     assert tables["bad"].to_pylist() == [{"id": 2, "amount": -2, "dl_reject_reason": "positive"}]
+
+
+@pytest.mark.parametrize(
+    "mode",
+    [
+        "DataFrameIncrementalMode, compareCol = id",
+        "DataObjectStateIncrementalMode",
+        "FileIncrementalMoveMode",
+    ],
+)
+def test_an_increment_rejects_each_row_once(any_pipe, mode):
+    any_pipe.configure(
+        CHECKED + "saveMode = Append, maxRejectShare = 1", action=f"executionMode {{ type = {mode} }}"
+    )
+    for number, rows in enumerate(["1,-1,\n2,2,\n99,9,\n", "3,-3,\n", "4,-4,\n5,5,\n"]):
+        any_pipe.workspace.write(f"src/{number}.csv", f"id,amount,day\n{rows}")
+        any_pipe.workspace.run()
+        any_pipe.workspace.run()
+    assert any_pipe.pairs() == [(2, 2), (5, 5)]
+    assert any_pipe.pairs("bad") == [(1, -1), (3, -3), (4, -4), (99, 9)]
+
+
+@pytest.mark.parametrize("mode", ["DataObjectStateIncrementalMode", "FileIncrementalMoveMode"])
+def test_a_refused_increment_is_read_again(pipe, mode):
+    action = f"executionMode.type = {mode}"
+    pipe.configure(CHECKED + "saveMode = Append, maxRejectShare = 0.1", action=action)
+    pipe.load("1,1", "2,-2", status=1)
+    pipe.configure(CHECKED + "saveMode = Append", action=action)
+    pipe.workspace.run()
+    assert (pipe.pairs(), pipe.pairs("bad")) == ([(1, 1)], [(2, -2)])
