@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from sdl.actions.base import Action, Feeds
 from sdl.actions.subfeed import SubFeed
@@ -77,9 +77,9 @@ def _keep_house(
         log.warning("%s: housekeeping is left to the next write: %s", output.label, error)
 
 
-def problems(dag: Dag) -> Iterator[SdlError]:
+def problems(actions: Iterable[Action]) -> Iterator[SdlError]:
     """An incremental reader would take rows that have only moved for new ones."""
-    for action in dag.actions.values():
+    for action in actions:
         if not (action.execution_mode and action.execution_mode.takes_rewrites_as_new):
             continue
         merges = all(action.save_mode(output.target) == "Merge" for output in action.outputs)

@@ -92,7 +92,7 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
     problems += dag.cycle_problems()
     problems += increments.recursion_problems(dag, settings)
     problems += safety.name_clashes(objects)
-    problems += housekeeping.problems(dag)
+    problems += housekeeping.problems(entity for entity in whole if isinstance(entity, Action))
     problems += checks.problems(dag, objects)
     problems += safety.target_problems(
         dag, objects, {str(path): f"the config {path}" for path in files.paths}
