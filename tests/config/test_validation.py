@@ -48,6 +48,7 @@ MISTAKES = [
     ("CsvFileDataObject, path = src", 'WebserviceFileDataObject, url = "file:feeds/app.conf"', "needs an object", ""),
     ("path = src", "path = https://example.org/a", "feeds/app.conf:3:", ""),
     ("inputId = src", "inputId = srk", "(Action~copy) key not found: DataObject~srk", 'did you mean "src"?'),
+    ("outputId = dst", "outputId = dts, executionMode.type = DataObjectStateIncrementalMode", "key not found", '"dst"'),
     ("inputId = src", "inputId = dst", "the actions form a cycle: copy -> copy", ""),
     ("CsvFileDataObject, path = src", 'WebserviceFileDataObject, url = "http://localhost"',
      "Action~copy[CopyAction] needs an object whose rows can be read as input but DataObject~src is of type", ""),
