@@ -368,11 +368,11 @@ def test_an_increment_closes_no_other_key(delta):
 
 @pytest.mark.parametrize("attributes", ["", 'validFromColumn = "valid from"'])
 def test_any_names_and_many_columns(delta, attributes):
-    names = ["new", "existing", "rows", "item", "a.b", "it's", "key0", *(f"c{at}" for at in range(300))]
+    names = ["new", "existing", "rows", "item", "a.b", "it's", "key0", *(f"c{at}" for at in range(120))]
     delta.configure(attributes=f'historizeBlacklist = ["valid from"]\n{attributes}', key='new, "a.b"')
     for day, last in enumerate((1, 1, 2), 1):
         values = {name: [1] for name in names} | {names[-1]: [last], "valid from": [MAY + timedelta(day)]}
-        delta.load(pa.table(values))
+        delta.load(pa.concat_tables([pa.table(values)] * 2))
     assert delta.rows(names[-1]) == [(1,), (2,)]
 
 

@@ -109,6 +109,17 @@ def test_successors_take_this_runs_rows_or_the_table(delta):
     assert delta.workspace.rows("all") == [(1, "a"), (2, "b")]
 
 
+def test_a_successor_gets_the_stored_values_of_columns_that_the_load_lacks(delta):
+    mirror = f"""
+        dataObjects.m {{ type = {delta.kind}, path = m, table {{ name = m, primaryKey = [id] }}, saveMode = Merge }}
+        actions.mirror {{ type = CopyAction, inputId = t, outputId = m }}
+    """
+    merging(delta, 'insertValuesOverride.first = v, deleteCondition = "first is null"', extra=mirror)
+    delta.load([(1, "a")])
+    delta.load([(1, "b"), (2, "b")])
+    assert delta.workspace.rows("m") == delta.rows() == [(1, "b", "a"), (2, "b", "b")]
+
+
 def test_a_merge_takes_what_a_predecessor_appends(delta):
     append = """
         dataObjects.log { type = ParquetFileDataObject, path = log, saveMode = Append }

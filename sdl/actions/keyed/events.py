@@ -176,7 +176,7 @@ class _Timeline:
         return conform(rows.engine, rows.paired(runs, repeated, "LEFT", columns, same_run), self._schema)
 
     def _key(self) -> list[exp.Expr]:
-        return [column(field.name) for field in self._rows.key]
+        return [column(name) for name in self._rows.key_names]
 
     def _in_order(self, function: exp.Expr, time: exp.Expr) -> exp.Expr:
         return trees.over(function, self._key(), time)

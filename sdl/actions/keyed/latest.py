@@ -37,7 +37,7 @@ class LatestLoader(StampedLoader):
             stays.append(trees.sides_agree(without(stored.schema, [START])))
         newer = rows.unmatched(incoming, stored.rows(), trees.any_of(stays))
         newer, written = engine.materialize(newer) if self._only_changes else (newer, rows.count(newer))
-        located = rows.only(stored.rows(), [*(field.name for field in rows.key), *stored.locator.names])
+        located = rows.only(stored.rows(), [*rows.key_names, *stored.locator.names])
         replaced, removed = engine.materialize(rows.matching(located, newer))
         updated = rows.count(rows.matching(newer, replaced))
         counts = Counts(loaded, written - updated, updated, removed - updated)

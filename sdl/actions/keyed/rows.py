@@ -20,6 +20,7 @@ class KeyedRows:
     def __init__(self, engine: Engine, key: Sequence[Field]) -> None:
         self.engine = engine
         self.key = key
+        self.key_names = [field.name for field in key]
 
     def select(self, frame: Frame, columns: Iterable[exp.Expr], where: exp.Expr | None = None) -> Frame:
         return self.engine.query(build.select(columns, "rows", where), {"rows": frame})
@@ -58,7 +59,7 @@ class KeyedRows:
     def repeated(self, frame: Frame) -> Frame:
         """Each key that has several rows, once."""
         several = exp.GT(this=build.call("count", build.literal(1)), expression=build.literal(1))
-        columns = [build.column(field.name) for field in self.key]
+        columns = [build.column(name) for name in self.key_names]
         query = build.select(columns, "rows").group_by(*(column.copy() for column in columns)).having(several)
         return self.engine.query(query, {"rows": frame})
 
@@ -82,9 +83,9 @@ class KeyedRows:
         """Raises if the frame has rows, and names some of their keys."""
         texts = [
             build.alias(build.cast(build.column(name), types.STRING), f"key{at}")
-            for at, name in enumerate(self._names)
+            for at, name in enumerate(self.key_names)
         ]
-        order = [exp.Ordered(this=value, nulls_first=True) for value in map(build.column, self._names)]
+        order = [exp.Ordered(this=value, nulls_first=True) for value in map(build.column, self.key_names)]
         query = build.select(texts, "rows").order_by(*order).limit(_KEYS_SHOWN + 1)
         found = self.engine.rows(self.engine.query(query, {"rows": frame}))
         if found:
@@ -92,10 +93,6 @@ class KeyedRows:
             more = ["and more"] * (len(found) > _KEYS_SHOWN)
             raise SdlError(f"{problem}: {', '.join([*dict.fromkeys(shown), *more])}", hint=hint)
 
-    @property
-    def _names(self) -> list[str]:
-        return [field.name for field in self.key]
-
     def _described(self, values: Sequence[str | None]) -> str:
-        pairs = zip(self._names, values, strict=True)
+        pairs = zip(self.key_names, values, strict=True)
         return "(" + ", ".join(f"{n}={'null' if value is None else value[:80]}" for n, value in pairs) + ")"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from sdl.actions.keyed import trees
-from sdl.actions.keyed.columns import END, GAP, OF_HISTORY, START
+from sdl.actions.keyed.columns import END, GAP, START
 from sdl.actions.keyed.history import LIVE, OPEN_ROWS, HistoryLoader, doomsday, is_open
 from sdl.actions.keyed.loader import ONE_ROW_PER_KEY, Counts, Plan, Stored
 from sdl.actions.keyed.rows import KeyedRows
@@ -24,7 +26,7 @@ from sdl.sql.types import Field, Schema
 from sdl.storage.partitions import Partition
 
 _SENT = "_dl_sent"
-_STORED = "_dl_stored"
+_CAN_GO = "_dl_can_go"
 _CHANGED = "_dl_changed"
 _ROWS = "_dl_rows"
 _SEVERAL_CHANGES = "if these are successive changes, name their timestamp in validFromColumn"
@@ -38,42 +40,51 @@ class _Gone(NamedTuple):
 
 
 class _Comparison(NamedTuple):
-    changes: Frame
-    """The incoming rows that differ, and the keys that are gone, whose `LIVE` is null."""
-    closing: Frame
-    """The open rows of those keys."""
     counts: Counts
-    has_unique_keys: bool
+    differing: Frame
+    """The incoming rows that no open row equals."""
+    closing: Frame | None = None
+    """The open rows that end."""
+    has_unique_keys: bool = True
 
 
 class SnapshotLoader(HistoryLoader):
     def plan(self, context: Context, rows: KeyedRows, stored: Stored, load: Load) -> Plan:
         now, engine = context.run.started, context.engine
-        open_count = self._count_open(context, rows, stored)
-        incoming, gone = self.incoming(rows, load.frame, stored.schema), self._gone(rows, stored, load)
-        found = self._compare(rows, stored, incoming, gone, open_count)
-        if not found.has_unique_keys:
-            incoming, _ = rows.unique(
-                incoming, _SEVERAL_CHANGES if self.action.reads_changes else ONE_ROW_PER_KEY
-            )
-            found = self._compare(rows, stored, incoming, gone, open_count)
+        gone = self._gone(rows, stored, load)
+        incoming = self.incoming(rows, load.frame, without(stored.schema, [START, END]))
+        found = self._find_changes(context, rows, stored, incoming, gone)
         if gone and not found.counts.loaded:
             self._check_empty(rows, load)
-        self.require_operations(rows, rows.where(found.changes, build.column(_SENT)))
-        added = []
-        if found.counts.inserted:
-            opened = rows.where(found.changes, build.column(LIVE))
-            added.append(with_stamps(engine, opened, {START: build.literal(now), END: doomsday()}, ()))
-        if found.counts.updated:
+        self.require_operations(rows, found.differing)
+        opened = rows.where(found.differing, build.column(LIVE))
+        stamps = {START: build.literal(now), END: doomsday()}
+        added = [rows.extended(opened, stamps)] if found.counts.inserted else []
+        if found.closing:
+            is_fresh = exp.GT(this=build.column(START), expression=build.literal(now - GAP))
             rows.refuse(
-                rows.where(
-                    found.closing, exp.GT(this=build.column(START), expression=build.literal(now - GAP))
-                ),
+                rows.where(found.closing, is_fresh),
                 "these keys got their version at this run's time already, so they cannot get another",
                 "let one action write each key, or run this one again",
             )
             added.append(with_stamps(engine, found.closing, {END: build.literal(now - GAP)}, [END]))
         return Plan(found.counts, load.frame, found.closing, added, OPEN_ROWS)
+
+    def _find_changes(
+        self, context: Context, rows: KeyedRows, stored: Stored, incoming: Frame, gone: _Gone | None
+    ) -> _Comparison:
+        open_count = self._count_open(context, rows, stored)
+        compare = partial(
+            _compare, rows, stored.rows(OPEN_ROWS), open_count, self.compared(stored.schema), gone
+        )
+        if open_count and (found := compare(incoming)).has_unique_keys:
+            return found
+        incoming, loaded = rows.unique(
+            incoming, _SEVERAL_CHANGES if self.action.reads_changes else ONE_ROW_PER_KEY
+        )
+        if open_count:
+            return compare(incoming)
+        return _Comparison(Counts(loaded, rows.count(rows.where(incoming, build.column(LIVE)))), incoming)
 
     def _count_open(self, context: Context, rows: KeyedRows, stored: Stored) -> int:
         """Also makes sure that nothing has happened to the table after this run's time."""
@@ -96,8 +107,8 @@ class SnapshotLoader(HistoryLoader):
         """None if the input cannot tell of any key."""
         if self.action.reads_changes:
             return None
-        gone = _Gone(trees.all_of(trees.is_true(c.tree().unalias()) for c in self.closing_conditions), {})
-        conditions = [gone.condition]
+        conditions = [trees.is_true(condition.tree().unalias()) for condition in self.closing_conditions]
+        views: dict[str, Frame] = {}
         if not self.action.complete_snapshot and (load.partial or load.read_partitions):
             parts = [] if load.partial else _parts(rows, load, stored.schema)
             if not parts:
@@ -107,67 +118,13 @@ class SnapshotLoader(HistoryLoader):
                     self.action.typed_label,
                 )
                 return None
-            listed = {f"part{number}": part for number, part in enumerate(parts)}
-            conditions.append(trees.any_of(_lists(view, part.schema) for view, part in listed.items()))
-            gone.views.update(listed)
+            views = {f"part{number}": part for number, part in enumerate(parts)}
+            conditions.append(trees.any_of(_lists(view, part.schema) for view, part in views.items()))
         if load.withheld:
             key = Schema(tuple(rows.key))
-            gone.views["withheld"] = rows.select(load.withheld, map(_as_stored, key))
+            views["withheld"] = rows.select(load.withheld, map(_as_stored, key))
             conditions.append(trees.negated(_lists("withheld", key)))
-        return _Gone(trees.all_of(conditions), gone.views)
-
-    def _compare(
-        self, rows: KeyedRows, stored: Stored, incoming: Frame, gone: _Gone | None, open_count: int
-    ) -> _Comparison:
-        """Reads the input once and keeps only the changes. Counting the rest proves that no key repeats."""
-        engine, open_rows = rows.engine, stored.rows(OPEN_ROWS)
-        grouped, _ = engine.materialize(
-            self._differences(rows, incoming, open_rows, gone or _Gone(exp.false(), {}))
-        )
-        changed, unchanged, loaded, inserted, distinct = rows.totals(
-            grouped,
-            *(
-                build.call("sum", trees.when(condition, build.column(_ROWS)))
-                for condition in (
-                    build.column(_CHANGED),
-                    trees.negated(build.column(_CHANGED)),
-                    build.column(_SENT),
-                )
-            ),
-            build.call("count_if", build.column(LIVE)),
-            build.call("count_if", build.column(_CHANGED)),
-        )
-        changes = rows.where(grouped, build.column(_CHANGED))
-        closing, closed = engine.materialize(rows.matching(open_rows, changes)) if changed else (open_rows, 0)
-        # A second row for an unchanged key, or an unchanged row beside a changed one, is a row too many.
-        is_unique = unchanged + closed == open_count and changed == distinct
-        is_unique = is_unique and not rows.count(rows.repeated(changes))
-        closing = closing if changed else engine.empty(open_rows.schema)
-        return _Comparison(changes, closing, Counts(loaded, inserted, closed), is_unique)
-
-    def _differences(self, rows: KeyedRows, incoming: Frame, open_rows: Frame, gone: _Gone) -> Frame:
-        """All that stays as it is collapses into rows of nulls, whose `_ROWS` tell how many they were."""
-        flag = build.alias(gone.condition.copy(), _STORED)
-        flagged = build.select([build.star(), flag], EXISTING)
-        open_rows = rows.engine.query(flagged, {EXISTING: open_rows, **gone.views})
-        schema = without(incoming.schema, [START, END])
-        stays = trees.all_of(
-            [
-                trees.negated(trees.is_null(existing(_STORED))),
-                trees.is_true(new(LIVE)),
-                trees.sides_agree(self.compared(without(schema, [LIVE, *OF_HISTORY]))),
-            ]
-        )
-        key = [build.alias(build.call("coalesce", new(f.name), existing(f.name)), f.name) for f in rows.key]
-        columns = [
-            *key,
-            *map(new, without(schema, (field.name for field in rows.key)).names),
-            new(_SENT),
-            build.alias(trees.when(new(_SENT), trees.negated(stays), existing(_STORED)), _CHANGED),
-        ]
-        pairs = rows.paired(rows.extended(incoming, {_SENT: exp.true()}), open_rows, "FULL", columns)
-        blanked = [build.alias(trees.when(build.column(_CHANGED), build.column(n)), n) for n in schema.names]
-        return _counted(rows, rows.select(pairs, [*blanked, build.column(_SENT), build.column(_CHANGED)]))
+        return _Gone(trees.all_of(conditions), views)
 
     def _check_empty(self, rows: KeyedRows, load: Load) -> None:
         if not (self.action.allow_empty_snapshot or (load.withheld and rows.count(load.withheld))):
@@ -178,21 +135,62 @@ class SnapshotLoader(HistoryLoader):
             )
 
 
-def _counted(rows: KeyedRows, frame: Frame) -> Frame:
-    """One row for those that look alike, with their number. Grouping would alter -0.0 and maps."""
-    exact = [
-        f.name
-        for f in frame.schema
-        if f in rows.key or not (types.is_nested(f.type) or f.type in types.FLOATS)
-    ]
-    others = [
-        build.alias(build.call("first", build.column(n)), n) for n in without(frame.schema, exact).names
-    ]
-    count = build.alias(build.call("count", build.literal(1)), _ROWS)
-    query = build.select([*map(build.column, exact), *others, count], "rows").group_by(
-        *map(build.column, exact)
+def _compare(
+    rows: KeyedRows,
+    open_rows: Frame,
+    open_count: int,
+    compared: Sequence[Field],
+    gone: _Gone | None,
+    incoming: Frame,
+) -> _Comparison:
+    """Reads the input once and keeps only the changes. Counting the rest proves that no key repeats."""
+    engine = rows.engine
+    grouped, _ = engine.materialize(_collapsed(rows, _pairs(rows, incoming, open_rows, compared, gone)))
+    changes = rows.where(grouped, build.column(_CHANGED))
+    differing = rows.only(changes, incoming.schema.names, build.column(_SENT))
+    size = build.column(_ROWS)
+    pairs, loaded = rows.totals(
+        grouped,
+        build.call("sum", size.copy()),
+        build.call("sum", trees.when(build.column(_SENT), size.copy())),
     )
-    return rows.engine.query(query, {"rows": frame})
+    changed, changed_keys, inserted = rows.totals(
+        changes,
+        build.call("sum", size),
+        build.call("count", build.literal(1)),
+        build.call("count_if", build.column(LIVE)),
+    )
+    closing, closed = engine.materialize(rows.matching(open_rows, changes)) if changed else (None, 0)
+    # Each open row is closed or in one unchanged pair. A second incoming row for its key is a pair too many.
+    is_unique = changed == changed_keys and pairs - changed + closed == open_count
+    return _Comparison(Counts(loaded, inserted, closed), differing, closing if closed else None, is_unique)
+
+
+def _pairs(
+    rows: KeyedRows, incoming: Frame, open_rows: Frame, compared: Sequence[Field], gone: _Gone | None
+) -> Frame:
+    """The incoming rows and the open keys that they lack, each with whether it changes the history."""
+    can_go = build.alias(gone.condition.copy() if gone else exp.false(), _CAN_GO)
+    views = {EXISTING: open_rows, **(gone.views if gone else {})}
+    open_rows = rows.engine.query(build.select([build.star(), can_go], EXISTING), views)
+    is_stored = trees.negated(trees.is_null(existing(_CAN_GO)))
+    stays = trees.all_of([is_stored, trees.is_true(new(LIVE)), trees.sides_agree(compared)])
+    columns = [
+        *(build.alias(build.call("coalesce", new(name), existing(name)), name) for name in rows.key_names),
+        *map(new, [*without(incoming.schema, rows.key_names).names, _SENT]),
+        build.alias(trees.when(new(_SENT), trees.negated(stays), existing(_CAN_GO)), _CHANGED),
+    ]
+    return rows.paired(rows.extended(incoming, {_SENT: exp.true()}), open_rows, "FULL", columns)
+
+
+def _collapsed(rows: KeyedRows, pairs: Frame) -> Frame:
+    """One row for each changed key, and at most two for all the rest. `_ROWS` tells how many they were."""
+    groups = {name: trees.when(build.column(_CHANGED), build.column(name)) for name in rows.key_names}
+    groups |= {name: build.column(name) for name in (_SENT, _CHANGED)}
+    values = {name: build.call("first", build.column(name)) for name in without(pairs.schema, groups).names}
+    columns = {**groups, **values, _ROWS: build.call("count", build.literal(1))}
+    query = build.select([build.alias(value.copy(), name) for name, value in columns.items()], "rows")
+    return rows.engine.query(query.group_by(*groups.values()), {"rows": pairs})
 
 
 def _parts(rows: KeyedRows, load: Load, schema: Schema) -> list[Frame]:
