@@ -109,6 +109,11 @@ class Action(Entity, frozen=True, kw_only=True):
         return False
 
     @property
+    def breaks_lineage(self) -> bool:
+        """Whether it reads all that is stored, even where a predecessor has just appended."""
+        return False
+
+    @property
     def transforms(self) -> bool:
         return False
 

@@ -90,6 +90,10 @@ class FrameAction(Action, frozen=True, kw_only=True):
         return self.inputs[0].target
 
     @property
+    def breaks_lineage(self) -> bool:
+        return self.break_data_frame_lineage
+
+    @property
     def transforms(self) -> bool:
         return bool(self.steps)
 

@@ -90,7 +90,7 @@ class Scope:
             choice = mode.choose(task)
         elif self.rebuild or (mode and not mode.keeps_given_partitions):
             choice = Choice()
-        self.has_chosen = choice is not None
+        self.has_chosen = choice is not None and not choice.as_given
         """If so, what the predecessors have passed on does not count."""
         self.choice = choice or Choice(partitions=given)
         self.partitions = self.choice.partitions
@@ -99,7 +99,7 @@ class Scope:
             feed.undecided or bool(mode and mode.chooses_partitions)
         )
         self.context = replace(context, mode_options=self.choice.options)
-        if self.rebuild or self._undecided:
+        if self._undecided:
             allowed = context.overwrite_all_allowed | {reference.id for reference in action.all_outputs}
             self.context = replace(self.context, overwrite_all_allowed=allowed)
 

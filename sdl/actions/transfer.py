@@ -62,6 +62,10 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
     def outputs(self) -> Sequence[Ref[FileTarget]]:
         return [self.output_id]
 
+    @property
+    def breaks_lineage(self) -> bool:
+        return self.break_file_ref_lineage
+
     def linked_problems(self) -> Iterator[SdlError]:
         yield from super().linked_problems()
         source, target = self.input_id.target, self.output_id.target

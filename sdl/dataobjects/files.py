@@ -217,8 +217,10 @@ class FileDataObject(
         return PartitionListing(partitions, files, self._known_types(commit))
 
     def read_since(self, context: Context, state: str | None, partitions: Partitions) -> Increment:
-        files, state = new_files(self.data_files(context, Selection(partitions)), state, not partitions)
-        return Increment(self.read(context, Selection(files=files)) if files else None, state)
+        stored, _, commit = self._list(context, Selection(partitions))
+        files, state = new_files(stored, state, not partitions)
+        # The new files alone may lack a column, or suggest another type.
+        return Increment(self._reading(context, files, stored, commit) if files else None, state)
 
     def files_since(
         self, context: Context, state: str | None, partitions: Partitions
@@ -250,6 +252,16 @@ class FileDataObject(
             described = self.folder.list().files
             if not (described or self.schema or remembered.own_schema(commit)):
                 return None
+        return self._reading(context, files, described, commit)
+
+    def _reading(
+        self,
+        context: Context,
+        files: Sequence[StoredFile],
+        described: Sequence[StoredFile],
+        commit: Commit | None,
+    ) -> Reading:
+        """The rows of `files`, with the columns of the `described` ones."""
         frame = self._layout.scan(context, files, self._layout.schema_of(context, described, commit))
         frame = self.converted(context, frame)
         if self.schema_min:

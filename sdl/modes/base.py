@@ -62,6 +62,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
 class Choice(msgspec.Struct, frozen=True, kw_only=True):
     partitions: Partitions = ()
     """For all inputs."""
+    as_given: bool = False
+    """The input is taken as it would be without a mode; only the state changes."""
     output_partitions: Partitions | None = None
     """By default those of the inputs, mapped by the transformers."""
     confined: bool = False
@@ -101,6 +103,8 @@ class ExecutionMode(ConfigObject, frozen=True, kw_only=True):
     chooses_partitions: ClassVar[bool] = False
     """It selects whole partitions, rather than rows or files."""
     keeps_given_partitions: ClassVar[bool] = True
+    matches_loaded_rows: ClassVar[bool] = False
+    """Rows that it meets a second time are not loaded again."""
     consumes: ClassVar[bool] = False
     """It removes the main input's files."""
     reads_all: ClassVar[bool] = False

@@ -45,6 +45,7 @@ class DataFrameIncrementalMode(ComparingMode, frozen=True, kw_only=True):
     """Takes the rows above the highest value of a column in the output, and those at it that it lacks."""
 
     incremental: ClassVar[bool] = True
+    matches_loaded_rows: ClassVar[bool] = True
     keeps_given_partitions: ClassVar[bool] = False
 
     compare_col: Text

@@ -75,7 +75,7 @@ class CursorLoad:
         if self._stored is None:
             increment, count = self._rows, count_rows(self._engine, self._rows)
         else:
-            extent = self._column.extent(self._stored)
+            extent = self._top_of(self._stored)
             seen = self._task.store.load(Seen) if self._remembers else None
             seen = seen if seen and (seen.settings, seen.output) == (self._settings, extent) else None
             increment, count = self._engine.materialize(self._increment(self._stored, extent.highest, seen))
@@ -83,6 +83,13 @@ class CursorLoad:
             raise NoData(f"{self._source.label} has no new rows")
         finish = partial(self._remember, seen) if self._remembers else None
         return Choice(readings={self._source.id: Reading(increment)}, partial=True, finish=finish)
+
+    def _top_of(self, stored: Frame) -> Extent:
+        """Counts only the rows within reach, so that the removal of old ones changes nothing."""
+        extent = self._column.extent(stored)
+        if not self._remembers:
+            return extent
+        return self._column.extent(self._where(stored, self._column.in_reach(extent.highest)))
 
     def _increment(self, stored: Frame, cursor: str | None, seen: Seen | None) -> Frame:
         cursor, highest = (seen.cursor, seen.highest or seen.cursor) if seen else (cursor, cursor)
@@ -186,7 +193,7 @@ class CursorLoad:
         stored, store, column = self._read(self._target), self._task.store, self._column
         if stored is None:
             return
-        extent = column.extent(stored)
+        extent = self._top_of(stored)
         cursor = column.extent(stored, before.cursor).highest if before else extent.highest
         digests = self._numbered(self._where(self._rows, column.in_reach(cursor)), self._values)
         digests = conform(self._engine, digests, self._digest_schema)

@@ -38,13 +38,16 @@ class DataObjectStateIncrementalMode(ExecutionMode, frozen=True, kw_only=True):
             return
         # The state is looked for again, since another process may just have made the first load.
         if (target := _filled_target(context, wiring)) and not store.exists():
-            raise SdlError(
-                f"{target.label} has data, but {store.folder} has no state that tells which, "
-                "so it might be appended twice",
-                self.origin.span,
-                "give the --state-path and --env of the earlier runs, rebuild it with --full-refresh, "
-                "or set ifStateIsMissing = LoadAll or SkipExisting",
-            )
+            raise self._missing(target, store)
+
+    def _missing(self, target: DataObject, store: StateStore) -> SdlError:
+        return SdlError(
+            f"{target.label} has data, but {store.folder} has no state that tells which, "
+            "so it might be appended twice",
+            self.origin.span,
+            "give the --state-path and --env of the earlier runs, rebuild it with --full-refresh, "
+            "or set ifStateIsMissing = LoadAll or SkipExisting",
+        )
 
     def choose(self, task: Task) -> Choice:
         context, wiring, store = task.context, task.wiring, task.store
@@ -55,6 +58,9 @@ class DataObjectStateIncrementalMode(ExecutionMode, frozen=True, kw_only=True):
         if is_first and self.if_state_is_missing == "SkipExisting" and _filled_target(context, wiring):
             store.save(states)
             raise NoData("all that its inputs hold now counts as loaded")
+        if is_first and self.if_state_is_missing == "Fail" and store.exists():
+            if target := _filled_target(context, wiring):  # Only a failed rebuild has left that file.
+                raise self._missing(target, store)
         if is_first:
             store.save({})  # Nothing is loaded yet, whatever another action adds to the same target.
         if not (choice.files or any(choice.readings.values())):

@@ -8,7 +8,7 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,12 +54,13 @@ class StateStore:
         self._mode = mode
         self._writes = writes
         self._current: Any = None
+        self._is_loaded = False
 
     def exists(self) -> bool:
         return self._read() is not None
 
     def load(self, kind: type[Kept]) -> Kept | None:
-        content = self._read()
+        content, self._is_loaded = self._read(), True
         if content is None:
             return None
         self._current = content.state
@@ -85,6 +86,9 @@ class StateStore:
     @contextmanager
     def advancing(self, state: Any) -> Iterator[None]:
         """Around the publishing of the outputs."""
+        if not self._is_loaded:  # A rebuild that fails must leave the old state; it also cures a damaged one.
+            with suppress(SdlError):
+                self.load(object)
         pending = _Pending({str(id): write.id for id, write in self._writes.items()}, state)
         self._write(_Content(version=FORMAT_VERSION, mode=self._mode, state=self._current, pending=pending))
         yield

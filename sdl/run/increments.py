@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from sdl.actions.base import Action
+from sdl.context import Context
 from sdl.dataobjects.base import DataObject
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.errors import SdlError
@@ -26,6 +29,23 @@ def holding_increments(dag: Dag) -> frozenset[str]:
     return frozenset(found)
 
 
+def appended_onward(dag: Dag) -> frozenset[str]:
+    """The actions at or before an overwrite of partitions that a reader appends, each time, as they are."""
+    overwriters = [
+        writer
+        for reader in dag.actions.values()
+        if _appends(reader) and not (reader.execution_mode and reader.execution_mode.matches_loaded_rows)
+        for input in reader.inputs
+        for writer in dag.writers[input.id]
+        if input.target.partition_columns and _mode_of(dag.actions[writer], input.id).startswith("Overwrite")
+    ]
+    return frozenset(dag.with_upstream(overwriters))
+
+
+def _mode_of(writer: Action, output_id: str) -> str:
+    return next(writer.write_mode(output.target) for output in writer.all_outputs if output.id == output_id)
+
+
 def recursion_problems(dag: Dag, settings: Global) -> Iterator[SdlError]:
     allowed = {reference.id for reference in settings.allow_as_recursive_input}
     for action in dag.actions.values():
@@ -37,7 +57,15 @@ def recursion_problems(dag: Dag, settings: Global) -> Iterator[SdlError]:
                 yield SdlError(f'the recursive input "{input.id}" {fault}', input.id.span, hint, action.label)
 
 
-def rebuilt_actions(selected: Dag) -> frozenset[str]:
+def rebuilding(context: Context, selected: Dag) -> Context:
+    rebuilt = _rebuilt_actions(selected)
+    targets = {output.id for id in rebuilt for output in selected.actions[id].outputs}
+    return replace(
+        context, rebuilt_actions=rebuilt, overwrite_all_allowed=context.overwrite_all_allowed | targets
+    )
+
+
+def _rebuilt_actions(selected: Dag) -> frozenset[str]:
     """The incremental ones, and those that would otherwise append the rebuilt rows a second time."""
     actions = selected.actions
     incremental = {id for id, a in actions.items() if a.execution_mode and a.execution_mode.incremental}
@@ -55,7 +83,7 @@ def full_refresh_problems(dag: Dag, selected: Dag, request: RunRequest) -> Itera
         yield SdlError(
             "--full-refresh rebuilds whole targets, once", hint="give it no partition values or loop"
         )
-    rebuilt, partial = rebuilt_actions(selected), holding_increments(dag)
+    rebuilt, partial = _rebuilt_actions(selected), holding_increments(dag)
     for action in selected.actions.values():
         if action.keeps_history:
             yield _refusal(action, "it keeps a history, which its input cannot give back")
@@ -75,6 +103,10 @@ def _refusal(action: Action, reason: str) -> SdlError:
 def _obstacles(dag: Dag, action: Action, partial: frozenset[str]) -> Iterator[str]:
     if reason := action.execution_mode and action.execution_mode.rebuild_problem():
         yield reason
+    if not (action.execution_mode and action.execution_mode.incremental) and not _mirrors_appends(
+        dag, action
+    ):
+        yield "it would append the rebuilt rows again, to rows that its input cannot give back"
     if action.recursive_inputs:
         yield "it builds on its recursive inputs"
     for output in action.outputs:
@@ -85,6 +117,13 @@ def _obstacles(dag: Dag, action: Action, partial: frozenset[str]) -> Iterator[st
             yield f"{consumer} removes data from {source.label}, so not all that was loaded is still there"
         elif source.id in partial:
             yield f"{source.label} holds only the latest increment"
+
+
+def _mirrors_appends(dag: Dag, action: Action) -> bool:
+    """Whether all that it has ever appended is still in its inputs."""
+    written = [input for input in action.inputs if not action.reads_whole(input.id)]
+    modes = {_mode_of(dag.actions[id], input.id) for input in written for id in dag.writers[input.id]}
+    return modes == {"Append"} and not (action.breaks_lineage or action.execution_mode)
 
 
 def _consumer(dag: Dag, source: DataObject) -> str | None:

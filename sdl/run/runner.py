@@ -80,12 +80,12 @@ def _passes(
     if not request.test:
         record.check_writable(request)
         phases.result.run_id = record.next_run_id(request)
-    rebuilt = increments.rebuilt_actions(selected) if request.full_refresh else frozenset()
     run_record = None
     for number in count():
         result = phases.result
         with open_context(pipeline, request.feed_sel, request.application, result.run_id) as opened:
-            context = replace(opened, state_folder=request.state_folder, rebuilt_actions=rebuilt)
+            context = replace(opened, state_folder=request.state_folder)
+            context = increments.rebuilding(context, selected) if request.full_refresh else context
             if number == 0:
                 _look_ahead(phases, context)
             if not (result.failed_phase or request.test):

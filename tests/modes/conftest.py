@@ -5,6 +5,8 @@ import pytest
 TYPES = {
     "parquet": "type = ParquetFileDataObject",
     "csv": "type = CsvFileDataObject",
+    "iceberg": "type = IcebergTableDataObject, table.name = dst",
+    "hive": "type = HiveTableDataObject, table.name = dst",
     "delta": "type = DeltaLakeTableDataObject, table.name = dst",
 }
 

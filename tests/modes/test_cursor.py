@@ -1,6 +1,9 @@
 import shutil
 from collections import Counter
+from datetime import UTC, datetime
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -17,7 +20,7 @@ def deliver(lake, name, *rows):
     lake.deliver(f"{name}.csv", *lines, header="id,ts,v")
 
 
-@pytest.mark.parametrize("kind", ["parquet", "csv", "delta"])
+@pytest.mark.parametrize("kind", ["parquet", "csv", "delta", "iceberg", "hive"])
 def test_a_tie_is_loaded_once_and_nothing_new_keeps_all(lake, kind):
     lake.define(MODE, SCHEMA, kind=kind)
     deliver(lake, "a", (1, "10:00", "a"))
@@ -226,3 +229,28 @@ def test_a_rejected_row_is_rejected_once(lake):
     deliver(lake, "a", (1, "10:00", "a"), (2, "10:00", "a"), (3, "11:00", "a"))
     assert [lake.run(), lake.run()] == ["SUCCEEDED", "SKIPPED"]
     assert (lake.column(), lake.column(id="bad")) == ([1], [2, 3])
+
+
+@pytest.mark.parametrize(
+    "action", ["", 'transformers = [{ type = FilterTransformer, filterClause = "true" }]']
+)
+def test_rows_of_any_type_are_matched(lake, workspace, action):
+    def write(name, microseconds):
+        moment = datetime(2024, 10, 27, 0, 30, 0, microseconds, UTC)
+        columns = {
+            "ts": [moment.replace(microsecond=7)],
+            "a.b `c`": [moment],
+            "bytes": [b"\xff"],
+            "real": [float("nan")],
+            "nested": [{"list": [1, None]}],
+            "pairs": pa.array([[(1, "x")]], pa.map_(pa.int32(), pa.string())),
+        }
+        pq.write_table(pa.table(columns), workspace.write(f"src/{name}.parquet", b""))
+
+    zone = 'global.sparkOptions { "spark.sql.session.timeZone" = "Europe/Zurich" }'
+    lake.define(MODE + ", lookback = 1h", "type = ParquetFileDataObject", action=action, more=zone)
+    write("a", 1)
+    lake.run()
+    write("a", 2)
+    assert [lake.run(), lake.run()] == ["SUCCEEDED", "SKIPPED"]
+    assert len(lake.column("ts")) == 2

@@ -87,7 +87,7 @@ def test_a_failure_or_a_dry_run_moves_nothing(lake, workspace, mode):
     assert lake.column() == ["1", "2"]
 
 
-@pytest.mark.parametrize("kind", ["parquet", "delta"])
+@pytest.mark.parametrize("kind", ["parquet", "delta", "iceberg"])
 @pytest.mark.parametrize("mode", [STATE, MOVE])
 def test_a_failure_between_data_and_state_repeats_nothing(lake, monkeypatch, mode, kind):
     def disk_full(store, state):
@@ -212,3 +212,12 @@ def test_any_sequence_loads_each_file_exactly_once(lake, mode, steps):
         else:
             lake.workspace.run(status=int(step == "fail"))
     assert lake.column() == sorted(delivered)
+
+
+def test_an_increment_has_the_columns_of_the_whole_folder(lake, workspace):
+    step = 'transformers = [{ type = SQLDfTransformer, code = "select id, note from src" }]'
+    lake.define(STATE, "type = JsonFileDataObject", action=step)
+    for name, content in (("a", '{"id": 1.5, "note": "x"}'), ("b", '{"id": 2}')):
+        workspace.write(f"src/{name}.json", content)
+        lake.run()
+    assert workspace.rows("dst") == [(1.5, "x"), (2.0, None)]

@@ -15,6 +15,8 @@ ONWARD = """
         (STATE, "csv", "Append", "type = FileTransferAction"),
         (STATE, "delta", "Merge", ""),
         (CURSOR, "delta", "Append", ""),
+        (STATE, "iceberg", "Append", ""),
+        (STATE, "hive", "Append", ""),
         (CURSOR, "delta", "Merge", "type = DeduplicateAction"),
         ("PartitionDiffMode, nbOfPartitionValuesPerRun = 1", "parquet", "Overwrite", ""),
     ],
@@ -81,3 +83,25 @@ def test_it_is_refused_where_the_input_is_only_the_latest_increment(lake, worksp
         STATE, dst="saveMode = Overwrite", more=f"{ONWARD}\nactions.onward.executionMode.type = {STATE}"
     )
     assert "only the latest increment" in workspace.run("ids:onward", "--full-refresh", status=2)
+
+
+def test_it_is_refused_for_a_log_of_snapshots(lake, workspace):
+    lake.define(STATE, more=f"{ONWARD}\nactions.onward.breakDataFrameLineage = true")
+    assert "its input cannot give back" in workspace.run("ids:.*", "--full-refresh", status=2)
+
+
+@pytest.mark.parametrize(("has_state", "status"), [(True, 0), (False, 1)])
+def test_a_rebuild_that_fails_to_publish_repeats_nothing_later(
+    lake, workspace, monkeypatch, has_state, status
+):
+    def disk_full(*arguments, **options):
+        raise OSError("no space left")
+
+    lake.define(STATE)
+    lake.deliver("a.csv", 1)
+    lake.run(state_path=".sdl" if has_state else "lost")
+    with monkeypatch.context() as patch:
+        patch.setattr("sdl.storage.commits.CommitLog.commit", disk_full)
+        workspace.run("ids:.*", "--full-refresh", status=1)
+    workspace.run(status=status)
+    assert lake.column() == ["1"]

@@ -187,3 +187,44 @@ def test_odd_values_are_loaded_once(lake):
     lake.deliver("p=/a.csv", "empty")
     assert [lake.run(), lake.run()] == ["SUCCEEDED", "SKIPPED"]
     assert set(lake.column("p")) == {None, "null", "a/b", "", "ü"}
+
+
+def test_a_partition_that_was_given_by_hand_is_watched_too(lake):
+    lake.define(MODE, BY_P, BY_P)
+    deliver(lake, "a")
+    lake.run(partition_values="p=a")
+    lake.deliver("p=a/late.csv", "late")
+    lake.run()
+    assert lake.column() == ["a", "late"]
+
+
+@pytest.mark.parametrize("mode", ["", f"executionMode.type = {MODE}"])
+@pytest.mark.parametrize(("save_mode", "loaded"), [("Append", ["a", "late"]), ("Overwrite", ["a"])])
+def test_growth_never_makes_a_successor_append_twice(lake, mode, save_mode, loaded):
+    onward = f"""
+        dataObjects.last {{ type = ParquetFileDataObject, path = last, {BY_P}, saveMode = Append }}
+        actions.onward {{ type = CopyAction, inputId = dst, outputId = last\n{mode} }}"""
+    lake.define(MODE, BY_P, f"{BY_P}, saveMode = {save_mode}", more=onward)
+    deliver(lake, "a")
+    lake.run()
+    lake.deliver("p=a/late.csv", "late")
+    lake.run()
+    assert lake.column(id="last") == loaded
+
+
+def test_a_static_overwrite_gets_its_partitions_from_the_mode(lake):
+    lake.define(MODE, BY_P, f"{BY_P}, options.partitionOverwriteMode = static", kind="delta")
+    deliver(lake, "a")
+    assert lake.run() == "SUCCEEDED"
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg", "hive"])
+def test_a_table_as_the_input(lake, kind):
+    onward = f"""
+        dataObjects.last {{ type = CsvFileDataObject, path = last, {BY_P}, saveMode = Append }}
+        actions.onward {{ type = CopyAction, inputId = dst, outputId = last, executionMode.type = {MODE} }}"""
+    lake.define("DataObjectStateIncrementalMode", BY_P, f"{BY_P}, saveMode = Append", kind=kind, more=onward)
+    for name in ("p=a/1.csv", "p=b/2.csv", "p=a/3.csv"):
+        lake.deliver(name, name[4])
+        lake.run()
+    assert lake.column(id="last") == ["1", "2", "3"]

@@ -52,7 +52,8 @@ class VersionedTable(ParquetTable, IncrementalSource, frozen=True, kw_only=True)
     ) -> Schema | None:
         mode = self.option("partitionoverwritemode")
         if mode and mode.lower() == "static" and self.partitions:
-            if request.save_mode == "Overwrite" and not request.partitions:
+            chosen_later = context.phase == "Init" and self.id in context.overwrite_all_allowed
+            if request.save_mode == "Overwrite" and not (request.partitions or chosen_later):
                 message = "a static Overwrite without partition values would delete every partition"
                 raise SdlError(message, mode.span, "give --partition-values, or remove the option")
         return super().planned_schema(context, base, schema, request)
