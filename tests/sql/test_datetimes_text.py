@@ -1,6 +1,7 @@
 """Properties of reading and writing dates, time zone names, and intervals in Arrow."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import duckdb
 import pyarrow as pa
@@ -55,6 +56,26 @@ def test_a_column_is_read_like_a_literal(connection, kind, texts):
     expected = pa.array([literal and literal.constant for literal in literals], to_arrow(kind))
     read = evaluate(connection, f"try_cast(x as {kind})", "string", texts)
     assert read.to_pylist() == expected.to_pylist()
+
+
+@pytest.mark.parametrize("kind", [t.TIMESTAMP, t.TIMESTAMP_NTZ], ids=str)
+def test_the_quick_way_for_whole_seconds_agrees_with_the_general_one(connection, kind):
+    """A leading blank changes nothing in Spark, but sends a text the general way."""
+    fields = [
+        ["2024", "224", "0224", " 224", "+224"],
+        ["-02", "-2", "- 2"],
+        ["-29", "-30", "-9", "-9 "],
+        [" ", "  ", "\t", " \t", "T"],
+        ["23", "24", "2"],
+        [":05", ":5", ":5 ", ":60"],
+        [":07", ":7", ":60", ":7Z", ":7.", ":7 ", ":7\n", ":7  ", ":  "],
+    ]
+    texts = [text for text in map("".join, product(*fields)) if len(text) == 19]
+    quick, general = (
+        evaluate(connection, f"try_cast({x} as {kind})", "string", texts) for x in ("x", "' ' || x")
+    )
+    assert quick == general
+    assert 0 < quick.null_count < len(texts)
 
 
 @QUICK

@@ -80,6 +80,15 @@ def let(values: Sequence[Sql], body: Callable[..., str]) -> str:
     return f"invoke(lambda {', '.join(bound)}: {result}, {', '.join(bound.values())})"
 
 
+def usual_or(given: str, usual: str, *others: str) -> str:
+    """The first that is not null of several ways to read `given`, which is a name. It may be null.
+
+    DuckDB's planner compares repeated parts of all columns in pairs, except within a lambda.
+    """
+    otherwise = f"coalesce({', '.join(others)})"
+    return let([usual], lambda x: f"if({x} IS NOT NULL OR {given} IS NULL, {x}, {otherwise})")
+
+
 def lambda_depth(sql: str) -> int:
     """How deep lambdas nest in the bodies of lambdas. Each level doubles DuckDB's planning time."""
     level, bodies, deepest = 0, [-1], 0

@@ -14,6 +14,7 @@ from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat, TextualFormat
 from sdl.sql import types
 from sdl.sql.duckdb_names import duckdb_type, quote_text
+from sdl.sql.rules.templates import usual_or
 from sdl.sql.types import DataType, DecimalType, Schema
 
 # Spreadsheets and JSON writers hold `12.0` as a float, so a longer one may be rounded already.
@@ -34,13 +35,7 @@ def trimmed(text: str) -> str:
 
 
 def _first_of(text: str, attempts: list[str]) -> str:
-    usual, *others = attempts
-    if not others:
-        return usual
-    # Under a plain `coalesce`, DuckDB would work out what the others share for every row.
-    return (
-        f"CASE WHEN {usual} IS NOT NULL OR {text} IS NULL THEN {usual} ELSE coalesce({', '.join(others)}) END"
-    )
+    return usual_or(text, *attempts) if len(attempts) > 1 else attempts[0]
 
 
 class Parser:

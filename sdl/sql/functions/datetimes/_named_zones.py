@@ -48,8 +48,8 @@ def offset_micros(name: str) -> str:
     """Null unless the name is a fixed offset."""
     parts = f"regexp_extract({name}, '^{OFFSET}$', ['sign', 'h', 'm', 's', 'mm', 'ss'])"
     seconds = (
-        "(TRY_CAST({0}.h AS BIGINT) * 3600 + CAST('0' || {0}.m || {0}.mm AS BIGINT) * 60"
-        " + CAST('0' || {0}.s || {0}.ss AS BIGINT)) * TRY_CAST({0}.sign || '1' AS BIGINT)"
+        "(TRY_CAST({0}['h'] AS BIGINT) * 3600 + CAST('0' || {0}['m'] || {0}['mm'] AS BIGINT) * 60"
+        " + CAST('0' || {0}['s'] || {0}['ss'] AS BIGINT)) * TRY_CAST({0}['sign'] || '1' AS BIGINT)"
     )
     signed = let([parts], seconds.format)
     offset = let([signed], lambda n: f"CASE WHEN abs({n}) <= {MAX_OFFSET} THEN {n} * {SECOND} END")

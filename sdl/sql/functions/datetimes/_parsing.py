@@ -93,7 +93,7 @@ def parse(text: str, pattern: str, kind: t.DataType, zone: Zone) -> str:
     """A date or a timestamp of either kind. `text` is repeated, so it should be a name."""
     tokens = tokens_of(pattern)
     regex, fields = _regex(tokens, pattern)
-    names = ["matched", *(f"{field}_" for field in fields)]
+    names = ["matched", *fields]
     # The mark tells an empty text that matches from one that does not.
     parts = f"regexp_extract('>' || {text}, {quote_text(f'(?i)^(>){regex}$')}, {names})"
     if "offset" in fields or "zone" in fields:
@@ -165,12 +165,12 @@ def _clean(text: str, tokens: list[Token]) -> str | None:
 
 def _wall_clock(parts: str, fields: dict[str, _Letters]) -> str:
     def given(field: str) -> str:
-        return fields[field].value.format(f"{parts}.{field}_")
+        return fields[field].value.format(f"{parts}['{field}']")
 
     def value(field: str, default: int = 0) -> str:
         return f"coalesce({given(field)}, {default})" if field in fields else str(default)
 
-    checks = [f"{parts}.matched <> ''"]
+    checks = [f"{parts}['matched'] <> ''"]
     day = f"make_date({value('year', 1970)}, {value('month', 1)}, {value('day', 1)})"
     if "day_of_year" in fields:
         day = f"({day} + CAST({value('day_of_year', 1)} - 1 AS INTEGER))"
@@ -184,7 +184,7 @@ def _wall_clock(parts: str, fields: dict[str, _Letters]) -> str:
 
 
 def _zoned(parts: str, fields: dict[str, _Letters], kind: t.DataType, zone: Zone) -> str:
-    name = f"{parts}.{'zone' if 'zone' in fields else 'offset'}_"
+    name = f"{parts}['{'zone' if 'zone' in fields else 'offset'}']"
 
     def placed(wall: str) -> str:
         if "offset" in fields:

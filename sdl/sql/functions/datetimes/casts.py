@@ -45,13 +45,10 @@ def _from_text(request: Cast) -> Sql:
         return known
 
     def read(text: str) -> str:
+        if target == t.DATE:
+            return iso.read_date(text, request.invalid(text))
         zone = session_zone(settings) if target == t.TIMESTAMP else None
-        result = (
-            iso.read_date(text) if target == t.DATE else iso.read_timestamp(text, zone, now(settings).date())
-        )
-        if request.mode != "ansi":
-            return result
-        return f"coalesce({result}, CASE WHEN {text} IS NOT NULL THEN {request.invalid(text)} END)"
+        return iso.read_timestamp(text, zone, now(settings).date(), request.invalid(text))
 
     return let([value], read)
 

@@ -21,65 +21,57 @@ def _matched(text: str, pattern: str, padding: str, rest: str = "") -> str:
     return f"regexp_extract({text}, '^{padding}({pattern}){rest}{padding}$', 1)"
 
 
-def read_integral(text: str, target: DataType, *, drops_fraction: bool) -> str:
-    """DuckDB also reads `1.5`, `1e3`, `1_000` and `0x1F`, so it is trusted only with what it prints back.
-
-    Most rows are spared the printing. If the number has as many digits as the text has characters, the
-    text can only be odd by a prefix, which starts with 0, or by an exponent, which leaves two zeros.
+def read_usual(text: str, target: DataType, otherwise: str) -> str:
+    """DuckDB's cast is fast, but also reads `1_000`, `0x1F`, `+-1` and `1.5` as an integer, and misrounds
+    exponents. Such texts go to `otherwise`, which sees no null.
     """
-    kind, powers = duckdb_type(target), [10**n for n in range(len(str(bounds(target)[1])))]
-    digits = _matched(text, r"[+-]?\d+", _CONTROLS, r"(?:\.\d*)?" if drops_fraction else "")
-    is_fraction = rf"regexp_full_match({text}, '{_CONTROLS}[+-]?\.\d*{_CONTROLS}')"
 
     def checked(number: str) -> str:
-        return (
-            f"(CASE WHEN {number} >= {powers}[strlen({text})] AND {number} % 100 <> 0 AND {text} >= '1'"
-            f" THEN {number} WHEN CAST({number} AS VARCHAR) = {text} THEN {number}"
-            f"{f' WHEN {is_fraction} THEN 0' * drops_fraction} ELSE TRY_CAST({digits} AS {kind}) END)"
-        )
+        # Nulls go with the first test, because a WHEN that holds for a whole vector copies nothing.
+        tests = f" THEN {number} WHEN ".join(_signs_of_usual(number, text, target))
+        return f"(CASE WHEN {text} IS NULL OR {tests} THEN {number} ELSE {otherwise} END)"
 
-    return let([f"TRY_CAST({text} AS {kind})"], checked)
+    return let([f"TRY_CAST({text} AS {duckdb_type(target)})"], checked)
+
+
+def _signs_of_usual(number: str, text: str, target: DataType) -> list[str]:
+    """Each is enough. The cheap one comes first: that the number's digits leave no room in the text."""
+    if target in t.FLOATS:
+        return [f"isfinite({number}) AND {text} >= '-' AND NOT contains({text}, '_')"]
+    if not isinstance(target, DecimalType):
+        # It can then only be odd by a prefix, which starts with 0, or an exponent, which adds two zeros.
+        powers = [10**n for n in range(len(str(bounds(target)[1])))]
+        fills = f"{number} >= {powers}[strlen({text})] AND {number} % 100 <> 0 AND {text} >= '1'"
+        return [fills, f"CAST({number} AS VARCHAR) = {text}"]
+    is_plain = " AND ".join([f"{number} IS NOT NULL", *(f"NOT contains({text}, '{c}')" for c in "eE_")])
+    if not 0 < target.scale < target.precision <= 18:
+        return [is_plain]
+    kind = duckdb_type(target)
+    least = f"CAST({[10**n for n in range(target.precision - target.scale)]} AS {kind}[])"
+    is_full = f"{number} % CAST('{Decimal(10).scaleb(-target.scale):f}' AS {kind}) <> 0"
+    return [f"{number} >= {least}[strlen({text}) - {target.scale + 1}] AND {is_full}", is_plain]
+
+
+def read_integral(text: str, target: DataType, *, drops_fraction: bool) -> str:
+    digits = _matched(text, r"[+-]?\d+", _CONTROLS, r"(?:\.\d*)?" if drops_fraction else "")
+    number = f"TRY_CAST({digits} AS {duckdb_type(target)})"
+    is_fraction = rf"regexp_full_match({text}, '{_CONTROLS}[+-]?\.\d*{_CONTROLS}')"
+    return f"if({is_fraction}, 0, {number})" if drops_fraction else number
 
 
 def read_floating(text: str, target: DataType) -> str:
-    """DuckDB also reads `1_000`, `+-1` and more spellings of NaN."""
-    kind = duckdb_type(target)
-    return fill(
-        "CASE WHEN isfinite({0}) AND {text} >= '-' AND NOT contains({text}, '_') THEN {0}"
-        " WHEN regexp_full_match({text}, '{hexadecimal}') THEN {refuse}"
-        " ELSE coalesce(TRY_CAST({number} AS {kind}), TRY_CAST({word} AS {kind})) END",
-        f"TRY_CAST({text} AS {kind})",
-        text=text,
-        kind=kind,
-        hexadecimal=_BLANKS + _HEXADECIMAL + _BLANKS,
-        refuse=refusal("the hexadecimal fraction '{}'", text),
-        number=_matched(text, _FRACTION, _BLANKS, "[dDfF]?"),
-        word=_matched(text, _NOT_FINITE, _BLANKS),
-    )
+    spellings = _matched(text, _FRACTION, _BLANKS, "[dDfF]?"), _matched(text, _NOT_FINITE, _BLANKS)
+    number, word = (f"TRY_CAST({spelling} AS {duckdb_type(target)})" for spelling in spellings)
+    is_hexadecimal = f"regexp_full_match({text}, '{_BLANKS}{_HEXADECIMAL}{_BLANKS}')"
+    refuse = refusal("the hexadecimal fraction '{}'", text)
+    return f"if({is_hexadecimal}, {refuse}, coalesce({number}, {word}))"
 
 
 def read_decimal(text: str, target: DecimalType) -> str:
-    """DuckDB is trusted with text that has no `_` and no exponent.
-
-    Most rows are spared the search, as their significant digits and the point fill the text.
-    """
-    kind, parts = duckdb_type(target), r"[\p{Nd}.eE+-]*"
-    attempt = f"TRY_CAST({text} AS {kind})"
-
-    def trusted(number: str) -> str:
-        tests = [" AND ".join(f"NOT contains({text}, '{character}')" for character in "eE_")]
-        if 0 < target.scale < target.precision <= 18:
-            powers = f"CAST({[10**n for n in range(target.precision - target.scale)]} AS {kind}[])"
-            is_full = f"{number} % CAST('{Decimal(10).scaleb(-target.scale):f}' AS {kind}) <> 0"
-            tests.insert(0, f"{number} >= {powers}[strlen({text}) - {target.scale + 1}] AND {is_full}")
-        return f"(CASE {' '.join(f'WHEN {test} THEN {number}' for test in tests)} END)"
-
+    parts = r"[\p{Nd}.eE+-]*"
     is_foreign = rf"regexp_full_match({text}, '{_BLANKS}{parts}[^\P{{Nd}}\d]{parts}{_BLANKS}')"
-    return (
-        f"coalesce({let([attempt], trusted)},"
-        f" CASE WHEN {is_foreign} THEN {refusal('a cast of the digits {} to a decimal', text)}"
-        f" ELSE TRY_CAST({without_exponent(text)} AS {kind}) END)"
-    )
+    refuse = refusal("a cast of the digits {} to a decimal", text)
+    return f"if({is_foreign}, {refuse}, TRY_CAST({without_exponent(text)} AS {duckdb_type(target)}))"
 
 
 def without_exponent(text: str) -> str:

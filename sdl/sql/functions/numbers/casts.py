@@ -32,7 +32,7 @@ def convert(cast: Cast) -> Sql:
     if value.is_constant and (folded := _folded(value.constant, target)):
         return folded
     if source == t.STRING:
-        return let([value], lambda text: _checked(cast, text, _read(cast, text)))
+        return let([value], lambda text: _from_text(cast, text))
     if target == t.STRING and source in t.FLOATS:
         return _texts.print_floating(value)
     if target == t.STRING and isinstance(source, DecimalType):
@@ -74,12 +74,19 @@ def _checked(cast: Cast, given: str, attempt: str) -> str:
     return f"coalesce({attempt}, CASE WHEN {given} IS NOT NULL THEN {cast.invalid(given)} END)"
 
 
-def _read(cast: Cast, text: str) -> str:
-    if isinstance(cast.target, DecimalType):
-        return _texts.read_decimal(text, cast.target)
-    if cast.target in t.INTEGRALS:
-        return _texts.read_integral(text, cast.target, drops_fraction=cast.mode == "legacy")
-    return _texts.read_floating(text, cast.target) if cast.target in t.FLOATS else _texts.read_boolean(text)
+def _from_text(cast: Cast, text: str) -> str:
+    target = cast.target
+    if target == t.BOOLEAN:
+        return _checked(cast, text, _texts.read_boolean(text))
+    if isinstance(target, DecimalType):
+        unusual = _texts.read_decimal(text, target)
+    elif target in t.INTEGRALS:
+        unusual = _texts.read_integral(text, target, drops_fraction=cast.mode == "legacy")
+    else:
+        unusual = _texts.read_floating(text, target)
+    if cast.mode == "ansi":
+        unusual = f"coalesce({unusual}, {cast.invalid(text)})"
+    return _texts.read_usual(text, target, unusual)
 
 
 def _to_decimal(cast: Cast, target: DecimalType) -> str:

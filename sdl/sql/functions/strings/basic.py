@@ -66,13 +66,14 @@ def _elt(call: Call) -> Value:
     return Value(fill(template, call.args[0], *choices, fail=fail), choices[0].type)
 
 
-# DuckDB's own choice of what to trim includes other spaces, and naming one is slow unless it is rare.
+# DuckDB's own choice of what to trim includes spaces beyond ASCII, and naming one is slow.
 for _function, _side, _needed in (
-    ("trim", "BOTH", "prefix({0}, ' ') OR suffix({0}, ' ')"),
-    ("ltrim", "LEADING", "prefix({0}, ' ')"),
+    ("trim", "BOTH", "{0} < '!' OR suffix({0}, ' ')"),
+    ("ltrim", "LEADING", "{0} < '!'"),
     ("rtrim", "TRAILING", "suffix({0}, ' ')"),
 ):
-    _spaces = f"CASE WHEN {_needed} THEN {_function}({{0}}, ' ') ELSE {{0}} END"
+    _trimmed = f"if(strlen({{0}}) = length({{0}}), {_function}({{0}}), {_function}({{0}}, ' '))"
+    _spaces = f"CASE WHEN {_needed} THEN {_trimmed} ELSE {{0}} END"
     define("trim btrim" if _side == "BOTH" else _function, "string -> string", _spaces)
     _shown = f"TRIM({_side} {{0}} FROM {{1}})"
     define(_function, "string, string -> string", _function + "({1}, {0})", shown=_shown)
