@@ -1,7 +1,6 @@
 """Functions that DuckDB lacks, as Python over Arrow arrays: the last resort of a rule."""
 
 import re
-from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,7 @@ _HELPERS: dict[str, "Helper"] = {}
 class Helper(msgspec.Struct, frozen=True):
     name: str
     implementation: str
-    """`module:function`, imported only when a query needs it."""
+    """`module:function`, imported, and pyarrow with it, only when a row needs it."""
     parameters: tuple[str, ...] | None
     result: str
     sees_nulls: bool
@@ -27,7 +26,10 @@ class Helper(msgspec.Struct, frozen=True):
 
     def install(self, connection: "DuckDBPyConnection") -> None:
         module, name = self.implementation.split(":")
-        function: Callable[..., Any] = getattr(import_module(module), name)
+
+        def function(*columns: Any) -> Any:
+            return getattr(import_module(module), name)(*columns)
+
         options: dict[str, Any] = {
             "type": "arrow",
             "null_handling": "special" if self.sees_nulls else "default",
