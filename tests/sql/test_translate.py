@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -190,3 +192,35 @@ def test_a_guard_protects_what_follows_it_on_many_rows():
 )
 def test_large_queries_run(query, expected, ansi):
     assert run(query, ansi=ansi) == [expected]
+
+
+def test_what_is_tested_and_selected_is_computed_once():
+    sql = translated("select upper(trim(name)) from t where id > 0 and upper(trim(name)) <> 'N1'").sql
+    with duckdb.connect() as connection:
+        [(_, plan)] = connection.sql(f"EXPLAIN (FORMAT json) WITH _sdl_0 AS ({ROWS}) {sql}").fetchall()
+    assert sql.count("suffix(") == 1
+    assert "suffix(" not in "".join(line for line in plan.splitlines() if '"Expression"' in line)
+
+
+def test_a_fallback_is_loaded_by_the_first_row_that_needs_it():
+    script = """if True:
+        import sys, duckdb
+        from sdl.sql.ddl import parse_schema
+        from sdl.sql.parse import parse_expression
+        from sdl.sql.settings import Settings
+        from sdl.sql.translate import translate_expression
+        translation = translate_expression(parse_expression("initcap(s)"), parse_schema("s string"), Settings())
+        connection = duckdb.connect(config={"threads": 4})
+        for helper in translation.helpers:
+            helper.install(connection)
+        for word in ("anna", "ßa"):
+            connection.execute(f"CREATE OR REPLACE TABLE t AS SELECT '{word}' AS s FROM range(250000)")
+            print(connection.sql(f"SELECT max({translation.sql}) FROM t").fetchall(), "pyarrow" in sys.modules)
+    """
+    output = subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], text=True)
+    assert output.splitlines() == ["[('Anna',)] False", "[('Ssa',)] True"]
+
+
+def test_a_shared_expression_does_not_see_rows_that_an_earlier_test_drops():
+    number = "cast(if(id = 7, 'seven', string(id)) as int)"
+    assert run(f"select {number} from t where id % 10 <> 7 and {number} > 4998") == [(4999,)]

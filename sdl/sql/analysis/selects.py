@@ -9,6 +9,7 @@ from sdl.sql.analysis.grouping import Grouping
 from sdl.sql.analysis.ordering import limit_and_offset, order_by, sort_key
 from sdl.sql.analysis.scope import Relation, Scope
 from sdl.sql.analysis.select_list import SelectList, ordinal, sources_of
+from sdl.sql.analysis.shared_tests import share_tested
 from sdl.sql.analysis.stages import Stages, filtered
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.positions import span_of
@@ -60,6 +61,9 @@ class _Select:
         sql = self.source.sql
         if where and (is_grouped or self.list.generators or stages.has_pending):
             sql, where = filtered(sql, where), None
+        if where and not (args.get("joins") or args.get("distinct")):
+            tests = Expressions(self.scope, "WHERE")
+            sql, where = share_tested(sql, where, args["where"].this, tests, self.list.items)
         if is_grouped:
             grouping.check(references[mark:])
             sql = grouping.applied_to(sql)
