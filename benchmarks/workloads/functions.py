@@ -1,4 +1,7 @@
-"""Common Spark SQL expressions on 10M rows in memory: sdl's translation against direct DuckDB SQL."""
+"""Common Spark SQL expressions on 10M rows: sdl's translation against direct DuckDB SQL.
+
+Each is timed in memory, and from Parquet to Parquet as an action runs it.
+"""
 
 import time
 from statistics import geometric_mean, median
@@ -12,6 +15,7 @@ from sdl.errors import SdlError
 from sdl.sql.ddl import parse_schema
 from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.parse import parse_query
+from sdl.sql.rules.helpers import Helper
 from sdl.sql.settings import Settings
 from sdl.sql.translate import Table, translate
 
@@ -31,11 +35,14 @@ _COLUMNS = [
     ("price_text", "string", f"{draw(9, 10**6)} * 0.01"),
     ("day_text", "string", f"{_INSTANT}::date"),
     ("ts_text", "string", _INSTANT),
+    ("tags", "array<int>", f"[{draw(10, 9)}, {draw(11, 9)}, {draw(12, 9)}][:2 + {draw(13, 2)}]"),
+    ("document", "string", f"json_object('id', i, 'city', {pick(14, 'Bern', 'Genève', 'Lugano')})"),
 ]
 # Spark's SQL, and what a DuckDB user would write for this data; None where that is the same text.
 # There `ts` is a plain TIMESTAMP, which is DuckDB's fastest.
 _EXPRESSIONS = {
     "upper(name)": None,
+    "lower(name)": None,
     "trim(name)": None,
     "length(name)": "length(name)::int",
     "substring(email, 3, 8)": None,
@@ -67,6 +74,10 @@ _EXPRESSIONS = {
     "date_trunc('month', ts)": None,
     "date_format(ts, 'yyyy-MM-dd HH:mm')": "strftime(ts, '%Y-%m-%d %H:%M')",
     "to_date(day_text, 'yyyy-MM-dd')": "strptime(day_text, '%Y-%m-%d')::date",
+    "get_json_object(document, '$.city')": "json_extract_string(document, '$.city')",
+    "size(tags)": "len(tags)::int",
+    "element_at(tags, 2)": "tags[2]",
+    "array_contains(tags, 3)": "list_contains(tags, 3)",
     "sum(price)": "sum(price)::decimal(20, 2)",
     "avg(n)": None,
 }
@@ -74,47 +85,67 @@ _EXPRESSIONS = {
 
 def run(bench: Bench) -> str:
     schema = parse_schema(", ".join(f"{name} {type}" for name, type, _ in _COLUMNS))
-    values = {name: f"({sql})::{type}" for name, type, sql in _COLUMNS}
+    values = {
+        field.name: f"({sql})::{duckdb_type(field.type)}"
+        for field, (_, _, sql) in zip(schema, _COLUMNS, strict=True)
+    }
+    values |= {"plain_ts": _INSTANT, "ts": f"make_timestamptz(epoch_us({_INSTANT}))"}
     path = bench.data("values.parquet", values, bench.scaled(10_000_000))
+    output = bench.empty_folder("functions") / "result.parquet"
     rows, ratios, faults = [], [], []
     with duckdb.connect() as database:
-        database.execute("set TimeZone = 'UTC'")
-        typed = ", ".join(f"{field.name}::{duckdb_type(field.type)} as {field.name}" for field in schema)
-        database.execute(f"create table t as select {typed}, ts as plain_ts from '{path}'")
-        for spark, direct in _EXPRESSIONS.items():
+        database.execute("set TimeZone = 'UTC'; set preserve_insertion_order = false")
+        database.execute(f"create view in_file as from '{path}'; create table in_memory as from in_file")
+
+        installed: set[Helper] = set()
+
+        def queries(spark: str, source: str) -> list[str]:
+            """The translated query and the direct one."""
+            query = parse_query(f"select {spark} as result from t")
+            translation = translate(query, {"t": Table(source, schema)}, Settings())
+            for helper in translation.helpers - installed:
+                helper.install(database)
+                installed.add(helper)
+            plain = f"select * exclude (ts, plain_ts), plain_ts as ts from {source}"
+            return [translation.sql, f"select {_EXPRESSIONS[spark] or spark} as result from ({plain})"]
+
+        for spark in _EXPRESSIONS:
             progress(f"functions: {spark}")
             try:
-                own, floor = _time(bench, database, Table("t", schema), spark, direct or spark)
+                in_memory, in_file = (queries(spark, source) for source in ("in_memory", "in_file"))
+                own, expected = (fingerprint(database, query) for query in in_memory)
+                if own != expected:
+                    raise BenchmarkError(f"{own} for sdl, but {expected} for direct SQL")
+                # EXPLAIN ANALYZE computes every row and keeps none.
+                times = [
+                    _time(bench, database, [f"explain analyze {query}" for query in in_memory]),
+                    _time(bench, database, [f"copy ({query}) to '{output}'" for query in in_file]),
+                ]
             except (BenchmarkError, SdlError, duckdb.Error) as error:
                 faults.append(f"- `{spark}`: {error}")
                 continue
-            ratios.append(own / floor)
-            verdict = "not judged" if bench.scale != 1 else "met" if own <= floor * _TARGET else "MISSED"
-            rows.append(
-                [f"`{spark}`", f"{own * 1e3:.0f}", f"{floor * 1e3:.0f}", f"{own / floor:.2f}", verdict]
-            )
-    report = table(["Expression", "sdl (ms)", "Direct (ms)", "sdl / direct", f"Within {_TARGET}"], rows)
+            ratios.append([own / floor for own, floor in times])
+            rows.append([f"`{spark}`", *(cell for pair in times for cell in _cells(bench, *pair))])
+    titles = ("In memory: sdl / direct (ms)", "Parquet to Parquet: sdl / direct (ms)")
+    header = [cell for title in titles for cell in (title, "Ratio", f"Within {_TARGET}")]
+    report = table(["Expression", *header], rows)
     if faults:
         raise BenchmarkError("\n".join(["these have no time", *faults, "", report]))
-    return f"{report}\n\nThe answers agree. Geometric mean of the ratios: {geometric_mean(ratios):.2f}."
+    means = " and ".join(f"{geometric_mean(column):.2f}" for column in zip(*ratios, strict=True))
+    return f"{report}\n\nThe answers agree. Geometric means of the ratios: {means}."
 
 
-def _time(
-    bench: Bench, database: duckdb.DuckDBPyConnection, t: Table, spark: str, direct: str
-) -> list[float]:
-    """The median seconds of the translated query and of the direct one."""
-    translation = translate(parse_query(f"select {spark} as result from t"), {"t": t}, Settings())
-    for helper in translation.helpers:
-        helper.install(database)
-    plain = "select * exclude (ts, plain_ts), plain_ts as ts from t"
-    queries = [translation.sql, f"select {direct} as result from ({plain})"]
-    own, expected = (fingerprint(database, query) for query in queries)
-    if own != expected:
-        raise BenchmarkError(f"{own} for sdl, but {expected} for direct SQL")
-    seconds: list[list[float]] = [[], []]
+def _cells(bench: Bench, own: float, floor: float) -> list[str]:
+    verdict = "not judged" if bench.scale != 1 else "met" if own <= floor * _TARGET else "MISSED"
+    return [f"{own * 1e3:.0f} / {floor * 1e3:.0f}", f"{own / floor:.2f}", verdict]
+
+
+def _time(bench: Bench, database: duckdb.DuckDBPyConnection, statements: list[str]) -> list[float]:
+    """The median seconds of each."""
+    seconds: list[list[float]] = [[] for _ in statements]
     for _ in range(bench.runs):
-        for query, times in zip(queries, seconds, strict=True):
+        for statement, times in zip(statements, seconds, strict=True):
             start = time.perf_counter()
-            database.execute(f"explain analyze {query}").fetchall()  # Computes every row and keeps none.
+            database.execute(statement).fetchall()
             times.append(time.perf_counter() - start)
     return [median(times) for times in seconds]
