@@ -51,8 +51,8 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     """The running `Pipeline`, for the objects that describe it."""
     holding_increments: frozenset[str] = frozenset()
     """IDs of the objects that are overwritten with just an increment."""
-    appended_onward: frozenset[str] = frozenset()
-    """IDs of the actions whose rows a later action would append twice, were a partition loaded again."""
+    unsafe_to_reload: frozenset[str] = frozenset()
+    """IDs of the actions that would lose or repeat rows by loading a partition again."""
     rebuilt_actions: frozenset[str] = frozenset()
     """IDs of the actions whose outputs a full refresh replaces."""
     state_folder: Path = Path(DEFAULT_STATE_PATH)

@@ -80,6 +80,8 @@ class CursorLoad:
             seen = seen if seen and (seen.settings, seen.output) == (self._settings, extent) else None
             increment, count = self._engine.materialize(self._increment(self._stored, extent.highest, seen))
         if not count:
+            if self._remembers and not (seen or self._task.rebuild):  # So that the next tie is in no doubt.
+                self._remember(None)
             raise NoData(f"{self._source.label} has no new rows")
         finish = partial(self._remember, seen) if self._remembers else None
         return Choice(readings={self._source.id: Reading(increment)}, partial=True, finish=finish)

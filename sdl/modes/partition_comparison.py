@@ -120,10 +120,10 @@ class Comparison:
         wiring = self.task.wiring
         modes = set(wiring.save_modes.values())
         modes |= {self._target.default_save_mode} if self._mode.alternative_output_id else set()
-        if modes & {"Error", "Ignore"} or wiring.action_id in self.task.context.appended_onward:
+        if modes & {"Error", "Ignore"} or wiring.action_id in self.task.context.unsafe_to_reload:
             return False
         if "Append" not in modes:
-            return modes == {"Merge"} or not wiring.deletes_after_read
+            return True
         only_grew = set(self._loaded[key].files) <= {file.mark for file in self._files[key]}
         takes_new_files = modes <= {"Append", "Merge"} and self.appends
         takes_new_files &= self._mode.select_additional_input_expression is None

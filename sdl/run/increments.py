@@ -29,7 +29,16 @@ def holding_increments(dag: Dag) -> frozenset[str]:
     return frozenset(found)
 
 
-def appended_onward(dag: Dag) -> frozenset[str]:
+def unsafe_to_reload(dag: Dag) -> frozenset[str]:
+    """Actions that overwrite from an input whose files get removed, and those before a repeated append."""
+    consumed = {source.id for action in dag.actions.values() if (source := action.consumed_input)}
+    readers = (dag.actions[id] for source in consumed for id in dag.readers[source])
+    return _appended_onward(dag) | {
+        reader.id for reader in readers if reader.save_mode(reader.main_output).startswith("Overwrite")
+    }
+
+
+def _appended_onward(dag: Dag) -> frozenset[str]:
     """The actions at or before an overwrite of partitions that a reader appends, each time, as they are."""
     overwriters = [
         writer

@@ -37,7 +37,7 @@ def open_context(
             phase="Exec",
             config=pipeline,
             overwrite_all_allowed=frozenset(reference.id for reference in allowed),
-            appended_onward=increments.appended_onward(pipeline.dag),
+            unsafe_to_reload=increments.unsafe_to_reload(pipeline.dag),
             holding_increments=increments.holding_increments(pipeline.dag),
             checked_on_read=checks.checked_on_read(pipeline.dag, pipeline.data_objects.values()),
             input_counts_wanted=checks.input_counts_wanted(pipeline.dag),

@@ -254,3 +254,14 @@ def test_rows_of_any_type_are_matched(lake, workspace, action):
     write("a", 2)
     assert [lake.run(), lake.run()] == ["SUCCEEDED", "SKIPPED"]
     assert len(lake.column("ts")) == 2
+
+
+def test_an_idle_run_restores_the_state(lake):
+    lake.define(MODE, SCHEMA, action=RESHAPED)
+    deliver(lake, "a", (1, "10:00", "a"))
+    lake.run()
+    shutil.rmtree(".sdl")
+    assert lake.run() == "SKIPPED"
+    deliver(lake, "b", (2, "10:00", "a"))
+    lake.run()
+    assert lake.column("number") == [101, 102]

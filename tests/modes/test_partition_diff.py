@@ -228,3 +228,15 @@ def test_a_table_as_the_input(lake, kind):
         lake.deliver(name, name[4])
         lake.run()
     assert lake.column(id="last") == ["1", "2", "3"]
+
+
+def test_a_latecomer_does_not_overwrite_rows_whose_source_another_action_removed(lake, workspace):
+    archive = """
+        dataObjects.kept { type = CsvFileDataObject, path = kept, saveMode = Append }
+        actions.keep { type = CopyAction, inputId = src, outputId = kept, deleteDataAfterRead = true }"""
+    lake.define(MODE, BY_P, BY_P, more=archive)
+    deliver(lake, "a")
+    lake.run("ids:load")
+    workspace.run("ids:keep")
+    lake.deliver("p=a/late.csv", "late")
+    assert (lake.run("ids:load"), lake.column()) == ("SKIPPED", ["a"])
