@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
-from typing import BinaryIO, ClassVar, Self, cast
+from typing import BinaryIO, ClassVar, cast
 
-from sdl.config.model import ConfigObject, Parsed, Positive, Ref, Text
-from sdl.config.user_code import UserCode
+from sdl.config.model import Ref, Text
 from sdl.connections.files import HadoopFileConnection
 from sdl.context import Context
 from sdl.dataobjects import file_writes, remembered, save_modes
@@ -40,6 +38,7 @@ from sdl.dataobjects.increments import (
     PartitionListing,
 )
 from sdl.dataobjects.partition_values import canonical
+from sdl.dataobjects.repartition import SparkRepartition
 from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.engines.base import Frame
 from sdl.engines.formats import Format
@@ -53,30 +52,6 @@ from sdl.storage.folder import Folder, Listing, StoredFile
 from sdl.storage.location import Location, join_uri
 from sdl.storage.partitions import Partitions, restrict
 from sdl.storage.staging import staging
-
-COPY_CHUNK = 1 << 20
-
-
-class SortColumn(Parsed):
-    def __init__(self, name: Text, descending: bool) -> None:
-        self.name = name
-        self.descending = descending
-
-    @classmethod
-    def parse(cls, text: Text, user_code: UserCode) -> Self:
-        name, *direction = re.split(r"(?i)\s+(asc|desc)$", text.strip())
-        return cls(Text(name.strip("`"), text.span), "".join(direction).lower() == "desc")
-
-
-class SparkRepartition(ConfigObject, frozen=True, kw_only=True):
-    """Shapes the files that a write makes."""
-
-    number_of_tasks_per_partition: Positive
-    """The embedded engine writes one file for each partition, whatever this says."""
-    sort_cols: tuple[SortColumn, ...] = ()
-    """The order of rows in a file: `"c"`, `"c asc"` or `"c desc"`."""
-    filename: Text | None = None
-    """The name of the written file."""
 
 
 class FileDataObject(
@@ -297,23 +272,7 @@ class FileDataObject(
         return self._sorted(context, conform(context.engine, frame, schema))
 
     def _sorted(self, context: Context, frame: Frame) -> Frame:
-        if not (self.spark_repartition and self.spark_repartition.sort_cols):
-            return frame
-        from sqlglot import exp
-
-        from sdl.sql import build
-
-        keys = [
-            exp.Ordered(
-                this=build.column(require_column(frame.schema, key.name, "sort column").name),
-                desc=key.descending,
-                nulls_first=not key.descending,
-            )
-            for key in self.spark_repartition.sort_cols
-        ]
-        query = build.select([build.star()], "rows")
-        query.set("order", exp.Order(expressions=keys))
-        return context.engine.query(query, {"rows": frame})
+        return self.spark_repartition.in_order(context.engine, frame) if self.spark_repartition else frame
 
     def _kept_by(self, context: Context, request: WriteRequest) -> Listing:
         """The stored files that are sure to outlast a write; raises if the save mode forbids it."""
@@ -379,7 +338,7 @@ class FileDataObject(
         return self.list_files(context, selection)
 
     def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
-        copy_stored_file(context, cast(StoredFile, file), destination)
+        cast(StoredFile, file).copy_to(destination, context.stop_if_cancelled)
 
     def file_name_for(self, name: str) -> str:
         if not (self._matches(name) and self.holds(name)):
@@ -414,13 +373,6 @@ class FileDataObject(
     def open_transfer(self, context: Context) -> Iterator[FileWrite]:
         with staging(self.folder, context.cancelled) as stage:
             yield file_writes.FolderTransfer(context, self.folder, stage)
-
-
-def copy_stored_file(context: Context, file: StoredFile, destination: BinaryIO) -> None:
-    with file.location.filesystem.open(file.path, "rb") as source:
-        while chunk := source.read(COPY_CHUNK):
-            context.stop_if_cancelled()
-            destination.write(chunk)
 
 
 def _closest_path(location: Location) -> str:

@@ -13,7 +13,6 @@ from sdl.config.model import ConfigObject, Parsed, Positive, Text
 from sdl.config.user_code import UserCode
 from sdl.context import Context, log
 from sdl.dataobjects.base import FileSource, Selection, SourceFile
-from sdl.dataobjects.files import copy_stored_file
 from sdl.errors import SdlError
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location
@@ -118,7 +117,7 @@ class WebserviceFileDataObject(FileSource, frozen=True, kw_only=True):
 
     def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
         if stored := self._on_disk(context):
-            return copy_stored_file(context, stored, destination)
+            return stored.copy_to(destination, context.stop_if_cancelled)
         from sdl.dataobjects import http
 
         seconds = (self.timeouts.connection_timeout_ms / 1000, self.timeouts.read_timeout_ms / 1000)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from sdl.storage.commits import Commit, CommitLog
 from sdl.storage.location import Location, StorageError
@@ -23,6 +23,7 @@ from sdl.storage.partitions import (
 )
 
 _PATTERN = re.compile(r"[*?\[]")
+_COPY_CHUNK = 1 << 20
 
 
 class StoredFile(NamedTuple):
@@ -38,6 +39,12 @@ class StoredFile(NamedTuple):
     @property
     def base_name(self) -> str:
         return posixpath.basename(self.name)
+
+    def copy_to(self, destination: BinaryIO, stop_if_cancelled: Callable[[], None]) -> None:
+        with self.location.filesystem.open(self.path, "rb") as source:
+            while chunk := source.read(_COPY_CHUNK):
+                stop_if_cancelled()
+                destination.write(chunk)
 
     @property
     def mark(self) -> str:
