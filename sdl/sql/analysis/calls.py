@@ -75,6 +75,8 @@ def _call(expressions: Expressions, node: exp.Expr) -> Value:
     written = read_call(node)
     if written.name in GROUPING_FUNCTIONS:
         return _grouping(expressions, written)
+    if written.name == "window":
+        return _time_window(expressions, node)
     kind = kind_of(written.node) or "scalar"
     if kind == "generator":
         hint = "put it at the top of a select item, or use LATERAL VIEW"
@@ -104,6 +106,10 @@ def _arguments(expressions: Expressions, written: Written) -> tuple[list[Value],
     if name == "count" and len(nodes) == 1 and isinstance(nodes[0], exp.Star) and not written.distinct:
         return [constant(1, t.INT)], {}
     has_star = any(map(star_of, nodes))
+    if name == "count" and len(nodes) == 1 and has_star:
+        table = nodes[0].text("table").lower()
+        if any(column.qualifier == table for column in expressions.scope.columns):
+            raise SqlError(f"count cannot take {table}.*", hint="write count(*), or name a column")
     rules = [] if has_star else overloads(name, len(nodes))
     args: list[Value] = []
     lambdas = {}
@@ -162,7 +168,16 @@ def _prepared(inside: Expressions, written: Written, clauses: Clauses) -> Call:
         ignore_nulls=True if exp.IgnoreNulls in around else False if exp.RespectNulls in around else None,
         within_group=[sort_key(inside.value(key.this), key) for key in ordered],
     )
+    if clauses.filter and not (ordered or clauses.distinct or clauses.is_windowed):
+        args = [_only_where(clauses.filter, value) for value in args]
     return Call(written.name, args, inside.settings, lambdas, clauses)
+
+
+def _only_where(condition: Value, value: Value) -> Value:
+    """DuckDB evaluates an aggregate's arguments even on the rows that FILTER drops, where they may fail."""
+    if value.is_constant or value.sql.isidentifier() or "random(" in condition.sql:
+        return value
+    return replace(value, sql=f"(CASE WHEN {condition} THEN {value} END)")
 
 
 def _applied(call: Call) -> Value:
@@ -222,6 +237,14 @@ def _numbering(expressions: Expressions, written: Written) -> Value:
         return column
 
     return apply(_prepared(expressions, written, Clauses(compute)))
+
+
+def _time_window(expressions: Expressions, node: exp.Expr) -> Value:
+    column = expressions.scope.analysis.time_windows.get(id(node))
+    if column is None:
+        raise Unsupported("this call of window", hint="write it in GROUP BY, and use its column `window`")
+    expressions.references.append(Reference(column.sql, node))
+    return column.value
 
 
 def _grouping(expressions: Expressions, written: Written) -> Value:

@@ -8,6 +8,7 @@ from sdl.sql.analysis.relations import from_clause, renamed, values
 from sdl.sql.analysis.scope import Relation, Scope, located
 from sdl.sql.analysis.selects import select
 from sdl.sql.analysis.set_operations import MODIFIERS, has_modifiers, set_operation
+from sdl.sql.analysis.time_windows import with_time_window
 from sdl.sql.errors import SqlError
 
 _EVERY_COLUMN = exp.Select(expressions=[exp.Star()])
@@ -37,11 +38,11 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
 
 def _body(node: exp.Expr, outer: Scope) -> Relation:
     if isinstance(node, exp.Select):
-        return select(node, from_clause(node, outer), outer, node)
+        return select(node, with_time_window(node, from_clause(node, outer), outer), outer, node)
     inner = node.this
     if isinstance(node, exp.Subquery) and isinstance(inner, exp.Select) and not has_modifiers(inner):
         # ORDER BY after the parentheses still sees the columns of FROM.
-        return select(inner, from_clause(inner, outer), outer, node)
+        return select(inner, with_time_window(inner, from_clause(inner, outer), outer), outer, node)
     with located(node):
         if isinstance(node, exp.SetOperation):
             relation = set_operation(node, outer)

@@ -78,6 +78,8 @@ class Analysis:
         self.tables_read: set[str] = set()
         self.references: list[Reference] = []
         """Grows as columns are resolved, so that a slice of it tells what an expression reads."""
+        self.time_windows: dict[int, Column] = {}
+        """By the id of each call of `window` that GROUP BY has made a column of."""
         self._count = 0
 
     def new_name(self, hint: str, is_row_number: bool = False) -> str:

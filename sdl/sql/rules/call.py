@@ -17,6 +17,11 @@ from sdl.sql.settings import Settings
 from sdl.sql.types import DataType
 
 LAMBDA_VARIABLE = "namedlambdavariable()"
+_INSTEAD = {
+    "input_file_name": "set filenameColumn on the input",
+    "aes_encrypt": "use the EncryptColumnsTransformer",
+    "aes_decrypt": "use the DecryptColumnsTransformer",
+}
 
 
 class SortKey(NamedTuple):
@@ -127,7 +132,9 @@ def overloads(name: str, count: int | None) -> list[Rule]:
     """The rules that take so many arguments."""
     rules = find_rules(name)
     if not rules:
-        error = Unsupported(f'the function "{name}"')
+        error = Unsupported(f'the function "{name}"', hint=_INSTEAD.get(name))
+        if name in _INSTEAD:
+            raise error
         similar = did_you_mean(name, (known for known in all_rules() if known.isidentifier()))
         error.hint = f"{similar + ' If' if similar else 'if'} it is one of Spark's, {SPARK_HINT}"
         raise error

@@ -36,7 +36,8 @@ def _collect(call: Call) -> Value:
 
 
 def _show_joined(call: Call) -> str:
-    shown = f"{call.name}({_distinct(call)}{', '.join(value.name for value in call.args)})"
+    name = "listagg" if call.clauses.within_group else call.name
+    shown = f"{name}({_distinct(call)}{', '.join(value.name for value in call.args)})"
     keys = ", ".join(f"{key.value.name} {key.direction}" for key in call.clauses.within_group)
     return f"{shown} WITHIN GROUP (ORDER BY {keys})" if keys else shown
 

@@ -53,7 +53,8 @@ def _subscript(call: Call) -> Value:
 def _field_index(struct: StructType, name: str) -> int:
     found = [index for index, field in enumerate(struct) if field.name.lower() == name.lower()]
     if not found:
-        raise UnknownName(f'unknown field "{name}"', hint=did_you_mean(name, struct.names))
+        hint = did_you_mean(name, struct.names) or f"the fields are {', '.join(struct.names)}"
+        raise UnknownName(f'unknown field "{name}"', hint=hint)
     if len(found) > 1:
         raise SqlError(f'{struct} has several fields named "{name}"')
     return found[0]

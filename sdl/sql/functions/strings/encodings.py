@@ -48,21 +48,27 @@ def _from_base64(text: Value, is_strict: bool, otherwise: str) -> str:
 
 @rule("unbase64", "string -> binary")
 def _unbase64(call: Call) -> str:
-    return _from_base64(call.args[0], False, failure("the argument of unbase64 is not base64"))
+    def decoded(text: str) -> str:
+        return _from_base64(Value(text, t.STRING), False, failure("'{}' is not base64", text))
+
+    return let([call.args[0]], decoded)
 
 
 @rule("to_binary try_to_binary", "string, const string? -> binary")
 def _to_binary(call: Call) -> Sql:
     text, form = [*call.args, constant("hex", t.STRING)][:2]
     name, is_lenient = (form.constant or "").lower(), call.name == "try_to_binary"
-    otherwise = "NULL" if is_lenient else failure(f"the argument of to_binary is not {name}")
     if name in ("utf-8", "utf8"):
         return call.cast(text, t.BINARY)
-    if name == "base64":
-        return _from_base64(text, True, otherwise)
-    if name == "hex":
-        template = "CASE WHEN {0} IS NOT NULL THEN coalesce(try(unhex({0})), {otherwise}) END"
-        return fill(template, text, otherwise=otherwise)
+
+    def decoded(given: str) -> str:
+        otherwise = "NULL" if is_lenient else failure(f"'{{}}' is not {name}", given)
+        if name == "base64":
+            return _from_base64(Value(given, t.STRING), True, otherwise)
+        return f"(CASE WHEN {given} IS NOT NULL THEN coalesce(try(unhex({given})), {otherwise}) END)"
+
+    if name in ("base64", "hex"):
+        return let([text], decoded)
     if form.constant is None or is_lenient:
         return null(t.BINARY)
     raise SqlError(f'the format of to_binary must be hex, base64 or utf-8, not "{form.constant}"')
