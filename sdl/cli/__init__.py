@@ -11,4 +11,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from sdl.cli.app import app
 
-    app(prog_name="sdl")
+    try:
+        app(prog_name="sdl")
+    finally:
+        gc.freeze()  # Spares the exit a collection of everything.

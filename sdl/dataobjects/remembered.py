@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from sdl.errors import SdlError
@@ -14,6 +15,7 @@ from sdl.storage.location import Location
 _OWN_NAME = re.compile(r"part-[0-9a-f]{22}-")
 _CLOCK_SLACK = 2.0
 """Seconds; some file systems round modification times up."""
+_parsed = lru_cache(maxsize=256)(parse_schema)
 
 
 def own_file_name(write_id: str, number: int, suffix: str) -> str:
@@ -28,7 +30,7 @@ def is_described(file: StoredFile, commit: Commit | None) -> bool:
 
 
 def own_schema(commit: Commit | None) -> Schema | None:
-    return parse_schema(commit.schema) if commit and commit.schema else None
+    return _parsed(commit.schema) if commit and commit.schema else None
 
 
 def sdlb_schema(location: Location) -> Schema | None:
