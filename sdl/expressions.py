@@ -71,7 +71,9 @@ class RecordExpression(Expression):
     def check(self) -> None:
         found = self.result_type()
         if self.returns and found not in (self.returns, types.VOID):
-            raise SdlError(f"this expression must give a {self.returns}, not a {found}", self.text.span)
+            raise SdlError(
+                f"this expression must give a {self.returns}, but its type is {found}", self.text.span
+            )
 
     def frame(
         self, context: Context, records: Sequence[Mapping[str, Any]], as_type: types.DataType | None = None

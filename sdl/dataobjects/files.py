@@ -248,7 +248,8 @@ class FileDataObject(
         return frame
 
     def accept(self, context: Context, frame: Frame) -> Frame:
-        require_distinct_names(frame.schema)
+        if self.schema or self.schema_min or self.partitions:
+            require_distinct_names(frame.schema)
         frame = self.converted(context, frame)
         schema = self._partitions_last(frame.schema)
         if self.schema_min:
@@ -268,7 +269,6 @@ class FileDataObject(
             found = require_column(schema, column, "partition column").type
             if not isinstance(found, types.Atomic | types.DecimalType) or found == types.BINARY:
                 raise SdlError(f'cannot partition by "{column}", which is a {found}', column.span)
-        self.file_format.check_writable(without(schema, self.partitions))
         return self._sorted(context, conform(context.engine, frame, schema))
 
     def _sorted(self, context: Context, frame: Frame) -> Frame:
@@ -287,6 +287,8 @@ class FileDataObject(
         return not (self.filename_column and schema.find(self.filename_column))
 
     def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
+        require_distinct_names(schema)
+        self.file_format.check_writable(without(schema, self.partitions))
         kept = self._kept_by(context, request)
         if request.save_mode == "Ignore" and kept.files:
             return self._as_read(self._layout.schema_of(context, kept.files, kept.commit))

@@ -4,6 +4,7 @@ import os
 from decimal import Decimal
 
 import fsspec
+import pyarrow as pa
 import pytest
 
 TYPES = ["Csv", "Json", "Parquet"]
@@ -195,3 +196,20 @@ def test_stringify(workspace):
     workspace.write("src/b.json", '{"a": 1, "b": true}')
     pipeline(workspace, source="type = JsonFileDataObject, stringify = true")
     assert workspace.rows("src") == [("1", "true")]
+
+
+@pytest.mark.parametrize(
+    ("columns", "names", "message"),
+    [("id, id", ["id", "id"], 'two columns are named "id"'), ("array(id) as ids", ["ids"], "ids")],
+)
+def test_what_a_format_cannot_hold_fails_in_init_but_can_be_simulated(workspace, columns, names, message):
+    pipeline(workspace, f"select {columns} from src")
+    assert message in workspace.run(status=3)
+    assert workspace.load().simulate("ids:copy", {"src": pa.table({"id": [1]})})["dst"].column_names == names
+
+
+def test_an_overflow_is_told_in_the_types_of_spark(workspace):
+    pipeline(workspace, "select int(id) + 2147483647 as n from src")
+    output = workspace.run(status=1)
+    assert "overflow" in output.lower()
+    assert "INT32" not in output

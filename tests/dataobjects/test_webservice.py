@@ -19,6 +19,9 @@ class Server(ThreadingHTTPServer):
         self.requests = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
+    def handle_error(self, request, client_address):
+        """A client that has timed out is gone by the time of the answer."""
+
     def serve(self, path, body=b"", status=200, before=lambda: None, **headers):
         self.routes[path] = (status, {"Content-Length": len(body), **headers}, body, before)
         return self.url + path

@@ -12,6 +12,7 @@ from sdl.engines.base import EngineError
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
+from sdl.sql.failures import reworded
 from sdl.sql.settings import Settings
 from sdl.sql.types import Schema
 
@@ -95,7 +96,7 @@ class Session:
             if step.diagnose and (better := step.diagnose(error)):
                 return better
         # What follows the first paragraph quotes the translated query, which the user never wrote.
-        return EngineError(_ERROR_KIND.sub("", str(error).split("\n\n")[0]))
+        return EngineError(reworded(_ERROR_KIND.sub("", str(error).split("\n\n")[0])))
 
     def stop_if_interrupted(self) -> None:
         if self._interrupted:
