@@ -1,7 +1,6 @@
 """Tables that `sdl` shares with the deltalake library."""
 
 import json
-import shutil
 import struct
 import zlib
 from datetime import UTC, date, datetime
@@ -10,6 +9,10 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
+
+from sdl.dataobjects.base import WriteRequest
+from sdl.errors import SdlError
+from sdl.run.session import open_context
 
 APPEND = "saveMode = Append"
 MERGE = "saveMode = Merge, table.primaryKey = [id]"
@@ -135,13 +138,38 @@ def test_deletion_vectors_hide_their_rows(delta):
     assert delta.rows() == [(1, "a"), (3, "c"), (4, "d")]
 
 
-def test_a_file_whose_removal_the_library_would_misspell_is_not_replaced(delta):
-    made_by_library(delta)
-    add = logged(delta, "add")
-    shutil.copy(delta.path / add["path"], delta.path / "é.parquet")
-    commit(delta, {"add": {**add, "path": "é.parquet"}})
-    assert "é.parquet" in delta.load(ROWS, status=3)
-    assert len(delta.rows()) == 6
+def made_by_spark(delta, **options):
+    """Its log leaves letters unescaped."""
+    made_by_library(delta, {**ROWS, "p": ["Zürich", "Zürich", "Bern"]}, partition_by="p", **options)
+    (delta.path / "p=Z%C3%BCrich").rename(delta.path / "p=Zürich")
+    entry = delta.path / f"_delta_log/{0:020}.json"
+    entry.write_text(entry.read_text().replace("Z%25C3%25BCrich", "Zürich"))
+    DeltaTable(delta.path).create_checkpoint()
+
+
+@pytest.mark.parametrize("feed", ["false", "true"])
+@pytest.mark.parametrize("more", [{}, {"w": [7]}, {"v": ["B"], "w": [datetime(2024, 1, 1)]}])
+def test_a_file_whose_path_spark_left_unescaped_is_replaced(delta, feed, more):
+    made_by_spark(delta, configuration={"delta.enableChangeDataFeed": feed})
+    attributes = f"{MERGE}, partitions = [p], allowSchemaEvolution = true, retentionPeriod = 0"
+    delta.load({"id": [2], "v": ["B"], "p": ["Zürich"], **more}, attributes)
+    DeltaTable(delta.path).create_checkpoint()
+    for table in (delta.read(), delta.read_with_library()):
+        assert table.sort_by("id")["v"].to_pylist() == ["a", "B", "c"]
+        assert ("w" in table.column_names) == bool(more)
+    assert not list(delta.path.glob("p=Zürich/part-*"))
+
+
+def test_replacing_such_a_file_fails_if_another_writer_came_first(delta):
+    made_by_spark(delta)
+    delta.configure("partitions = [p]")
+    pipeline, rows = delta.workspace.load().pipeline, pa.table({"id": [4], "v": ["d"], "p": ["Zürich"]})
+    with open_context(pipeline) as context, pipeline.data_object("t").open_write(context) as write:
+        write.stage(context.engine.from_arrow(rows), WriteRequest("Overwrite"))
+        DeltaTable(delta.path).delete("p = 'Bern'")
+        with pytest.raises(SdlError, match="nothing was committed"):
+            write.publish()
+    assert delta.rows() == [(1, "a", "Zürich"), (2, "b", "Zürich")]
 
 
 def test_check_constraints_hold(delta):

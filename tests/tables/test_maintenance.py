@@ -114,3 +114,9 @@ def test_a_folder_that_is_read_by_its_new_files_is_left_alone(workspace):
     """)
     outcome = workspace.sdl("maintain", "t")
     assert outcome.status == 2 and "load their rows again" in outcome.output
+
+
+def test_any_retention_can_be_given(lake):
+    lake.load({"id": [1]})
+    lake.load({"id": [2]})
+    assert "deleted 0" in lake.workspace.sdl("maintain", "t", "--retention-hours", "9" * 30).stdout

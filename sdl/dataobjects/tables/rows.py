@@ -13,7 +13,7 @@ from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import build
 from sdl.sql.convert import comparable
-from sdl.sql.types import has_map
+from sdl.sql.types import Schema, has_map
 
 
 def _where(engine: Engine, frame: Frame, condition: exp.Expr) -> Frame:
@@ -36,6 +36,15 @@ def with_values(engine: Engine, frame: Frame, texts: Mapping[str, str | None]) -
     columns = [
         build.alias(build.literal(texts[f.name], f.type), f.name) if f.name in texts else build.column(f.name)
         for f in frame.schema
+    ]
+    return engine.query(build.select(columns, "rows"), {"rows": frame})
+
+
+def renamed(engine: Engine, frame: Frame, schema: Schema) -> Frame:
+    """Columns and struct fields get the schema's names, by position. A locator stays."""
+    columns = [
+        build.alias(build.cast(build.column(stored.name), field.type), field.name)
+        for stored, field in zip(frame.schema, (*schema, *LOCATOR), strict=False)
     ]
     return engine.query(build.select(columns, "rows"), {"rows": frame})
 

@@ -12,11 +12,13 @@ from typing import Any
 import deltalake
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
+from sdl.dataobjects.tables.delta.entries import write_entry
 from sdl.dataobjects.tables.delta.schema import describe, parts
 from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 from sdl.dataobjects.tables.delta.statistics import statistics
 from sdl.dataobjects.tables.store import TableCommit, TableFile
 from sdl.sql.types import Schema
+from sdl.storage.staging import Staging
 
 _NEW_TABLE = {
     # Each run reads the commits since the last checkpoint, by default up to 100.
@@ -52,9 +54,9 @@ def last_change(table: deltalake.DeltaTable) -> datetime | None:
 class LogWriter:
     def __init__(self, uri: str, user_metadata: str, changes_rows: bool) -> None:
         self._uri = uri
-        notes = {"userMetadata": user_metadata, **({} if changes_rows else {_COMPACTION: True})}
+        self._info = {"userMetadata": user_metadata, **({} if changes_rows else {_COMPACTION: True})}
         # Without retries, any commit since the base is a conflict: this write may rest on what it changed.
-        self._notes = deltalake.CommitProperties(notes, max_commit_retries=0)
+        self._notes = deltalake.CommitProperties(self._info, max_commit_retries=0)
 
     def create(
         self,
@@ -72,16 +74,20 @@ class LogWriter:
             commit_properties=self._notes,
         )
 
-    def extend(self, base: DeltaSnapshot, commit: TableCommit) -> None:
+    def extend(self, staging: Staging, base: DeltaSnapshot, commit: TableCommit) -> None:
         table, added, removed = base.table, commit.added, commit.removed
         description = describe(commit.schema, base.description)
         schema = deltalake.Schema.from_json(json.dumps(description))
+        by_library = not any(map(base.library_misspells, removed))
 
         def transact(mode: str, actions: list[Any], **options: Any) -> None:
             version, columns = table.version(), table.metadata().partition_columns
-            table.create_write_transaction(
-                actions, mode, schema, columns, commit_properties=self._notes, **options
-            )
+            if by_library:
+                table.create_write_transaction(
+                    actions, mode, schema, columns, commit_properties=self._notes, **options
+                )
+            else:
+                write_entry(staging, base, actions, description, self._info)
             table.load_as_version(version + 1)
 
         if commit.schema != base.schema:
@@ -90,6 +96,7 @@ class LogWriter:
             ):
                 feature = deltalake.TableFeatures.TimestampWithoutTimezone
                 table.alter.add_feature(feature, True, commit_properties=self._notes)
+        if commit.schema != base.schema and by_library:
             if len(removed) == len(base.files) and not commit.dropped:
                 transact("overwrite", _adds(added, commit.schema, True))
                 return

@@ -19,11 +19,12 @@ from sdl.context import Context
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables.delta import features
 from sdl.dataobjects.tables.delta.schema import describe, schema_of
+from sdl.dataobjects.tables.rows import by_locator, renamed
 from sdl.dataobjects.tables.store import LOCATOR, RowRule, Snapshot, TableFile, scan_files
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import SdlError
-from sdl.sql import build, types
+from sdl.sql import types
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location, StorageError
@@ -34,13 +35,17 @@ _UNESCAPED = "/!$&'()+,:;=@"
 """What the library leaves as it is when it puts a path into the log."""
 
 
+def conflict(location: Location, error: Exception) -> StorageError:
+    hint = "if another writer changed the table meanwhile, run again"
+    return StorageError(f"nothing was committed to {location}: {error}", hint=hint)
+
+
 @contextmanager
 def library_errors(location: Location) -> Iterator[None]:
     try:
         yield
     except CommitFailedError as error:
-        hint = "if another writer changed the table meanwhile, run again"
-        raise StorageError(f"nothing was committed to {location}: {error}", hint=hint) from error
+        raise conflict(location, error) from error
     except (DeltaError, ValueError) as error:
         raise StorageError(f"the Delta table at {location}: {str(error).splitlines()[0]}") from error
 
@@ -51,7 +56,7 @@ class DeltaSnapshot(Snapshot):
         self.description = json.loads(table.schema().to_json())
         self.properties = table.metadata().configuration
         self.reports_changes = features.is_on(self.properties, "delta.enableChangeDataFeed")
-        self._location = location
+        self.location = location
         self._in_utc = context.engine.settings.time_zone == "UTC"
         self._logged_paths: dict[str, str] = {}
         features.check_read(table.protocol(), self.description)
@@ -83,7 +88,7 @@ class DeltaSnapshot(Snapshot):
             name = unquote(logged)
             self._logged_paths[name] = logged
             partition = canonical({column: values[at] for column, values in texts.items()}, self.schema)
-            stored = StoredFile(self._location, self._path_of(name), name, size, modified / 1000, partition)
+            stored = StoredFile(self.location, self._path_of(name), name, size, modified / 1000, partition)
             latest = {
                 # Writers cut statistics off at milliseconds.
                 column: _EPOCH + timedelta(microseconds=values[at] + 999)
@@ -113,7 +118,7 @@ class DeltaSnapshot(Snapshot):
         """A shallow clone names the files of another table in full."""
         if name.startswith("/") or ":/" in name.partition("=")[0]:
             return Location.of(name).path
-        return f"{self._location.path}/{name}"
+        return f"{self.location.path}/{name}"
 
     @cached_property
     def _deleted_rows(self) -> dict[str, Any]:
@@ -122,7 +127,7 @@ class DeltaSnapshot(Snapshot):
             return {}
         import pyarrow as pa
 
-        with library_errors(self._location):
+        with library_errors(self.location):
             vectors = pa.table(self.table.deletion_vectors().read_all())
         # The library gives each path with links resolved.
         root = unquote(self.table.table_uri).rstrip("/") + "/"
@@ -145,8 +150,6 @@ class DeltaSnapshot(Snapshot):
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        from sdl.dataobjects.tables.rows import by_locator
-
         pieces = []
         for path in masked:
             gone = pc.indices_nonzero(pc.invert(self._deleted_rows[path].values)).cast(pa.int64())
@@ -159,20 +162,14 @@ class DeltaSnapshot(Snapshot):
         self, context: Context, files: Sequence[TableFile], numbers: dict[str, int] | None
     ) -> Frame:
         names = self._physical_names
-        renamed = [
+        physical = [
             TableFile(stored._replace(partition={names[c]: value for c, value in stored.partition.items()}))
             for stored in (file.stored for file in files)
         ]
         frame = scan_files(
-            context, renamed, self._physical, [names[c] for c in self.partition_columns], numbers
+            context, physical, self._physical, [names[c] for c in self.partition_columns], numbers
         )
-        logical = self.schema.fields + (() if numbers is None else LOCATOR.fields)
-        # A cast names struct fields by position.
-        columns = [
-            build.alias(build.cast(build.column(stored.name), field.type), field.name)
-            for stored, field in zip(frame.schema, logical, strict=True)
-        ]
-        return context.engine.query(build.select(columns, "rows"), {"rows": frame})
+        return renamed(context.engine, frame, self.schema)
 
     def check_write(self, schema: Schema, removes_rows: bool) -> None:
         features.check_write(self.table.protocol(), self.properties, self.description)
@@ -189,9 +186,13 @@ class DeltaSnapshot(Snapshot):
             if stored.path in self._deleted_rows:
                 hint = "purge them with REORG TABLE ... APPLY (PURGE), or copy the rows to a new table"
                 raise SdlError(f"sdl cannot replace {stored.name}, which has a deletion vector", hint=hint)
-            if quote(stored.name, safe=_UNESCAPED) != self._logged_paths[stored.name]:
-                message = f"sdl cannot replace {stored.name}, whose path the log spells in an unusual way"
-                raise SdlError(message, hint=features.COPY_INSTEAD)
+
+    def logged_path(self, name: str) -> str:
+        """As the log has it or, for a new file, is going to."""
+        return self._logged_paths.get(name) or quote(name, safe=_UNESCAPED)
+
+    def library_misspells(self, file: TableFile) -> bool:
+        return self.logged_path(file.stored.name) != quote(file.stored.name, safe=_UNESCAPED)
 
     def row_rules(self, schema: Schema) -> Sequence[RowRule]:
         return list(features.row_rules(self.properties, describe(schema, self.description)))

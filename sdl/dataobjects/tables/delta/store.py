@@ -27,6 +27,8 @@ from sdl.storage.staging import Staging
 _OWN_NAME = re.compile(r"data-[0-9a-f]{22}-")
 _LOG = "_delta_log"
 _STRAY_HOURS = 7 * 24
+_FOREVER_HOURS = 1000 * 365 * 24
+"""Much more would overflow in the library."""
 
 
 def _is_plain_data(name: str) -> bool:
@@ -86,7 +88,7 @@ class DeltaStore(Store):
                 filesystem.makedirs(final.path.rpartition("/")[0], exist_ok=True)
                 filesystem.mv(file.path, final.path)
             with library_errors(self._location):
-                self._log(context, base, commit)
+                self._log(context, staging, base, commit)
         except (SdlError, OSError):
             self._discard(context, placed)
             raise
@@ -100,7 +102,7 @@ class DeltaStore(Store):
                 with suppress(FileNotFoundError):
                     self._location.filesystem.rm_file(path)
 
-    def _log(self, context: Context, base: Snapshot | None, commit: TableCommit) -> None:
+    def _log(self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit) -> None:
         run = context.run
         note = self._user_metadata or f"{run.application} runId={run.run_id} attemptId={run.attempt_id}"
         log = LogWriter(self._uri, str(note), commit.changes_rows)
@@ -118,7 +120,7 @@ class DeltaStore(Store):
             log.create(schema, columns, self._counted(context, base), self._properties)
             base = self.version(context, 0)
         base.check_removable(commit.removed)
-        log.extend(base, commit)
+        log.extend(staging, base, commit)
 
     def _counted(self, context: Context, plain: Snapshot) -> list[TableFile]:
         from sdl.dataobjects.tables.rows import rows_per_file
@@ -132,6 +134,7 @@ class DeltaStore(Store):
         table = self._open()
         if table is None:
             return 0
+        hours = hours and min(hours, _FOREVER_HOURS)
         with library_errors(self._location):
             deleted = table.vacuum(hours, dry_run=False, enforce_retention_duration=False, full=False)
             return len(deleted) + (self._delete_strays(table, hours or 0) if thorough else 0)

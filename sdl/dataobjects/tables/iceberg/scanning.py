@@ -14,7 +14,7 @@ from sdl.context import Context
 from sdl.dataobjects.tables.iceberg.catalog import library_errors
 from sdl.dataobjects.tables.iceberg.partitioning import as_text, is_exact
 from sdl.dataobjects.tables.iceberg.schema import members, schema_of, type_of
-from sdl.dataobjects.tables.rows import by_locator
+from sdl.dataobjects.tables.rows import by_locator, renamed
 from sdl.dataobjects.tables.store import FILE_NUMBER, LOCATOR, ROW_NUMBER, TableFile, scan_files
 from sdl.engines.base import Frame
 from sdl.engines.frames import union_by_name
@@ -89,15 +89,7 @@ class Scanner:
         }
         filled = [TableFile(file.stored._replace(partition=self._constants(file, absent))) for file in files]
         frame = scan_files(self._context, filled, physical, list(absent), numbers)
-        if physical == schema:
-            return frame
-        logical = schema.fields + (() if numbers is None else LOCATOR.fields)
-        # A cast names struct fields by position.
-        named = [
-            build.alias(build.cast(build.column(stored.name), field.type), field.name)
-            for stored, field in zip(frame.schema, logical, strict=True)
-        ]
-        return self._context.engine.query(build.select(named, "rows"), {"rows": frame})
+        return frame if physical == schema else renamed(self._context.engine, frame, schema)
 
     def _constants(self, file: LiveFile, absent: Mapping[str, iceberg.NestedField]) -> dict[str, str | None]:
         for field in absent.values():
