@@ -5,7 +5,7 @@ History, deduplication and merge are written once, against this, for every kind 
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import ClassVar, NamedTuple, Protocol
 
 from sdl.context import Context
@@ -21,6 +21,10 @@ class Bound(NamedTuple):
     start: datetime
 
 
+OPEN_ROWS = Bound("dl_ts_delimited", datetime(9999, 12, 30, tzinfo=UTC))
+"""Those of a history. Doomsday is later than this in every time zone."""
+
+
 class Change(NamedTuple):
     schema: Schema
     """The table's columns afterwards. Kept rows are converted by name."""
@@ -30,6 +34,8 @@ class Change(NamedTuple):
     """In `schema`. Each is stored apart from the others, so that a `Bound` can skip it later."""
     bound: Bound | None = None
     """Kept rows that have to be rewritten are stored apart by this too."""
+    tombstones: Frame | None = None
+    """They replace the stored ones."""
 
 
 class TableWrite(FrameWrite, Protocol):
@@ -43,6 +49,9 @@ class TableWrite(FrameWrite, Protocol):
 
     def existing(self, bound: Bound | None = None) -> Frame:
         """The stored rows, then the locator. What lies outside the bound is not even scanned."""
+
+    def tombstones(self, schema: Schema) -> Frame:
+        """Deletes that a history keeps out of its readers' sight. Empty if they have other columns."""
 
     def stage_change(self, change: Change) -> None:
         """In place of `stage`. Publishing a change that changes nothing commits nothing."""

@@ -13,6 +13,7 @@ from sdl.context import Context
 from sdl.dataobjects import remembered, save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.housekeeping.archived import ArchiveLog
 from sdl.dataobjects.partition_values import canonical
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
@@ -56,8 +57,7 @@ class _FolderWrite:
 
     def __init__(self, context: Context, folder: Folder, staging: Staging) -> None:
         self.metrics: Metrics = {}
-        self._writers: dict[str, str] = context.memo.setdefault((context.run.run_id, folder), {})
-        """The action that has written each file in this run."""
+        self._in_run = save_modes.WrittenInRun(context, folder)
         self._folder = folder
         self._staging = staging
         self._stored = folder.list()
@@ -91,20 +91,11 @@ class _FolderWrite:
             [file for file in self._stored.files if not replaces(file.partition)],
         )
 
-    def _spare_other_actions(self, replaced: Sequence[StoredFile]) -> None:
-        """Which partitions and names two writers share shows only in exec."""
-        for file in replaced:
-            if (writer := self._writers.get(file.name, self._request.action_id)) != self._request.action_id:
-                raise SdlError(
-                    f"it would replace {file.path}, which {writer} has written in this run",
-                    hint="unite the rows in one action, or give each its own partitions or file names",
-                )
-
     def _publish(
         self, replaced: list[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool = False
     ) -> Sequence[StoredFile]:
         added = self._staging.publish(replaced, schema, own_names, empty)
-        self._writers.update((file.name, self._request.action_id) for file in added)
+        self._in_run.note(self._request, added)
         save_modes.arrange_folders(self._staging, self._request, self._folder.columns, replaced)
         return added
 
@@ -145,7 +136,9 @@ class FolderFrameWrite(_FolderWrite):
             name = self._name(numbers[file.partition], per_partition[file.partition])
             self._staging.add(file.path, dict(zip(columns, file.partition, strict=True)), name)
         replaced, kept = self._replaced_and_kept()
-        self._spare_other_actions(replaced)
+        self._in_run.spare(self._request, replaced)
+        spell = partial(canonical, schema=self._schema)
+        save_modes.check_within_given(request, self.staged_partitions, kept, spell)
         self._schema = self._united(frame.schema, kept)
         if taken := {file.name for file in kept} & {file.name for file in self._staging.files}:
             hint = "remove sparkRepartition.filename, so that each write has names of its own"
@@ -194,7 +187,10 @@ class FolderFrameWrite(_FolderWrite):
 class FolderTransfer(_FolderWrite):
     def __init__(self, context: Context, folder: Folder, staging: Staging) -> None:
         super().__init__(context, folder, staging)
-        self._existing = {file.name for file in self._stored.files}
+        origins = ArchiveLog(folder).origins(self._stored.files)
+        self._arrived_as = {file.name: origins.get(file.name, file.name) for file in self._stored.files}
+        """A file that comes again takes the place of the earlier one, even if that was archived since."""
+        self._existing = {*self._arrived_as, *self._arrived_as.values()}
         self.metrics = {"files_written": 0, "bytes_written": 0, "no_data": True}
 
     @contextmanager
@@ -217,8 +213,15 @@ class FolderTransfer(_FolderWrite):
     def files_after(self) -> Sequence[StoredFile]:
         if self._ignored:
             return self._stored.files
-        files = (*self._replaced_and_kept()[1], *self._staging.files)
-        return list({file.name: file for file in files}.values())
+        return [*self._replaced_and_kept()[1], *self._staging.files]
+
+    def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
+        replaced, others = super()._replaced_and_kept()
+        kept: list[StoredFile] = []
+        arrived = {file.name for file in self._staging.files}
+        for file in others:
+            (replaced if arrived & {file.name, self._arrived_as[file.name]} else kept).append(file)
+        return replaced, kept
 
     def publish(self) -> Sequence[StoredFile]:
         # With no files there is nothing to put in the old ones' place.
@@ -226,8 +229,6 @@ class FolderTransfer(_FolderWrite):
             return ()
         replaced, kept = self._replaced_and_kept()
         last = self._stored.commit if kept else None
-        arrived = {file.name for file in self._staging.files}
-        replaced += [file for file in kept if file.name in arrived]
-        self._spare_other_actions(replaced)
+        self._in_run.spare(self._request, replaced)
         own_names = last.own_names - {file.base_name for file in self._staging.files} if last else frozenset()
         return self._publish(replaced, last.schema if last else None, own_names)

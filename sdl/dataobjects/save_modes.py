@@ -1,12 +1,12 @@
 """What each save mode does to the stored files, in a folder and in a table alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, WriteRequest
 from sdl.errors import SdlError
-from sdl.storage.folder import StoredFile
-from sdl.storage.partitions import Partition, PartitionFilter, Speller
+from sdl.storage.folder import Folder, StoredFile
+from sdl.storage.partitions import Partition, PartitionFilter, Speller, describe
 from sdl.storage.staging import Staging
 
 OVERWRITES_ALL = ("OverwriteOptimized", "OverwritePreserveDirectories")
@@ -32,8 +32,44 @@ def replaces(
         return lambda _: False
     if not columns or (request.save_mode in OVERWRITES_ALL and not request.partitions):
         return lambda _: True
-    partitions = (*request.partitions, *written)
+    partitions = request.partitions or tuple(written)
     return PartitionFilter(partitions, spell).admits if partitions else lambda _: False
+
+
+def check_within_given(
+    request: WriteRequest,
+    written: Sequence[Partition],
+    kept: Sequence[StoredFile],
+    spell: Speller | None = None,
+) -> None:
+    """Replacing another partition would lose its rows, and adding to it would repeat these in a rerun."""
+    if request.save_mode == "Overwrite" and request.partitions and written:
+        has_new_rows = PartitionFilter(tuple(written), spell).admits
+        if other := next((file.partition for file in kept if has_new_rows(file.partition)), None):
+            raise SdlError(
+                f"some rows belong to the stored partition {describe(other)}, which was not given",
+                hint="overwrite it too, filter these rows out, or add them with saveMode OverwriteOptimized",
+            )
+
+
+class WrittenInRun:
+    """The action that has written each file of a folder. What two writers share shows only in exec."""
+
+    def __init__(self, context: Context, folder: Folder) -> None:
+        self._actions: dict[str, str] = context.memo.setdefault(
+            (WrittenInRun, context.run.run_id, str(folder.location)), {}
+        )
+
+    def note(self, request: WriteRequest, added: Iterable[StoredFile]) -> None:
+        self._actions.update((file.name, request.action_id) for file in added)
+
+    def spare(self, request: WriteRequest, replaced: Iterable[StoredFile]) -> None:
+        for file in replaced:
+            if (writer := self._actions.get(file.name, request.action_id)) != request.action_id:
+                raise SdlError(
+                    f"it would replace {file.path}, which {writer} has written in this run",
+                    hint="unite the rows in one action, or give each its own partitions or file names",
+                )
 
 
 def arrange_folders(

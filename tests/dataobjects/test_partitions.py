@@ -103,3 +103,17 @@ def test_any_value_comes_back_as_written(workspace):
     assert workspace.rows("last") == workspace.rows("src")
     pq.write_table(pa.table({"v": ["1"], "p": ["x" * 300]}), "in/a.parquet")
     assert "too long" in workspace.run(status=1)
+
+
+def test_a_stray_row_does_not_replace_a_partition_that_was_not_given(workspace):
+    workspace.config("""
+        dataObjects.src { type = CsvFileDataObject, path = src, partitions = [p] }
+        dataObjects.dst { type = CsvFileDataObject, path = dst, partitions = [p] }
+        actions.copy {
+          type = CopyAction, inputId = src, outputId = dst
+          transformers = [{ type = SQLDfTransformer, code = "select v, '2' p from src" }]
+        }
+    """)
+    before = workspace.rows("dst")
+    assert "stored partition p=2" in workspace.run("ids:copy", "--partition-values", "p=1", status=1)
+    assert workspace.rows("dst") == before

@@ -202,6 +202,30 @@ def test_transferred_files_keep_their_content_and_folders_go(workspace):
     assert found == {"a.tar.gz": "1", "a-2.tar.gz": "2"}
 
 
+def test_a_file_that_is_appended_again_replaces_its_archived_copy(workspace):
+    workspace.config(f"""
+        dataObjects.src {{ type = RawFileDataObject, path = src, partitions = [p] }}
+        dataObjects.t {{
+          type = RawFileDataObject, path = t, partitions = [p], saveMode = Append
+          housekeepingMode {{ {ARCHIVE} }}
+        }}
+        actions.load {{ type = FileTransferAction, inputId = src, outputId = t }}
+    """)
+
+    def archived():
+        return sorted(path.read_text() for path in (workspace.root / "t").glob("p=*/*"))
+
+    for p in (1, 2):
+        workspace.write(f"src/p={p}/a.txt", str(p))
+    for _ in range(3):
+        workspace.run()
+        assert archived() == ["1", "2"]
+    workspace.write("src/p=2/a.txt", "corrected")
+    workspace.run("ids:load", "--partition-values", "p=2")
+    assert archived() == ["1", "corrected"]
+    assert "exists already" in workspace.run("ids:load", "-D", "actions.load.overwrite=false", status=1)
+
+
 @pytest.mark.parametrize("moves", range(4))
 def test_death_while_archiving_loses_and_repeats_no_row(folder, moves):
     folder.load({1: 1, 2: 2, 3: 10})

@@ -158,3 +158,16 @@ def test_a_partition_date_past_9999_is_refused(lake):
     assert "out of range" in lake.load(
         {"id": [1]}, BY_P, select="id, date_add(date '9999-12-31', 1) p", status=1
     )
+
+
+@pytest.mark.parametrize(
+    ("mode", "status", "rows"),
+    [("Overwrite", 1, [(1, "a"), (2, "b")]), ("OverwriteOptimized", 0, [(2, "b"), (3, "b")])],
+)
+def test_a_stray_row_does_not_replace_a_partition_that_was_not_given(lake, mode, status, rows):
+    lake.load({"id": [1, 2], "p": ["a", "b"]}, BY_P)
+    lake.deliver_empty_partition("a")
+    lake.configure(f"{BY_P}, saveMode = {mode}", select="count(*) + 3 id, 'b' p")
+    output = lake.workspace.run("ids:load", "--partition-values", "p=a", status=status)
+    assert ("stored partition p=b" in output) == bool(status)
+    assert lake.rows() == rows

@@ -1,10 +1,11 @@
 """Which partitions were archived, and where to: loading one of them anew would put its rows there twice."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
-from sdl.storage.folder import Folder
+from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.location import StorageError
 from sdl.storage.partitions import Partition
 
@@ -16,6 +17,8 @@ Archived = tuple[Partition, Partition]
 class _Record(msgspec.Struct):
     version: int
     moves: list[tuple[dict[str, str | None], dict[str, str | None]]] = []
+    files: dict[str, tuple[str, int]] = {}
+    """By the name of a transferred file in its archive: the name that it arrived under, and its size."""
 
 
 def key_of(partition: Partition) -> frozenset[tuple[str, str | None]]:
@@ -23,24 +26,27 @@ def key_of(partition: Partition) -> frozenset[tuple[str, str | None]]:
 
 
 class ArchiveLog:
-    def __init__(self, folder: Folder, stored: Sequence[Partition]) -> None:
+    def __init__(self, folder: Folder, stored: Sequence[Partition] = ()) -> None:
         self._location = folder.location
         self._path = f"{folder.log.folder}/archived"
         self._stored = set(map(key_of, stored))
 
-    def read(self) -> list[Archived]:
-        """Those whose archive is still there."""
+    def _load(self) -> _Record:
         try:
             record = msgspec.json.decode(self._location.filesystem.cat_file(self._path), type=_Record)
         except FileNotFoundError:
-            return []
+            return _Record(FORMAT_VERSION)
         except msgspec.DecodeError as error:
             hint = "restore it from a backup, or delete it to forget which partitions were archived"
             raise StorageError(f"{self._path} is damaged: {error}", hint=hint) from error
         if record.version > FORMAT_VERSION:
             message = f"{self._path} was written by a newer sdl (format {record.version})"
             raise StorageError(message, hint="upgrade sdl")
-        return [(source, target) for source, target in record.moves if key_of(target) in self._stored]
+        return record
+
+    def read(self) -> list[Archived]:
+        """Those whose archive is still there."""
+        return [(source, target) for source, target in self._load().moves if key_of(target) in self._stored]
 
     def add(self, moves: Sequence[Archived]) -> None:
         """Under the lock, and before the moves: should they not happen, their sources are still stored."""
@@ -49,9 +55,22 @@ class ArchiveLog:
         # An archive may move on in turn. Of its two places, `read` then gives the one that is there.
         onward = [(source, targets[key_of(target)]) for source, target in known if key_of(target) in targets]
         unique = {(key_of(s), key_of(t)): (dict(s), dict(t)) for s, t in (*known, *onward, *moves)}
+        self._save(replace(self._load(), moves=[*unique.values()]))
+
+    def origins(self, files: Sequence[StoredFile]) -> dict[str, str]:
+        """For those that were transferred and then archived, the name that each arrived under."""
+        known = self._load().files
+        return {f.name: noted[0] for f in files if (noted := known.get(f.name)) and noted[1] == f.size}
+
+    def add_files(self, stored: Sequence[StoredFile], renames: Mapping[str, str]) -> None:
+        """Under the lock, and before the stored files get these names."""
+        origins = self.origins(stored)
+        files = {f.name: (origins[f.name], f.size) for f in stored if f.name in origins}
+        files |= {renames[f.name]: (origins.get(f.name, f.name), f.size) for f in stored if f.name in renames}
+        self._save(replace(self._load(), files=files))
+
+    def _save(self, record: _Record) -> None:
         draft = self._path.removesuffix("archived") + "draft-archived"
-        self._location.filesystem.pipe_file(
-            draft, msgspec.json.encode(_Record(FORMAT_VERSION, [*unique.values()]))
-        )
+        self._location.filesystem.pipe_file(draft, msgspec.json.encode(record))
         self._location.flush([draft])
         self._location.filesystem.mv(draft, self._path)

@@ -10,7 +10,9 @@ from itertools import count
 from msgspec.structs import replace
 
 from sdl.context import Context
+from sdl.dataobjects import remembered
 from sdl.dataobjects.housekeeping import Move, Planner
+from sdl.dataobjects.housekeeping.archived import ArchiveLog
 from sdl.errors import SdlError
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, StoredFile
@@ -43,6 +45,9 @@ def relocate_files(
             taken.add(name.lower())
             if file.base_name in last.own_names:
                 own_names.add(posixpath.basename(name))
+        transferred = (f.name for f in files if f.name in renames and not remembered.is_described(f, last))
+        if noted := {name: renames[name] for name in transferred}:
+            ArchiveLog(folder).add_files(files, noted)
         if made:
             # The rest of the record stays, since it tells which files its schema describes.
             commit = replace(

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from sdl.context import Context, log
 from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
-from sdl.dataobjects.changes import Bound, Change
+from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.compaction import Compacted, worth_merging
 from sdl.dataobjects.housekeeping import Move
 from sdl.dataobjects.partition_values import canonical, check_storable
 from sdl.dataobjects.tables import rows
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, TableCommit, TableFile, scan_files
+from sdl.dataobjects.tables.tombstones import Tombstones
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
 from sdl.errors import SdlError
@@ -27,9 +27,6 @@ from sdl.storage.staging import Staging
 
 if TYPE_CHECKING:
     from sdl.dataobjects.tables.base import ParquetTable
-
-_OPEN_ROWS = Bound("dl_ts_delimited", datetime(9999, 12, 30, tzinfo=UTC))
-"""Those of a history, in any time zone."""
 
 
 class ParquetTableWrite:
@@ -53,6 +50,8 @@ class ParquetTableWrite:
         self._request = WriteRequest("Append")
         self._changes_rows = True
         self._batches = 0
+        self._tombstones = Tombstones(self._engine, self._store.folder)
+        self._in_run = save_modes.WrittenInRun(context, self._store.folder)
         self.id = staging.id
         self.is_first = self.base is None
 
@@ -82,6 +81,9 @@ class ParquetTableWrite:
         files = [file for file in self._stored.files if file.may_reach(*bound)]
         return rows.within(self._engine, self._stored.scan(self._context, files, located=True), bound)
 
+    def tombstones(self, schema: Schema) -> Frame:
+        return self._tombstones.read(schema)
+
     def stage(self, frame: Frame, request: WriteRequest) -> None:
         schema = self._table.planned_schema(self._context, self.base, frame.schema, request)
         if schema is None:
@@ -94,6 +96,8 @@ class ParquetTableWrite:
             written = [file.stored.partition for file in self._new]
             replaces = save_modes.replaces(self._request, self._table.partitions, written)
             self._removed = [file for file in self.base.files if replaces(file.stored.partition)]
+            self._in_run.spare(request, (file.stored for file in self._removed))
+            save_modes.check_within_given(self._request, written, [file.stored for file in self._kept()])
             self._rewrite_misfits(None)
         self._report(sum(file.rows or 0 for file in self._new), 0)
 
@@ -106,6 +110,8 @@ class ParquetTableWrite:
             self._remove_rows(change.removed, counts, change.bound)
         if self.base:
             self._rewrite_misfits(change.bound)
+        if change.tombstones:
+            self._tombstones.stage(self._staging, change.tombstones)
         self._report(sum(file.rows or 0 for file in self._new), sum(counts.values()))
 
     def _remove_rows(self, locators: Frame, counts: Mapping[int, int], bound: Bound | None) -> None:
@@ -120,8 +126,8 @@ class ParquetTableWrite:
 
     @property
     def _open_rows(self) -> Bound | None:
-        end = self._stored.schema.find(_OPEN_ROWS.column)
-        return _OPEN_ROWS if end and end.type == types.TIMESTAMP else None
+        end = self._stored.schema.find(OPEN_ROWS.column)
+        return OPEN_ROWS if end and end.type == types.TIMESTAMP else None
 
     def stage_moves(self, moves: Sequence[Move]) -> Sequence[Move]:
         """Removes partitions, or gives their rows other partition values. Gives the moves that have rows."""
@@ -231,11 +237,13 @@ class ParquetTableWrite:
     def publish(self) -> Sequence[StoredFile]:
         added = self._new + self._rewritten
         published: Sequence[StoredFile] = ()
+        self._tombstones.publish()
         if added or self._removed or self._schema != (self.stored_schema or Schema(())):
             moved = self._rewritten if self._dropped else ()
             commit = TableCommit(self._schema, added, self._removed, self._changes_rows, moved, self._dropped)
             published = self._store.commit(self._context, self._staging, self.base, commit)
             self._staging.published = True
+            self._in_run.note(self._request, published[: len(self._new)])
             self._apply_retention()
         self._store.arrange_folders(self._staging, self._request, [file.stored for file in self._removed])
         # A later read compares whole partitions, so a column that the request leaves open is filled in.

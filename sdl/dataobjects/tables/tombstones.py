@@ -1,0 +1,40 @@
+"""The file beside a history's rows that holds the deletes which have ended no version yet."""
+
+from sdl.engines.base import DataFile, Engine, FileSet, Frame
+from sdl.engines.formats import ParquetFormat
+from sdl.engines.frames import conform
+from sdl.sql.schemas import by_name
+from sdl.sql.types import Schema
+from sdl.storage.folder import Folder
+from sdl.storage.staging import Staging
+
+
+class Tombstones:
+    def __init__(self, engine: Engine, folder: Folder) -> None:
+        self._engine = engine
+        self._location = folder.location
+        self._path = f"{folder.log.folder}/tombstones-v1"
+        self._staged: str | None = None
+
+    def read(self, schema: Schema) -> Frame:
+        engine, location = self._engine, self._location
+        if not location.filesystem.exists(self._path):
+            return engine.empty(schema)
+        file = DataFile(location.full_name(self._path), location.filesystem.size(self._path), ())
+        files = FileSet(ParquetFormat(), (file,), Schema(()), location.remote_filesystem)
+        stored = engine.infer_schema(files)
+        if by_name(stored).keys() != by_name(schema).keys():
+            return engine.empty(schema)
+        return conform(engine, engine.scan(files, stored), schema)
+
+    def stage(self, staging: Staging, frame: Frame) -> None:
+        location, folder = self._location, f"{staging.path}/tombstones"
+        location.filesystem.makedirs(folder)
+        self._engine.write(frame, ParquetFormat(), location.full_name(folder), (), location.remote_filesystem)
+        [self._staged] = location.filesystem.find(folder)
+
+    def publish(self) -> None:
+        """Before the rows: a delete is a fact even if they fail, and after them nothing would replay it."""
+        if self._staged:
+            self._location.flush([self._staged])
+            self._location.filesystem.mv(self._staged, self._path)
