@@ -106,11 +106,7 @@ def test_late_and_replayed_events(table, truth, data):
         rows = [(key, truth[key, time]) for key, time in batch]
         table.load(arrow(rows, gone=deletes(rows), at=[time for _, time in batch]))
         known |= {event: truth[event] for event in batch}
-        expected = model(known)
-        assert timelines(table) == expected
-        # A delete that ends no version leaves no trace.
-        ends = {(key, end) for key, versions in expected.items() for _, _, end in versions}
-        known = {event: value for event, value in known.items() if value != DELETE or event in ends}
+        assert timelines(table) == model(known)
     before = table.files()
     table.run()
     assert table.files() == before

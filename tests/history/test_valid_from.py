@@ -1,5 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 COLUMNS = "id v op at"
@@ -81,3 +83,26 @@ def test_a_replay_fills_in_a_new_column(delta):
     delta.load([(1, "a", day(1))], "id v at")
     delta.load([(1, "a", day(1), 7)], "id v at w")
     assert delta.rows("v", "w", "dl_ts_delimited") == [("a", 7, "END")]
+
+
+def test_a_delete_that_overtakes_its_insert_still_ends_it(table):
+    table.configure(attributes=EVENTS)
+    table.load([(1, "a", "D", day(3)), (2, "a", "I", day(1)), (2, "a", "D", day(9))], COLUMNS)
+    table.load([(2, "a", "D", day(5))], COLUMNS)
+    assert versions(table) == [(2, "a", day(1), day(5) - MS)]
+    table.load([(1, "a", "I", day(1)), (2, "b", "I", day(7))], COLUMNS)
+    assert versions(table) == [
+        (1, "a", day(1), day(3) - MS),
+        (2, "a", day(1), day(5) - MS),
+        (2, "b", day(7), day(9) - MS),
+    ]
+
+
+@pytest.mark.parametrize(("key", "end"), [("id", day(3) - MS), ("former_key", "END")])
+def test_the_stored_tombstones(delta, key, end):
+    delta.configure(attributes=EVENTS)
+    delta.load([(2, "a", "I", day(1))], COLUMNS)
+    stored = pa.table({key: pa.array([1], pa.int32()), "dl_ts_captured": [day(3)]})
+    pq.write_table(stored, delta.path / ".sdl-data/tombstones-v1")
+    delta.load([(1, "a", "I", day(1))], COLUMNS)
+    assert versions(delta)[0] == (1, "a", day(1), end)

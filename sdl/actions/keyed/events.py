@@ -2,6 +2,7 @@
 
 The stored versions turn back into the events that made them, the new events join those, and the
 versions are derived again. So neither the order of arrival nor a replay changes the result.
+A delete that ends no version shows in none, so the table keeps it as a tombstone.
 """
 
 from collections.abc import Sequence
@@ -10,14 +11,14 @@ from datetime import UTC, datetime, timedelta
 from sqlglot import exp
 
 from sdl.actions.keyed import trees
-from sdl.actions.keyed.columns import END, GAP, OPEN, REPEATS, START
-from sdl.actions.keyed.history import LIVE, OPEN_ROWS, HistoryLoader, doomsday, is_open
+from sdl.actions.keyed.columns import END, GAP, REPEATS, START
+from sdl.actions.keyed.history import LIVE, HistoryLoader, doomsday, is_open
 from sdl.actions.keyed.loader import Counts, Plan, Stored
 from sdl.actions.keyed.rows import KeyedRows
 from sdl.actions.keyed.trees import existing, new, when
 from sdl.actions.loaders import Load
 from sdl.context import Context
-from sdl.dataobjects.changes import Bound
+from sdl.dataobjects.changes import OPEN_ROWS, Bound
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
 from sdl.sql import build, types
@@ -33,6 +34,7 @@ _OPENS = "_dl_opens"
 _RUN = "_dl_run"
 _LAST = "_dl_last"
 _NEXT = "_dl_next"
+_WAS_LIVE = "_dl_was_live"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
@@ -57,15 +59,19 @@ class EventLoader(HistoryLoader):
         )
 
         timeline = _Timeline(rows, schema, self.compared(schema), self.action.valid_from_column or "")
-        after, _ = engine.materialize(timeline.versions(timeline.merged(events, before, load.frame.schema)))
+        tombstones = stored.tombstones(Schema(tuple(timed.key))) if self.action.cdc_column else None
+        merged = timeline.merged(events, before, tombstones, load.frame.schema)
+        after, _ = engine.materialize(timeline.versions(merged))
         decisive = [*timeline.compared, *(field for field in schema if field.name.lower() in (END, REPEATS))]
         removed, gone = engine.materialize(timed.unmatched(before, after, trees.sides_agree(decisive)))
         added, written = engine.materialize(timed.unmatched(after, before, trees.sides_agree(decisive)))
         updated = rows.count(timed.matching(added, removed))
         parts = [rows.where(added, is_open()), rows.where(added, trees.negated(is_open()))]
-        return Plan(
-            Counts(loaded, written - updated, updated, gone - updated), load.frame, removed, parts, OPEN_ROWS
-        )
+        counts = Counts(loaded, written - updated, updated, gone - updated)
+        if tombstones:
+            fresh, found = engine.materialize(timed.unmatched(timeline.idle_deletes(merged), tombstones))
+            tombstones = union_by_name(engine, [tombstones, fresh]) if found else None
+        return Plan(counts, load.frame, removed, parts, OPEN_ROWS, tombstones)
 
 
 class _Timeline:
@@ -78,7 +84,7 @@ class _Timeline:
         self._valid_from = self._data.find(valid_from)
         self.compared = compared
 
-    def merged(self, incoming: Frame, versions: Frame, delivered: Schema) -> Frame:
+    def merged(self, incoming: Frame, versions: Frame, tombstones: Frame | None, delivered: Schema) -> Frame:
         """The new and the stored events. At one instant, a new one may only fill in nulls."""
         rows = self._rows
         clashes = [
@@ -101,9 +107,11 @@ class _Timeline:
         ]
         events = rows.extended(incoming, {_AT: _micros(column(START))})
         at_once = exp.EQ(this=new(_AT), expression=existing(_AT))
-        merged, _ = rows.engine.materialize(
-            rows.paired(events, self._events(versions), "FULL", columns, at_once)
-        )
+        known = self._events(versions)
+        if tombstones:
+            deletes = self._deletes(rows.matching(tombstones, incoming), _micros(column(START)))
+            known = union_by_name(rows.engine, [known, rows.unmatched(deletes, known, at_once.copy())])
+        merged, _ = rows.engine.materialize(rows.paired(events, known, "FULL", columns, at_once))
         timed = KeyedRows(rows.engine, [*rows.key, Field(START, types.TIMESTAMP)])
         timed.refuse(
             rows.extended(rows.where(merged, column(_CLASHES)), {START: _timestamp(column(_AT))}),
@@ -132,9 +140,19 @@ class _Timeline:
         # A version that lasted less than the gap ends at its last event, whenever the delete came.
         is_short = exp.EQ(this=column(_LAST), expression=end)
         deleted_at = when(is_short, _plus(end.copy(), _TICK), _plus(end.copy(), GAP))
-        flags = [alias(deleted_at, _AT), alias(exp.false(), LIVE), alias(exp.false(), _BEGAN)]
         has_gap = trees.negated(trees.any_of([is_open(), seamless]))
-        return union_by_name(rows.engine, [live, rows.select(followed, [*self._key(), *flags], has_gap)])
+        return union_by_name(rows.engine, [live, self._deletes(rows.where(followed, has_gap), deleted_at)])
+
+    def _deletes(self, keys: Frame, time: exp.Expr) -> Frame:
+        flags = [alias(time, _AT), alias(exp.false(), LIVE), alias(exp.false(), _BEGAN)]
+        return self._rows.select(keys, [*self._key(), *flags])
+
+    def idle_deletes(self, events: Frame) -> Frame:
+        """The keys and times of those that end no version."""
+        rows = self._rows
+        events = rows.extended(events, {_WAS_LIVE: self._in_order(call("lag", column(LIVE)), column(_AT))})
+        is_idle = trees.negated(trees.any_of([column(LIVE), trees.is_true(column(_WAS_LIVE))]))
+        return rows.select(events, [*self._key(), alias(_timestamp(column(_AT)), START)], is_idle)
 
     def versions(self, events: Frame) -> Frame:
         """A run is an event that opens a version, or a delete, with the repeats that follow it."""
@@ -187,7 +205,7 @@ def _can_start() -> exp.Expr:
     return trees.all_of(
         [
             exp.GTE(this=column(START), expression=earliest),
-            exp.LT(this=column(START), expression=build.literal(OPEN)),
+            exp.LT(this=column(START), expression=build.literal(OPEN_ROWS.start)),
         ]
     )
 

@@ -6,13 +6,13 @@ from sqlglot import exp
 
 from sdl.actions.keyed import trees
 from sdl.actions.keyed.actions import HistorizeAction
-from sdl.actions.keyed.columns import DOOMSDAY, END, OF_HISTORY, OPEN, REPEATS, SDLB_DUMMY, START
+from sdl.actions.keyed.columns import DOOMSDAY, END, OF_HISTORY, REPEATS, SDLB_DUMMY, START
 from sdl.actions.keyed.loader import require_condition
 from sdl.actions.keyed.rows import KeyedRows
 from sdl.actions.keyed.stamps import StampedLoader, with_stamps
 from sdl.config.model import Text
 from sdl.context import Context
-from sdl.dataobjects.changes import Bound
+from sdl.dataobjects.changes import OPEN_ROWS
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import MissingColumn, SdlError
@@ -21,7 +21,6 @@ from sdl.sql import build, types
 from sdl.sql.schemas import require_column, without
 from sdl.sql.types import ArrayType, Field, Schema
 
-OPEN_ROWS = Bound(END, OPEN)
 LIVE = "_dl_live"
 """Of an incoming row: false for a delete."""
 _RESERVED = "dl_operation"
@@ -43,7 +42,7 @@ def doomsday() -> exp.Expr:
 
 
 def is_open() -> exp.Expr:
-    return exp.GTE(this=build.column(END), expression=build.literal(OPEN))
+    return exp.GTE(this=build.column(END), expression=build.literal(OPEN_ROWS.start))
 
 
 class HistoryLoader(StampedLoader):

@@ -41,6 +41,9 @@ class Stored(NamedTuple):
             self.engine, self.write.existing(bound), Schema(self.schema.fields + self.locator.fields)
         )
 
+    def tombstones(self, schema: Schema) -> Frame:
+        return self.write.tombstones(schema) if self.write else self.engine.empty(schema)
+
 
 class Counts(NamedTuple):
     loaded: int
@@ -66,6 +69,7 @@ class Plan(NamedTuple):
     """Materialized, with the locator among its columns."""
     added: Sequence[Frame] = ()
     bound: Bound | None = None
+    tombstones: Frame | None = None
 
 
 class KeyedLoader:
@@ -107,7 +111,7 @@ class KeyedLoader:
             write.stage(_all_added(stored, plan), load.request)
         else:
             removed = rows.only(plan.removed, stored.locator.names) if plan.removed and stored.write else None
-            write.stage_change(Change(stored.schema, removed, plan.added, plan.bound))
+            write.stage_change(Change(stored.schema, removed, plan.added, plan.bound, plan.tombstones))
         write.metrics.update(plan.counts.metrics)
         return plan.rows
 

@@ -10,14 +10,14 @@ from sqlglot import exp
 
 from sdl.actions.keyed import trees
 from sdl.actions.keyed.columns import END, GAP, START
-from sdl.actions.keyed.history import LIVE, OPEN_ROWS, HistoryLoader, doomsday, is_open
+from sdl.actions.keyed.history import LIVE, HistoryLoader, doomsday, is_open
 from sdl.actions.keyed.loader import ONE_ROW_PER_KEY, Counts, Plan, Stored
 from sdl.actions.keyed.rows import KeyedRows
 from sdl.actions.keyed.stamps import with_stamps
 from sdl.actions.keyed.trees import EXISTING, NEW, existing, new
 from sdl.actions.loaders import Load
 from sdl.context import Context, log
-from sdl.dataobjects.changes import Bound
+from sdl.dataobjects.changes import OPEN_ROWS, Bound
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.sql import build, types
