@@ -7,10 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 from typer.testing import CliRunner
 
 import sdl
 from sdl.cli.app import app
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+# Hypothesis also draws literals from whichever of our modules are loaded, which would tie a test's examples
+# to the tests that ran before it.
+providers._get_local_constants = providers.Constants
 
 
 class Outcome(NamedTuple):

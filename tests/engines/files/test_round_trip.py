@@ -145,3 +145,9 @@ def test_timestamps_in_a_session_time_zone(session, tmp_path, kind, zone, instan
     zoned = Session(Settings(time_zone=zone), session.scratch)
     check(Bench(zoned, tmp_path), format_of(kind), schema, table)
     zoned.close()
+
+
+@pytest.mark.parametrize("columns", [{"a": ["1"], "a;b": ["x;y"]}, {"a;b": ["x;y", "z;w"]}])
+def test_another_delimiter_in_a_written_header_is_text(bench, columns):
+    table = pa.table(columns)
+    check(bench, CsvFormat(), table_frame(table, False).schema, table)

@@ -27,7 +27,7 @@ _TYPES: list[tuple[int, DataType]] = [
 def infer_schema(session: Session, file_set: FileSet, csv: CsvFormat) -> Schema:
     names: dict[str, str] = {}
     for file in text_files(file_set, csv):
-        if layout := find_layout(file, csv, None, None):
+        if layout := find_layout(file, csv, None, declared=False):
             for name in layout.names:
                 names.setdefault(name.lower(), name)
     schema = Schema(tuple(Field(name, types.STRING) for name in names.values()))

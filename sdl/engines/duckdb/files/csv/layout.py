@@ -34,8 +34,9 @@ class Layout(NamedTuple):
     skips_empty_rows: bool
 
 
-def find_layout(file: TextFile, csv: CsvFormat, declared: Schema | None, width: int | None) -> Layout | None:
-    """None for a file without content. `width` is the number of columns to expect if there is no header."""
+def find_layout(file: TextFile, csv: CsvFormat, expected: Schema | None, declared: bool) -> Layout | None:
+    """None for a file without content. Only a `declared` schema may pick a header below the first line."""
+    width = len(expected.fields) if expected else None
     lines = list(_head(file, csv))
     skip, stated = csv.skip_rows or 0, csv.delimiter
     if lines and lines[0].count("\0") > 1 and "\0" not in (stated or ""):
@@ -50,14 +51,17 @@ def find_layout(file: TextFile, csv: CsvFormat, declared: Schema | None, width: 
         rows = list(islice(records(file, csv, delimiter, lines, skip), _HEAD_RECORDS))
         if not (csv.header or skips_empty):
             return rows
-        start = _header_position(rows, csv, declared)
+        start = _header_position(rows, csv, expected if declared else None)
         return [row for row in rows[start:] if row.filled]
 
     delimiter = stated or ","
+    top = next(iter(records(file, csv, delimiter, lines, skip)), None) if csv.header and expected else None
+    if top and expected and not top.flaw and list(top.fields) == expected.names:  # Nothing is left to guess.
+        return Layout(delimiter, tuple(expected.names), top.line, _line_end(top), skips_empty)
     text = "".join(lines[skip:])
     tables = {mark: table(mark) for mark in dict.fromkeys([delimiter, *(d for d in DELIMITERS if d in text)])}
     if not tables[delimiter]:
-        return _layout_after_gap(file, csv, declared, width, len(lines))
+        return _layout_after_gap(file, csv, expected, declared, len(lines))
     if csv.header or width != len(tables[delimiter][0].fields):
         delimiter = _choose_delimiter(file, csv, tables, stated)
     first, *rest = tables[delimiter]
@@ -68,9 +72,12 @@ def find_layout(file: TextFile, csv: CsvFormat, declared: Schema | None, width: 
         # Under a lenient mode, the first row may be of the wrong length like any other.
         count = width if width and declared and csv.mode != "FAILFAST" else len(first.fields)
         names = tuple(f"_c{position}" for position in range(count))
-    # DuckDB must be told the truth here: given another line end, it takes the whole file for the header.
-    line_end = first.text[len(first.text.rstrip("\r\n")) :] or "\n"
-    return Layout(delimiter, names, first.line, line_end, skips_empty)
+    return Layout(delimiter, names, first.line, _line_end(first), skips_empty)
+
+
+def _line_end(row: Record) -> str:
+    """DuckDB must be told the truth here: given another line end, it takes the whole file for the header."""
+    return row.text[len(row.text.rstrip("\r\n")) :] or "\n"
 
 
 def _head(file: TextFile, csv: CsvFormat) -> Iterator[str]:
@@ -88,12 +95,12 @@ def _head(file: TextFile, csv: CsvFormat) -> Iterator[str]:
 
 
 def _layout_after_gap(
-    file: TextFile, csv: CsvFormat, declared: Schema | None, width: int | None, seen: int
+    file: TextFile, csv: CsvFormat, expected: Schema | None, declared: bool, seen: int
 ) -> Layout | None:
     """For a file whose first lines are all empty."""
     for row in records(file, csv, csv.delimiter or ",", file.lines(), seen):
         if row.filled:
-            return find_layout(file, replace(csv, skip_rows=row.line - 1), declared, width)
+            return find_layout(file, replace(csv, skip_rows=row.line - 1), expected, declared)
     return None
 
 

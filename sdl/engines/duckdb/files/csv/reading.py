@@ -85,7 +85,7 @@ class CsvTexts:
         self._positions: dict[tuple[str, ...], tuple[int | None, ...]] = {}
         self._read_directly: list[Source[_Kind]] = []
         for file in self._files:
-            if layout := find_layout(file, csv, schema if declared else None, len(schema.fields)):
+            if layout := find_layout(file, csv, schema, declared):
                 self._layouts[file.number] = layout
                 if layout.names not in self._positions:
                     self._positions[layout.names] = self._match(file, layout)
