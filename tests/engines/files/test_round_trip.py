@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from sdl.engines.duckdb.arrow import table_frame
 from sdl.engines.duckdb.session import Session
+from sdl.engines.formats import CsvFormat
 from sdl.sql import types
 from sdl.sql.arrow import to_arrow_schema
 from sdl.sql.settings import Settings
