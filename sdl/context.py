@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +34,9 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     run_id: int = 1
     attempt_id: int = 1
     started: datetime
+    """Of this attempt."""
+    first_started: datetime | None = None
+    """Of the first attempt, in a later one."""
 
 
 class Context(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +56,10 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     """IDs of the objects that are overwritten with just an increment."""
     unsafe_to_reload: frozenset[str] = frozenset()
     """IDs of the actions that would lose or repeat rows by loading a partition again."""
+    consumed_inputs: frozenset[str] = frozenset()
+    """IDs of the objects whose files some action removes."""
+    co_writers: Mapping[str, Sequence[Any]] = {}
+    """From the ID of an action to the other actions that bring rows of their own to its main output."""
     rebuilt_actions: frozenset[str] = frozenset()
     """IDs of the actions whose outputs a full refresh replaces."""
     state_folder: Path = Path(DEFAULT_STATE_PATH)

@@ -15,6 +15,7 @@ from sdl.config.model import ConfigObject, Entity, Ref
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, FrameSource, Metrics, SaveMode, Writable, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
+from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.modes.base import ExecutionMode, NoData
 from sdl.storage.partitions import Partitions, restrict
@@ -113,6 +114,10 @@ class Action(Entity, frozen=True, kw_only=True):
         """Whether it reads all that is stored, even where a predecessor has just appended."""
         return False
 
+    def depends_on_increment(self, id: str) -> bool:
+        """Whether rows that a predecessor appends to the input reach the action in that run or never."""
+        return False
+
     @property
     def transforms(self) -> bool:
         return False
@@ -120,6 +125,14 @@ class Action(Entity, frozen=True, kw_only=True):
     def map_partitions(self, context: Context, partitions: Partitions) -> Partitions:
         """From each of the main input's to one of the outputs'."""
         return partitions
+
+    def transformed(self, context: Context, rows: Frame) -> Frame | None:
+        """What the main output would get for these rows of the only input."""
+        return None
+
+    @property
+    def is_incremental(self) -> bool:
+        return self.execution_mode is not None and self.execution_mode.incremental
 
     @property
     def deletes_after_read(self) -> bool:
@@ -195,7 +208,19 @@ class Action(Entity, frozen=True, kw_only=True):
         if condition := self.execution_condition:
             reason = condition.description or condition.expression.text
             return None if condition.holds(context, feeds) else f"its executionCondition is not met: {reason}"
-        return next((f"its input {id} was skipped" for id, feed in feeds.items() if feed.skipped), None)
+        skipped = next((id for id, feed in feeds.items() if feed.skipped), None)
+        if skipped is None:
+            return None
+        for id, feed in feeds.items():
+            if feed.appended and not feed.metrics.get("no_data") and self.depends_on_increment(id):
+                raise SdlError(
+                    f"its input {skipped} was skipped, but skipping the action too would drop the rows "
+                    f"that this run has added to {id}, as no later run passes them on",
+                    self.origin.span,
+                    "give it executionMode.type = DataObjectStateIncrementalMode and an executionCondition; "
+                    f"with the condition alone, {skipped} is read whole",
+                )
+        return f"its input {skipped} was skipped"
 
     def _skipped(self, reason: str) -> Outcome:
         return Outcome({reference.id: SubFeed(skipped=True) for reference in self.all_outputs}, reason)
@@ -205,7 +230,7 @@ class Action(Entity, frozen=True, kw_only=True):
             self.metrics_fail_condition.enforce(context, metrics, skipped)
 
     def write_request(self, context: Context, output: Writable, partitions: Partitions) -> WriteRequest:
-        if self.id in context.rebuilt_actions and any(output.id == own.id for own in self.outputs):
+        if self.id in context.rebuilt_actions:
             return WriteRequest("OverwriteOptimized", (), self.id)
         return WriteRequest(self.write_mode(output), partitions_in(context, output, partitions), self.id)
 

@@ -109,7 +109,7 @@ class Checks:
         if source.id in self._context.checked_on_read and (reading := self._rows_in(source, selection)):
             assert isinstance(source, FrameSource)
             self.on_read(source, reading, selection.partitions, lambda: whole(self._context, source, reading))
-            self.refuse_if_failed({reference.target.id: SubFeed() for reference in self._action.outputs})
+            self.enforce_inputs()
 
     def on_files_written(self, target: DataObject, request: WriteRequest, write: FileWrite) -> Metrics:
         """The staged files are read as the target's readers would read them."""
@@ -151,7 +151,11 @@ class Checks:
                 raise
             raise Refused([*self._failures, error], {}) from error
 
-    def refuse_if_failed(self, results: Feeds) -> None:
+    def enforce_inputs(self) -> None:
+        """Before anything is made from them."""
+        self._refuse_if_failed({reference.target.id: SubFeed() for reference in self._action.all_outputs})
+
+    def _refuse_if_failed(self, results: Feeds) -> None:
         for feed in results.values():
             feed.metrics.update(self.input_metrics)
         if self._failures:
@@ -169,4 +173,4 @@ class Checks:
             self._action.check_metrics(self._context, metrics)
         except SdlError as error:
             self._failures.append(error)
-        self.refuse_if_failed(results)
+        self._refuse_if_failed(results)

@@ -56,7 +56,7 @@ class Inputs:
             not self._feeds[source.id].appended
             or self.scope.has_chosen
             or (self._context.phase == "Init" and action.execution_mode)
-            or action.break_data_frame_lineage
+            or action.breaks_lineage
             or action.reads_whole(source.id)
         ):
             return False
@@ -114,6 +114,8 @@ class Inputs:
 
     def _preview(self, reference: Ref[FrameSource]) -> Frame:
         source, forecast = reference.target, self._feeds[reference.id].forecast
+        if self._feeds[reference.id].skipped:  # In an earlier attempt.
+            raise Undetermined(f"the writer of {source.label} was skipped")
         if forecast is None:
             reading = self._read(source)
             return reading.frame if reading else self._stand_in(reference)

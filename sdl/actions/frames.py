@@ -18,7 +18,6 @@ from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Ref
 from sdl.context import Context, log
 from sdl.dataobjects.base import FrameSource, FrameTarget, FrameWrite, Reading, SaveMode, Writable
-from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.engines.base import NO_COLUMNS, Frame
 from sdl.errors import SdlError
 from sdl.quality.rules import ActionExpectation
@@ -44,16 +43,20 @@ class FrameAction(Action, frozen=True, kw_only=True):
     @property
     def all_outputs(self) -> Sequence[Ref[FrameTarget]]:
         # Rejected rows are published first: a failure in between may repeat them, but cannot lose them.
-        linked = (output.target for output in self.outputs if hasattr(output, "target"))
-        return [*(target.rejects_id for target in linked if target.rejects_id), *self.outputs]
+        return [*(target.rejects_id for target in self._linked_outputs() if target.rejects_id), *self.outputs]
+
+    def _linked_outputs(self) -> Iterator[FrameTarget]:
+        """Validation asks even where a reference is broken."""
+        return (output.target for output in self.outputs if hasattr(output, "target"))
 
     @property
     def main_output(self) -> FrameTarget:
         return self.outputs[0].target
 
     def _rejecting_to(self, rejects: Writable) -> FrameTarget | None:
-        targets = (output.target for output in self.outputs if hasattr(output, "target"))
-        return next((t for t in targets if t.rejects_id and t.rejects_id.id == rejects.id), None)
+        return next(
+            (t for t in self._linked_outputs() if t.rejects_id and t.rejects_id.id == rejects.id), None
+        )
 
     def write_mode(self, output: Writable) -> SaveMode:
         origin = self._rejecting_to(output)
@@ -93,6 +96,12 @@ class FrameAction(Action, frozen=True, kw_only=True):
     def breaks_lineage(self) -> bool:
         return self.break_data_frame_lineage
 
+    def depends_on_increment(self, id: str) -> bool:
+        mode = self.execution_mode
+        if self.breaks_lineage or self.reads_whole(id) or (mode and (mode.incremental or mode.reads_all)):
+            return False
+        return any(self.loader(output.target).takes_increment for output in self.outputs)
+
     @property
     def transforms(self) -> bool:
         return bool(self.steps)
@@ -131,6 +140,11 @@ class FrameAction(Action, frozen=True, kw_only=True):
                 raise unless_guessed(error, context, [results[output.id]]) from error.__cause__
         return accepted
 
+    def transformed(self, context: Context, rows: Frame) -> Frame | None:
+        if len(self.inputs) > 1 or self.recursive_inputs:
+            return None
+        return self.accepted(context, {self.inputs[0].id: rows}, ())[self.main_output.id]
+
     def plan(self, context: Context, feeds: Feeds) -> dict[str, Frame]:
         """In init: the frames that exec would write. Raises `Undetermined` if only exec can tell."""
         inputs = Inputs(self, Scope(self, context, feeds), feeds)
@@ -146,24 +160,23 @@ class FrameAction(Action, frozen=True, kw_only=True):
         except Undetermined as reason:
             log.info("%s: its columns are checked in exec, as %s", self.typed_label, reason)
             return scope.passed_on(
-                {r.target.id: self._forecast(context, inputs, r.target).feed for r in self.all_outputs}
+                {r.target.id: self._forecast(inputs, r.target).feed for r in self.all_outputs}
             )
         if (mode := self.execution_mode) and not read[scope.main.id].guessed:
             written = frames.get(mode.compared(wiring_of(self)).id)
             mode.check_columns(
                 read[scope.main.id].schema, written.schema if written and not written.guessed else None
             )
-        return scope.passed_on(gate.guard(frames, partial(self._forecast, context, inputs)))
+        return scope.passed_on(gate.guard(frames, partial(self._forecast, inputs)))
 
     def _forecast(
         self,
-        context: Context,
         inputs: Inputs,
         output: FrameTarget,
         frame: Frame | None = None,
         withheld: Frame | None = None,
     ) -> Staged:
-        request, loader = inputs.scope.request(output), self.loader_of(output)
+        context, request, loader = inputs.scope.context, inputs.scope.request(output), self.loader_of(output)
         schema, guessed = None, bool(frame and frame.guessed)
         try:
             with output.blamed():
@@ -191,10 +204,7 @@ class FrameAction(Action, frozen=True, kw_only=True):
             readings = inputs.read()
             gate = Gate(self, context, feeds, inputs.partitions, output_partitions=scope.output_partitions)
             frames = self.accepted(context, inputs.with_recursive(gate.admit(readings)), inputs.partitions)
-            results = gate.guard(inputs.confined(frames), partial(self._stage, context, inputs, writes))
-            for output in outputs:
-                check_housekeeping(context, output, writes[output.id])
-            context.stop_if_cancelled()
+            results = gate.guard(inputs.confined(frames), partial(self._stage, inputs, writes))
             with scope.publishing():
                 for output in (reference.target for reference in self.all_outputs):
                     with output.blamed():
@@ -204,7 +214,6 @@ class FrameAction(Action, frozen=True, kw_only=True):
 
     def _stage(
         self,
-        context: Context,
         inputs: Inputs,
         writes: Mapping[str, FrameWrite],
         output: FrameTarget,
@@ -213,7 +222,7 @@ class FrameAction(Action, frozen=True, kw_only=True):
     ) -> Staged:
         load, loader = inputs.load(output, frame, withheld), self.loader_of(output)
         write = writes[output.id]
-        rows = loader.stage(context, write, load)
+        rows = loader.stage(inputs.scope.context, write, load)
         feed = SubFeed(
             partitions=load.request.partitions,
             appended=loader.passes_increment,

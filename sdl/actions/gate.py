@@ -66,7 +66,7 @@ class Gate:
             )
             if count is not None:
                 self._read_counts[source.id] = count
-        self._checks.refuse_if_failed({r.target.id: SubFeed() for r in self._action.all_outputs})
+        self._checks.enforce_inputs()
         return {id: reading.frame for id, reading in readings.items()}
 
     def _whole(self, source: FrameSource) -> Frame:

@@ -13,6 +13,7 @@ from sdl.actions.subfeed import SubFeed
 from sdl.context import Context
 from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Writable, Write, WriteRequest
+from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.dataobjects.partition_values import canonical
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, ExecutionMode, Task, Wiring
@@ -45,6 +46,18 @@ def state_store(action: Action, context: Context, writes: Mapping[str, Write]) -
     return StateStore(context.state_folder, action.id, type(action.execution_mode).__name__, outputs, own)
 
 
+def _start_co_writers_anew(action: Action, context: Context, writes: Mapping[str, Write]) -> None:
+    """Once this action has created a shared target, the others can no longer see that it was empty."""
+    created = {id for id, write in writes.items() if write.is_first}
+    for other in context.co_writers.get(action.id, ()):
+        blank = other.execution_mode and other.execution_mode.blank_state
+        if blank is not None and all(output.id in created for output in other.outputs):
+            store = state_store(other, context, {})
+            # A plain first load may bring an older copy of the other's input.
+            if action.is_incremental or store.exists():
+                store.save(blank)
+
+
 def mode_problems(action: Action, mode: ExecutionMode) -> Iterator[SdlError]:
     wiring = wiring_of(action)
     yield from mode.wiring_problems(wiring)
@@ -71,13 +84,15 @@ class Scope:
     ) -> None:
         """The mode is asked only with the open `writes`, whose locks keep its answer true."""
         self._action = action
+        self._writes = writes or {}
         self.main = action.main_input(feeds)
         feed, mode = feeds[self.main.id], action.execution_mode
         given = () if action.reads_whole(self.main.id) else feed.partitions
         self.rebuild = action.id in context.rebuilt_actions
-        self._store = state_store(action, context, writes) if mode and writes else None
+        self._store: StateStore | None = None
         choice = None
-        if mode and self._store:
+        if mode and writes:
+            self._store = state_store(action, context, writes)
             task = Task(
                 context=context,
                 wiring=wiring_of(action),
@@ -86,6 +101,7 @@ class Scope:
                 rebuild=self.rebuild,
                 store=self._store,
                 map_partitions=partial(action.map_partitions, context),
+                transformed=partial(action.transformed, context),
             )
             choice = mode.choose(task)
         elif self.rebuild or (mode and not mode.keeps_given_partitions):
@@ -120,6 +136,11 @@ class Scope:
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
+        """Around the publishing of all outputs: the last refusals before it, and the mode's state with it."""
+        for output in self._action.all_outputs:
+            check_housekeeping(self.context, output.target, self._writes[output.id])
+        self.context.stop_if_cancelled()
+        _start_co_writers_anew(self._action, self.context, self._writes)
         state = self.choice.state
         with self._store.advancing(state) if self._store and state is not None else nullcontext():
             yield

@@ -13,7 +13,6 @@ from sdl.config.model import Parsed, Ref, Text
 from sdl.config.user_code import UserCode
 from sdl.context import Context
 from sdl.dataobjects.base import FileSource, FileTarget, Selection, SourceFile
-from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.errors import SdlError
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, folder_path, restrict
@@ -81,7 +80,7 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
             return Selection(partitions, cast(Sequence[StoredFile] | None, scope.choice.files))
         feed = feeds[self.input_id.id]
         # Replacing the target by just the appended files would lose the earlier ones.
-        whole = self.break_file_ref_lineage or self.save_mode(self.output_id.target) != "Append"
+        whole = self.breaks_lineage or self.save_mode(self.output_id.target) != "Append"
         return Selection(feed.partitions, None if whole else feed.added)
 
     def _targets(self, context: Context, selection: Selection) -> list[tuple[SourceFile, Partition, str]]:
@@ -141,19 +140,17 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
         source, target = self.input_id.target, self.output_id.target
         with target.blamed(), target.open_transfer(context) as write:
             scope = Scope(self, context, feeds, {target.id: write})
-            request = scope.request(target)
-            copies = self._targets(context, self._selection(scope, feeds))
+            request, selection = scope.request(target), self._selection(scope, feeds)
+            copies = self._targets(context, selection)
             checks = Checks(self, context)
             files = cast(Sequence[StoredFile], [file for file, _, _ in copies])
-            checks.on_files_read(source, Selection(request.partitions, files))
+            checks.on_files_read(source, selection._replace(files=files))
             write.begin(request)
             for file, partition, name in copies:
                 with write.create(partition, name, self.overwrite) as stream, source.blamed():
                     source.copy_file(context, file, stream)
             write.metrics |= checks.on_files_written(target, request, write)
             checks.enforce({target.id: SubFeed(metrics=write.metrics)})
-            check_housekeeping(context, target, write)
-            context.stop_if_cancelled()
             with scope.publishing():
                 added = write.publish()
         copied = () if scope.rebuild else (file.partition for file in added)

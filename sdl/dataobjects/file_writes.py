@@ -57,7 +57,7 @@ class _FolderWrite:
 
     def __init__(self, context: Context, folder: Folder, staging: Staging) -> None:
         self.metrics: Metrics = {}
-        self._in_run = save_modes.WrittenInRun(context, folder)
+        self._in_run = save_modes.WrittenInRun(context)
         self._folder = folder
         self._staging = staging
         self._stored = folder.list()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, WriteRequest
 from sdl.errors import SdlError
-from sdl.storage.folder import Folder, StoredFile
+from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, PartitionFilter, Speller, describe
 from sdl.storage.staging import Staging
 
@@ -53,19 +53,17 @@ def check_within_given(
 
 
 class WrittenInRun:
-    """The action that has written each file of a folder. What two writers share shows only in exec."""
+    """The action that has written each file. What two writers share shows only in exec."""
 
-    def __init__(self, context: Context, folder: Folder) -> None:
-        self._actions: dict[str, str] = context.memo.setdefault(
-            (WrittenInRun, context.run.run_id, str(folder.location)), {}
-        )
+    def __init__(self, context: Context) -> None:
+        self._actions: dict[str, str] = context.memo.setdefault((WrittenInRun, context.run.run_id), {})
 
     def note(self, request: WriteRequest, added: Iterable[StoredFile]) -> None:
-        self._actions.update((file.name, request.action_id) for file in added)
+        self._actions.update((file.path, request.action_id) for file in added)
 
     def spare(self, request: WriteRequest, replaced: Iterable[StoredFile]) -> None:
         for file in replaced:
-            if (writer := self._actions.get(file.name, request.action_id)) != request.action_id:
+            if (writer := self._actions.get(file.path, request.action_id)) != request.action_id:
                 raise SdlError(
                     f"it would replace {file.path}, which {writer} has written in this run",
                     hint="unite the rows in one action, or give each its own partitions or file names",

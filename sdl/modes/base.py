@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
@@ -11,12 +11,15 @@ from sdl.config.catalog import Catalog
 from sdl.config.model import ConfigObject, Ref
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, Reading, SaveMode, SourceFile, Writable
+from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.expressions import PARTITIONS_TYPE, RUN_FIELDS, RecordExpression, run_record
 from sdl.modes.state import StateStore
 from sdl.sql import types
 from sdl.sql.types import Schema
 from sdl.storage.partitions import Partitions
+
+IfStateIsMissing = Literal["Fail", "LoadAll", "SkipExisting"]
 
 
 class NoData(Exception):
@@ -57,6 +60,12 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     store: StateStore
     map_partitions: Callable[[Partitions], Partitions]
     """Through the transformers; one result for each partition."""
+    transformed: Callable[[Frame], Frame | None]
+    """What the main output would get for these rows of the main input. None if that takes other inputs."""
+
+    @property
+    def shares_output(self) -> bool:
+        return bool(self.context.co_writers.get(self.wiring.action_id))
 
 
 class Choice(msgspec.Struct, frozen=True, kw_only=True):
@@ -110,6 +119,8 @@ class ExecutionMode(ConfigObject, frozen=True, kw_only=True):
     reads_all: ClassVar[bool] = False
     takes_rewrites_as_new: ClassVar[bool] = False
     """It would load the rows of a rebuilt input once more."""
+    blank_state: ClassVar[Any] = None
+    """The state that says that nothing is loaded, whatever the output holds."""
 
     def wiring_problems(self, wiring: Wiring) -> Iterator[SdlError]:
         yield from ()

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from sdl.config.duration import Duration
 from sdl.config.model import ConfigObject, Parsed, Text
 from sdl.config.user_code import UserCode
 from sdl.dataobjects.base import FrameSource
 from sdl.errors import SdlError
-from sdl.modes.base import ApplyCondition, Choice, ComparingMode, Task, Wiring
+from sdl.modes.base import ApplyCondition, Choice, ComparingMode, IfStateIsMissing, Task, Wiring
 from sdl.sql import types
 from sdl.sql.schemas import require_column
 from sdl.sql.types import DataType, DecimalType, Schema
@@ -47,6 +47,7 @@ class DataFrameIncrementalMode(ComparingMode, frozen=True, kw_only=True):
     incremental: ClassVar[bool] = True
     matches_loaded_rows: ClassVar[bool] = True
     keeps_given_partitions: ClassVar[bool] = False
+    blank_state: ClassVar[Any] = {}
 
     compare_col: Text
     """The cursor: a number, date, timestamp or string column, of the same type in input and output."""
@@ -54,6 +55,9 @@ class DataFrameIncrementalMode(ComparingMode, frozen=True, kw_only=True):
     """How far below the highest value late rows are looked for: a duration such as `2h`, or a number."""
     apply_condition: Condition | None = None
     """If it is false, the action reads as it would without a mode."""
+    if_state_is_missing: IfStateIsMissing = "Fail"
+    """What becomes of rows at the cursor if neither the state nor the output tells whether they are loaded,
+    as with transformers and no primary key. `SkipExisting` takes them as loaded."""
 
     def wiring_problems(self, wiring: Wiring) -> Iterator[SdlError]:
         compared, span = self.compared(wiring), self.origin.span
@@ -81,10 +85,11 @@ class DataFrameIncrementalMode(ComparingMode, frozen=True, kw_only=True):
                 raise SdlError(message, self.lookback.text.span, hint)
 
     def choose(self, task: Task) -> Choice | None:
-        if self.apply_condition and not (task.rebuild or self.apply_condition.expression.holds(task)):
-            return None
-        from sdl.modes.cursor_rows import CursorLoad
+        from sdl.modes.cursor_rows import VOID, CursorLoad
 
+        if self.apply_condition and not (task.rebuild or self.apply_condition.expression.holds(task)):
+            # A shared output would not show that the state has missed this load.
+            return Choice(partitions=task.given, as_given=True, state=VOID) if task.shares_output else None
         return CursorLoad(self, task).choice()
 
 

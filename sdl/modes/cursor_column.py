@@ -55,8 +55,11 @@ class CursorColumn:
             return build.call("timestamp_micros", build.literal(text, types.BIGINT))
         return build.literal(text, self.type)
 
-    def extent(self, frame: Frame, at_least: str | None = None) -> Extent:
+    def extent(self, frame: Frame, at_least: str | None = None, at_most: str | None = None) -> Extent:
         highest: exp.Expr = build.cast(build.call("max", self.value()), self.type)
+        if at_most is not None:
+            limit = self.literal(at_most)
+            highest = build.call("if", exp.GT(this=highest, expression=limit), limit.copy(), highest.copy())
         if at_least is not None:
             highest = build.call("greatest", highest, self.literal(at_least))
         if self.type == types.TIMESTAMP:
@@ -71,15 +74,19 @@ class CursorColumn:
             return build.call("isnotnull", self.value())
         return exp.GT(this=self.value(), expression=self.literal(highest))
 
-    def in_reach(self, cursor: str | None, up_to: str | None = None) -> exp.Expr:
-        """Null, or no lower than the lookback allows."""
-        is_null = build.call("isnull", self.value())
+    def in_reach(self, cursor: str | None) -> exp.Expr:
+        """Null, or no lower than the lookback allows. Without a cursor, every row is."""
         if cursor is None:
+            return exp.true()
+        reached = exp.GTE(this=self.value(), expression=self._floor(self.literal(cursor)))
+        return exp.or_(build.call("isnull", self.value()), reached)
+
+    def up_to(self, highest: str | None) -> exp.Expr:
+        """The rows that are not `above`."""
+        is_null = build.call("isnull", self.value())
+        if highest is None:
             return is_null
-        reached: exp.Expr = exp.GTE(this=self.value(), expression=self._floor(self.literal(cursor)))
-        if up_to is not None:
-            reached = exp.and_(reached, exp.LTE(this=self.value(), expression=self.literal(up_to)))
-        return exp.or_(is_null, reached)
+        return exp.or_(is_null, exp.LTE(this=self.value(), expression=self.literal(highest)))
 
     def _floor(self, cursor: exp.Expr) -> exp.Expr:
         if isinstance(self._lookback, timedelta):

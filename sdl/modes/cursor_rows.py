@@ -1,7 +1,8 @@
 """Which rows at or near the cursor have been loaded already.
 
 Where the output holds the input's rows as they are, it is asked. Where it does not, because transformers
-change them or later rows replace them, the state holds a digest of each input row within reach.
+change them, later rows replace them or other actions add theirs, the state holds a digest of each input row
+within reach.
 """
 
 from __future__ import annotations
@@ -13,13 +14,14 @@ from tempfile import mkdtemp
 from typing import TYPE_CHECKING, cast
 
 import msgspec
+from msgspec.structs import replace
 from sqlglot import exp
 
-from sdl.context import log
 from sdl.dataobjects.base import FrameSource, Reading, Selection
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats import ParquetFormat
 from sdl.engines.frames import conform, count_rows, union_by_name
+from sdl.errors import SdlError
 from sdl.modes.base import Choice, NoData, Task
 from sdl.modes.cursor_column import CursorColumn, Extent
 from sdl.sql import build, types
@@ -34,15 +36,20 @@ _DIGEST, _COPY = Field("_sdl_digest", types.STRING), Field("_sdl_copy", types.IN
 
 
 class Seen(msgspec.Struct, frozen=True):
-    settings: str
-    output: Extent
-    """After the load. If the output differs from it, something else has changed it, and this is void."""
-    cursor: str | None
-    """The highest value that the output has ever held."""
-    highest: str | None
+    settings: str = ""
+    output: Extent | None = None
+    """After the load. If the output differs from it, something else has changed it, and this is void.
+    None for a shared output."""
+    cursor: str | None = None
+    """The highest value that the output has ever held of this input."""
+    highest: str | None = None
     """The highest value that was read."""
-    file: str
+    file: str = ""
     """Parquet, in the state's folder: the cursor column, digest and copy number of each row."""
+
+
+_NOTHING_LOADED = Seen()
+VOID = Seen(settings="void")
 
 
 class CursorLoad:
@@ -63,7 +70,9 @@ class CursorLoad:
         self._settings = f"{self._field.name} {self._field.type} {self._column.type} {lookback}".lower()
         self._values = without(rows.schema, self._source.columns_added_on_read)
         holds_input = wiring.save_mode == "Append" and not (wiring.transforms or wiring.output.rejects_id)
-        self._remembers = not (holds_input or mode.alternative_output_id)
+        self._is_shared = task.shares_output and not mode.alternative_output_id
+        self._remembers = self._is_shared or not (holds_input or mode.alternative_output_id)
+        self._as_read = not (wiring.transforms or mode.alternative_output_id)
 
     def _read(self, source: FrameSource) -> Frame | None:
         with source.blamed():
@@ -71,20 +80,34 @@ class CursorLoad:
         return reading.frame if reading else None
 
     def choice(self) -> Choice:
-        seen = None
-        if self._stored is None:
-            increment, count = self._rows, count_rows(self._engine, self._rows)
+        seen, cursor = self._position()
+        if self._stored is None or seen == _NOTHING_LOADED:
+            seen, increment, count = None, self._rows, count_rows(self._engine, self._rows)
         else:
-            extent = self._top_of(self._stored)
-            seen = self._task.store.load(Seen) if self._remembers else None
-            seen = seen if seen and (seen.settings, seen.output) == (self._settings, extent) else None
-            increment, count = self._engine.materialize(self._increment(self._stored, extent.highest, seen))
+            increment, count = self._engine.materialize(self._increment(self._stored, cursor, seen))
+        remember = partial(self._remember, seen, cursor)
         if not count:
             if self._remembers and not (seen or self._task.rebuild):  # So that the next tie is in no doubt.
-                self._remember(None)
+                remember()
             raise NoData(f"{self._source.label} has no new rows")
-        finish = partial(self._remember, seen) if self._remembers else None
-        return Choice(readings={self._source.id: Reading(increment)}, partial=True, finish=finish)
+        choice = Choice(readings={self._source.id: Reading(increment)}, partial=True)
+        if self._is_shared:  # The output cannot show that this state is outdated, so they move together.
+            state = self._next_state(seen, cursor, None)
+            return replace(choice, state=state, finish=partial(self._remove_digests_but, state))
+        return replace(choice, finish=remember if self._remembers else None)
+
+    def _position(self) -> tuple[Seen | None, str | None]:
+        """The state, if it still holds, and the cursor. The values in a shared output may be of others."""
+        if self._stored is None:
+            return None, None
+        extent = None if self._is_shared else self._top_of(self._stored)
+        seen = self._task.store.load(Seen) if self._remembers else None
+        if seen == _NOTHING_LOADED and self._is_shared and not self._key(self._stored.schema):
+            return seen, None
+        # A state from before the output was shared, whose cursor is still this input's, holds too.
+        if seen and seen.settings == self._settings and (self._is_shared or seen.output == extent):
+            return seen, seen.cursor
+        return None, extent.highest if extent else None
 
     def _top_of(self, stored: Frame) -> Extent:
         """Counts only the rows within reach, so that the removal of old ones changes nothing."""
@@ -94,9 +117,10 @@ class CursorLoad:
         return self._column.extent(self._where(stored, self._column.in_reach(extent.highest)))
 
     def _increment(self, stored: Frame, cursor: str | None, seen: Seen | None) -> Frame:
-        cursor, highest = (seen.cursor, seen.highest or seen.cursor) if seen else (cursor, cursor)
-        highest = None if cursor is None else highest
-        near = self._where(self._rows, self._column.in_reach(cursor, highest))
+        highest = (seen and seen.highest) or cursor
+        if self._is_shared:  # Below the values of others, a row may have to yield to one of its key.
+            highest = self._column.extent(stored, highest).highest
+        near = self._where(self._rows, exp.and_(self._column.in_reach(cursor), self._column.up_to(highest)))
         stored, key = self._where(stored, self._column.in_reach(cursor)), self._key(stored.schema)
         if seen:
             near = self._unmatched(self._numbered(near, self._values), self._digests(seen))
@@ -114,8 +138,9 @@ class CursorLoad:
     def _shared(self, stored: Schema) -> Schema:
         """The input's columns that the output has too, in the output's types."""
         pairs = ((field, stored.find(field.name)) for field in self._values)
-        as_read = not (self._task.wiring.transforms or self._mode.alternative_output_id)
-        return Schema(tuple(other for own, other in pairs if other and (as_read or other.type == own.type)))
+        return Schema(
+            tuple(other for own, other in pairs if other and (self._as_read or other.type == own.type))
+        )
 
     def _without_stored_keys(self, near: Frame, stored: Frame, key: Sequence[str], are_new: bool) -> Frame:
         """A row that is known to be new still yields to a later one of its key, and on Append to a tie."""
@@ -128,20 +153,42 @@ class CursorLoad:
 
     def _without_stored_values(self, near: Frame, stored: Frame) -> Frame:
         shared = self._shared(stored.schema)
-        near, stored = self._numbered(near, shared), self._numbered(stored, shared)
-        new = self._unmatched(near, stored)
-        if not (self._task.wiring.transforms or self._mode.alternative_output_id):
+        numbered, others = self._numbered(near, shared), self._numbered(stored, shared)
+        new = self._unmatched(numbered, others)
+        if self._as_read:
             return new
         # Stored rows that match no input row may be changed copies of those that look new.
         same_value = exp.NullSafeEQ(this=self._column.value("rows"), expression=self._column.value("others"))
-        surely_new = self._anti_join(new, self._unmatched(stored, near), [same_value])
-        if doubtful := count_rows(self._engine, new) - count_rows(self._engine, surely_new):
-            log.warning(
-                "Action~%s: %d row(s) count as loaded, since %s has other rows with their %s, which may be "
-                "made from them; a primary key would tell them apart",
-                *(self._task.wiring.action_id, doubtful, self._target.label, self._field.name),
+        surely_new = self._anti_join(new, self._unmatched(others, numbered), [same_value])
+        lacks_columns = len(shared.fields) < len(self._values.fields)
+        if lacks_columns:  # Of several rows that look alike, any may be the stored one.
+            surely_new = self._anti_join(surely_new, others, [_same(_DIGEST.name)])
+        # The columns that tell two rows apart may be stored under other names.
+        may_rename = lacks_columns and len(shared.fields) < len(stored.schema.fields)
+        unproven = numbered if may_rename and not self._mode.alternative_output_id else new
+        doubtful = count_rows(self._engine, self._unmatched(unproven, surely_new))
+        if not doubtful or self._give_stored_rows(self._unmatched(numbered, surely_new), stored):
+            return surely_new
+        if self._mode.if_state_is_missing == "Fail":
+            raise SdlError(
+                f"{doubtful:,} row(s) may or may not be loaded: {self._target.label} has rows with their "
+                f"{self._field.name} that may be made from them, and no state tells",
+                self._mode.origin.span,
+                "give the --state-path and --env of the earlier runs, give the output a primary key, rebuild "
+                "it with --full-refresh, or set ifStateIsMissing = SkipExisting or LoadAll",
             )
-        return surely_new
+        if self._mode.if_state_is_missing == "SkipExisting":
+            return surely_new
+        return numbered if lacks_columns else new
+
+    def _give_stored_rows(self, rows: Frame, stored: Frame) -> bool:
+        """Whether the transformers make nothing of these rows that the output lacks."""
+        made = self._task.transformed(conform(self._engine, rows, self._rows.schema))
+        if made is None or not all(stored.schema.find(field.name) for field in made.schema):
+            return False
+        columns = Schema(tuple(field for field in stored.schema if made.schema.find(field.name)))
+        lacking = self._unmatched(self._numbered(made, columns), self._numbered(stored, columns))
+        return not count_rows(self._engine, lacking)
 
     def _numbered(self, frame: Frame, columns: Schema) -> Frame:
         """Adds the digest of these columns, to which a column of nulls makes no difference."""
@@ -190,26 +237,33 @@ class CursorLoad:
         files = (DataFile(str(path), path.stat().st_size),)
         return self._engine.scan(FileSet(ParquetFormat(), files), self._digest_schema)
 
-    def _remember(self, before: Seen | None) -> None:
+    def _remember(self, before: Seen | None, cursor: str | None) -> None:
         """If this is never reached, the state no longer fits the output, and the output is asked."""
-        stored, store, column = self._read(self._target), self._task.store, self._column
-        if stored is None:
-            return
-        extent = self._top_of(stored)
-        cursor = column.extent(stored, before.cursor).highest if before else extent.highest
+        if stored := self._read(self._target):
+            state = self._next_state(before, cursor, None if self._is_shared else stored)
+            self._task.store.save(state)
+            self._remove_digests_but(state)
+
+    def _next_state(self, before: Seen | None, cursor: str | None, stored: Frame | None) -> Seen:
+        """Writes its digests. `stored` is the output after the load, unless that is shared."""
+        store, column = self._task.store, self._column
+        highest = column.extent(self._rows, (before and before.highest) or cursor).highest
+        # Transformers may raise values, or add rows, beyond what the input has reached.
+        cursor = column.extent(stored, cursor, at_most=highest).highest if stored and highest else highest
         digests = self._numbered(self._where(self._rows, column.in_reach(cursor)), self._values)
         digests = conform(self._engine, digests, self._digest_schema)
         if before:
             earlier = self._where(self._digests(before), column.in_reach(cursor))
             digests = union_by_name(self._engine, [digests, self._unmatched(earlier, digests)])
         store.folder.mkdir(parents=True, exist_ok=True)
-        outdated = list(store.folder.glob("seen-*"))
         [file] = self._engine.write(digests, ParquetFormat(), mkdtemp(prefix="seen-", dir=store.folder)).files
         name = file.path.removeprefix(str(store.folder))[1:]
-        highest = column.extent(self._rows, column.extent(digests, cursor).highest).highest
-        store.save(Seen(self._settings, extent, cursor, highest, name))
-        for folder in outdated:
-            shutil.rmtree(folder)
+        return Seen(self._settings, self._top_of(stored) if stored else None, cursor, highest, name)
+
+    def _remove_digests_but(self, state: Seen) -> None:
+        for folder in self._task.store.folder.glob("seen-*"):
+            if not state.file.startswith(folder.name):
+                shutil.rmtree(folder)
 
 
 def _same(column: str) -> exp.Expr:

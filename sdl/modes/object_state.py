@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, Literal, cast
+from typing import Any, ClassVar, cast
 
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, FileSource, FrameSource, Reading, Selection, SourceFile
 from sdl.dataobjects.increments import IncrementalFileSource, IncrementalSource
 from sdl.engines.frames import count_rows
 from sdl.errors import SdlError
-from sdl.modes.base import Choice, ExecutionMode, NoData, Task, Wiring
+from sdl.modes.base import Choice, ExecutionMode, IfStateIsMissing, NoData, Task, Wiring
 from sdl.modes.state import StateStore
 from sdl.storage.partitions import restrict
 
@@ -20,8 +20,9 @@ class DataObjectStateIncrementalMode(ExecutionMode, frozen=True, kw_only=True):
 
     incremental: ClassVar[bool] = True
     takes_rewrites_as_new: ClassVar[bool] = True
+    blank_state: ClassVar[Any] = {}
 
-    if_state_is_missing: Literal["Fail", "LoadAll", "SkipExisting"] = "Fail"
+    if_state_is_missing: IfStateIsMissing = "Fail"
     """What a first run does if an Append target already has data. `SkipExisting` takes all that the inputs
     hold at that moment as loaded."""
 

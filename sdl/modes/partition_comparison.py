@@ -40,6 +40,8 @@ class Loaded(msgspec.Struct, frozen=True, array_like=True):
     """Their marks."""
     empty: bool = False
     """It gave no rows, and the output cannot show that."""
+    size: int | None = None
+    """Of all those files."""
 
 
 def in_order(keys: Iterable[Key]) -> list[Key]:
@@ -60,8 +62,13 @@ class Comparison:
         self._sources: dict[Key, list[Partition]] = defaultdict(list)
         self._files: dict[Key, list[StoredFile]] = defaultdict(list)
         self._match_input()
-        stored = () if task.rebuild else task.store.load(list[Loaded]) or ()
-        self._loaded = {entry.key: entry for entry in stored if entry.key in self._sources}
+        stored = None if task.rebuild else task.store.load(list[Loaded])
+        self._loaded = {entry.key: entry for entry in stored or () if entry.key in self._sources}
+        self._of_others: set[Key] = set()
+        """In the output, but from another action."""
+        if task.shares_output and stored is not None and not mode.alternative_output_id:
+            self._of_others = (self._sources.keys() & self._existing) - {entry.key for entry in stored}
+            self._loaded |= {key: Loaded(key, []) for key in self._of_others}
         done = self._existing | {key for key, entry in self._loaded.items() if entry.empty}
         self.missing = self._sources.keys() - done
         # What is in the output without a note of its files is taken to be made from the present ones.
@@ -99,7 +106,8 @@ class Comparison:
             self._files[keys[tuple(file.partition[column] for column in self._input_columns)]].append(file)
 
     def _entry(self, key: Key) -> Loaded:
-        return Loaded(key, [file.mark for file in self._files[key]])
+        files = self._files[key]
+        return Loaded(key, [file.mark for file in files], size=sum(file.size for file in files))
 
     def _new_files(self, key: Key) -> list[StoredFile]:
         known = set(self._loaded[key].files)
@@ -107,14 +115,25 @@ class Comparison:
 
     def _reloadable(self, changed: Sequence[Key]) -> set[Key]:
         reloadable = {key for key in changed if self._can_reload(key)}
-        if refused := [key for key in changed if key not in reloadable]:
-            log.warning(
-                "Action~%s: the input's %s changed after it was loaded, and is left alone, since loading it "
-                "again would repeat or lose rows; to load it anyway, give it as partition values",
-                self.task.wiring.action_id,
-                summary(self.behind(refused)),
+        refused = in_order(key for key in changed if key not in reloadable)
+        unloaded = [key for key in refused if not self._is_only_rewritten(key)]
+        if unloaded and self._mode.if_partition_changed == "Fail":
+            raise SdlError(
+                f"the input's {summary(self.behind(unloaded))} has files that are not loaded, but loading "
+                f"that partition into {self._target.label} again would repeat or lose rows",
+                self._mode.origin.span,
+                "rebuild with --full-refresh, load it anyway by giving it as partition values, "
+                "or set ifPartitionChanged = Skip",
             )
+        if refused:
+            message = "Action~%s: the input's %s changed after it was loaded, and is left alone"
+            log.warning(message, self.task.wiring.action_id, summary(self.behind(refused)))
         return reloadable
+
+    def _is_only_rewritten(self, key: Key) -> bool:
+        """As when a predecessor overwrites it with the same rows in every run."""
+        is_consumed = self.task.wiring.input.id in self.task.context.consumed_inputs
+        return not is_consumed and self._loaded[key].size == self._entry(key).size
 
     def _can_reload(self, key: Key) -> bool:
         wiring = self.task.wiring
@@ -123,7 +142,7 @@ class Comparison:
         if modes & {"Error", "Ignore"} or wiring.action_id in self.task.context.unsafe_to_reload:
             return False
         if "Append" not in modes:
-            return True
+            return modes == {"Merge"} or key not in self._of_others
         only_grew = set(self._loaded[key].files) <= {file.mark for file in self._files[key]}
         takes_new_files = modes <= {"Append", "Merge"} and self.appends
         takes_new_files &= self._mode.select_additional_input_expression is None
@@ -182,10 +201,11 @@ class Comparison:
 
     def save_adopted(self) -> None:
         if self._adopted:
-            self.task.store.save(list(self._loaded.values()))
+            self.task.store.save(self.state_after(()))
 
     def state_after(self, selected: Sequence[Key]) -> list[Loaded]:
-        return list((self._loaded | {key: self._entry(key) for key in selected}).values())
+        own = {key: entry for key, entry in self._loaded.items() if key not in self._of_others}
+        return list((own | {key: self._entry(key) for key in selected}).values())
 
     def note_empty(self, state: Sequence[Loaded], selected: Sequence[Key]) -> None:
         """Also respells the keys, since only the first write tells the types of the output's columns."""
@@ -195,6 +215,7 @@ class Comparison:
         noted = []
         for entry, partition in zip(state, self.partitions([entry.key for entry in state]), strict=True):
             key = self._key(partition)
-            noted.append(Loaded(key, entry.files, key not in existing if entry.key in taken else entry.empty))
+            empty = key not in existing if entry.key in taken else entry.empty
+            noted.append(Loaded(key, entry.files, empty, entry.size))
         if noted != state:
             self.task.store.save(noted)

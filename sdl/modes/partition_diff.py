@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 from sdl.config.model import ConfigObject, Positive
 from sdl.context import log
@@ -39,6 +39,7 @@ class PartitionDiffMode(ComparingMode, frozen=True, kw_only=True):
 
     incremental: ClassVar[bool] = True
     chooses_partitions: ClassVar[bool] = True
+    blank_state: ClassVar[Any] = []
 
     partition_col_nb: Positive | None = None
     """How many leading partition columns are compared; otherwise all that input and output share."""
@@ -58,6 +59,8 @@ class PartitionDiffMode(ComparingMode, frozen=True, kw_only=True):
     """Maps the input's partitions through the transformers before comparing, so the columns may differ."""
     select_additional_input_expression: DiffSelection | None = None
     """Gives the input partitions to read. Only rows of the selected output partitions are written."""
+    if_partition_changed: Literal["Fail", "Skip"] = "Fail"
+    """What happens if a loaded partition has changed, and loading it again would repeat or lose rows."""
 
     def columns(self, wiring: Wiring) -> tuple[Sequence[str], Sequence[str]]:
         """Those of the input and of the output that are compared."""

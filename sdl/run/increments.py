@@ -1,6 +1,7 @@
 """Incremental actions in the whole config: which objects are partial, and what may be rebuilt."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from sdl.context import Context
 from sdl.dataobjects.base import DataObject
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.errors import SdlError
+from sdl.modes.base import ComparingMode
 from sdl.run.dag import Dag
 from sdl.run.request import RunRequest
 from sdl.run.settings import Global
@@ -29,10 +31,42 @@ def holding_increments(dag: Dag) -> frozenset[str]:
     return frozenset(found)
 
 
+def consumed_inputs(dag: Dag) -> frozenset[str]:
+    return frozenset(source.id for action in dag.actions.values() if (source := action.consumed_input))
+
+
+def co_writers(dag: Dag) -> dict[str, list[Action]]:
+    """Those that write one main output, where the rows of one say nothing of what an incremental one has."""
+    found: dict[str, dict[str, Action]] = defaultdict(dict)
+    for action in (action for action in dag.actions.values() if action.is_incremental):
+        for other in (dag.actions[id] for id in dag.writers[action.main_output.id] if id != action.id):
+            if other.is_incremental or not _stands_in_for(other, action):
+                found[action.id][other.id], found[other.id][action.id] = other, action
+    return {id: list(others.values()) for id, others in found.items()}
+
+
+def _stands_in_for(other: Action, action: Action) -> bool:
+    """As an initial load or a repair does: it reads the same input, or replaces the whole output."""
+    output = action.main_output
+    replaces_all = _mode_of(other, output.id).startswith("Overwrite") and not output.partition_columns
+    return replaces_all or other.main_input({}) is action.main_input({})
+
+
+def comparison_problems(dag: Dag, actions: Iterable[Action]) -> Iterator[SdlError]:
+    """No state can tell an action's own rows in an object that it does not write."""
+    for action in actions:
+        mode = action.execution_mode
+        if isinstance(mode, ComparingMode) and mode.matches_loaded_rows and mode.alternative_output_id:
+            id, own = mode.alternative_output_id.id, dag.with_downstream([action.id])
+            writers = dag.writers.get(id, [])
+            if own.intersection(writers) and (others := [w for w in writers if w not in own]):
+                message = f"{others[0]} writes {id} too, so its highest value would hide rows of this input"
+                yield SdlError(message, id.span, "remove alternativeOutputId", action.label)
+
+
 def unsafe_to_reload(dag: Dag) -> frozenset[str]:
     """Actions that overwrite from an input whose files get removed, and those before a repeated append."""
-    consumed = {source.id for action in dag.actions.values() if (source := action.consumed_input)}
-    readers = (dag.actions[id] for source in consumed for id in dag.readers[source])
+    readers = (dag.actions[id] for source in consumed_inputs(dag) for id in dag.readers[source])
     return _appended_onward(dag) | {
         reader.id for reader in readers if reader.save_mode(reader.main_output).startswith("Overwrite")
     }
@@ -68,7 +102,7 @@ def recursion_problems(dag: Dag, settings: Global) -> Iterator[SdlError]:
 
 def rebuilding(context: Context, selected: Dag) -> Context:
     rebuilt = _rebuilt_actions(selected)
-    targets = {output.id for id in rebuilt for output in selected.actions[id].outputs}
+    targets = {output.id for id in rebuilt for output in selected.actions[id].all_outputs}
     return replace(
         context, rebuilt_actions=rebuilt, overwrite_all_allowed=context.overwrite_all_allowed | targets
     )
@@ -77,7 +111,7 @@ def rebuilding(context: Context, selected: Dag) -> Context:
 def _rebuilt_actions(selected: Dag) -> frozenset[str]:
     """The incremental ones, and those that would otherwise append the rebuilt rows a second time."""
     actions = selected.actions
-    incremental = {id for id, a in actions.items() if a.execution_mode and a.execution_mode.incremental}
+    incremental = {id for id, a in actions.items() if a.is_incremental}
     return frozenset(
         id for id in selected.with_downstream(incremental) if id in incremental or _appends(actions[id])
     )
@@ -112,13 +146,11 @@ def _refusal(action: Action, reason: str) -> SdlError:
 def _obstacles(dag: Dag, action: Action, partial: frozenset[str]) -> Iterator[str]:
     if reason := action.execution_mode and action.execution_mode.rebuild_problem():
         yield reason
-    if not (action.execution_mode and action.execution_mode.incremental) and not _mirrors_appends(
-        dag, action
-    ):
+    if not (action.is_incremental or _mirrors_appends(dag, action)):
         yield "it would append the rebuilt rows again, to rows that its input cannot give back"
     if action.recursive_inputs:
         yield "it builds on its recursive inputs"
-    for output in action.outputs:
+    for output in action.all_outputs:
         if others := [id for id in dag.writers[output.id] if id != action.id]:
             yield f"{others[0]} writes {output.target.label} too"
     for source in (reference.target for reference in action.inputs):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -20,6 +20,7 @@ from sdl.errors import SdlError
 from sdl.run import backfill
 from sdl.run.dag import Dag
 from sdl.run.housekeeping import Housekeeper
+from sdl.run.journal import Journal
 from sdl.run.result import ActionResult, RunResult, State
 from sdl.storage.partitions import Partitions, restrict
 
@@ -35,6 +36,13 @@ class Phases:
         self._order = dag.in_order()
         self._housekeeper = Housekeeper(dag)
         self.result = RunResult({action.id: ActionResult() for action in self._order})
+        self._done: Mapping[str, ActionResult] = {}
+
+    def resume(self, done: Mapping[str, ActionResult]) -> None:
+        """These actions have finished in an earlier attempt, and take part in no phase."""
+        self._done = done
+        self._order = [action for action in self._order if action.id not in done]
+        self.result.actions = {**self.result.actions, **done}
 
     def feeds_of(self, action: Action) -> Feeds:
         """What the action's predecessors have passed on, in the latest phase."""
@@ -127,10 +135,10 @@ class Phases:
                     for output in action.all_outputs:
                         check_housekeeping(context, output.target)
 
-    def execute(self, context: Context, workers: int) -> None:
+    def execute(self, context: Context, workers: int, journal: Journal) -> None:
         """A failure cancels only what depends on it."""
-        for result in self.result.actions.values():
-            result.feeds = {}
+        for action in self._order:
+            self.result.actions[action.id].feeds = {}
         sorter = TopologicalSorter(self._dag.predecessors)
         sorter.prepare()
         finished: SimpleQueue[tuple[str, Future[None] | None]] = SimpleQueue()
@@ -139,10 +147,10 @@ class Phases:
                 while sorter.is_active():
                     for id in sorter.get_ready():
                         action = self._dag.actions[id]
-                        if self._cancel_if_blocked(action, "Exec"):
+                        if id in self._done or self._cancel_if_blocked(action, "Exec"):
                             finished.put((id, None))
                         else:
-                            future = pool.submit(self._execute_one, context, action)
+                            future = pool.submit(self._execute_one, context, action, journal)
                             future.add_done_callback(lambda done, id=id: finished.put((id, done)))  # type: ignore[misc]
                     id, done = finished.get()
                     if done:
@@ -155,7 +163,7 @@ class Phases:
                 raise
         self._housekeeper.finish(context, self.result)
 
-    def _execute_one(self, context: Context, action: Action) -> None:
+    def _execute_one(self, context: Context, action: Action, journal: Journal) -> None:
         with self._attempt(context, action, "SUCCEEDED") as result:
             result.state, result.started, start = "STARTED", datetime.now(UTC), time.perf_counter()
             self._report("Exec")
@@ -163,6 +171,7 @@ class Phases:
                 result.feeds, result.message = action.execute(context, self.feeds_of(action))
             finally:
                 result.seconds = time.perf_counter() - start
+            journal.note_finished(context, self._dag, action, result)
             if result.message:
                 result.state = "SKIPPED"
             else:

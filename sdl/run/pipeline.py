@@ -91,6 +91,7 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
     dag = Dag(entity for entity in entities.built.values() if isinstance(entity, Action))
     problems += dag.cycle_problems()
     problems += increments.recursion_problems(dag, settings)
+    problems += increments.comparison_problems(dag, (e for e in whole if isinstance(e, Action)))
     problems += safety.name_clashes(objects)
     problems += housekeeping.problems(entity for entity in whole if isinstance(entity, Action))
     problems += checks.problems(dag, objects)

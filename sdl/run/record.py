@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
+from sdl.actions.base import RUN_ID_COLUMN
 from sdl.config import masking
-from sdl.context import RunFacts
+from sdl.context import Context, RunFacts
+from sdl.dataobjects.increments import Partitioned
 from sdl.errors import SdlError
 from sdl.run.dag import Dag
 from sdl.run.request import RunRequest
@@ -21,7 +23,7 @@ FORMAT_VERSION = 5
 _CURRENT, _SUCCEEDED = "current", "succeeded"
 
 
-def _file_stem(application: str) -> str:
+def file_stem(application: str) -> str:
     """A selector as a name may hold anything, so odd ones get a digest that keeps them apart."""
     plain = re.sub(r"[^\w -]", "_", application)[:100]
     return (
@@ -37,21 +39,36 @@ def check_writable(request: RunRequest) -> None:
 
 
 def next_run_id(request: RunRequest) -> int:
-    pattern = re.compile(rf"{re.escape(_file_stem(request.application))}\.(\d+)\.\d+\.json")
+    pattern = re.compile(rf"{re.escape(file_stem(request.application))}\.(\d+)\.\d+\.json")
     folders = [request.state_folder / name for name in (_CURRENT, _SUCCEEDED)]
     names = (name for folder in folders if folder.is_dir() for name in os.listdir(folder))
     return max((int(match[1]) for name in names if (match := pattern.fullmatch(name))), default=0) + 1
 
 
+def run_id_after_stored(context: Context, selected: Dag) -> int:
+    """Runs of another name, or with another state folder, may have used the next IDs as partition values."""
+    highest = 0
+    for output in (r.target for action in selected.actions.values() for r in action.all_outputs):
+        for column in output.partition_columns:
+            if column.lower() == RUN_ID_COLUMN and isinstance(output, Partitioned):
+                with output.blamed():
+                    values = [p[column] or "" for p in output.list_partitions(context).partitions]
+                highest = max([highest, *(int(v) for v in values if re.fullmatch(r"[0-9]{1,9}", v))])
+    return highest + 1
+
+
 class Record:
-    def __init__(self, request: RunRequest, run_id: int) -> None:
-        """Claims that run ID or, if another process was quicker, a later one."""
+    def __init__(self, request: RunRequest, run_id: int, attempt_id: int = 1) -> None:
+        """A first attempt claims that run ID or, if another process was quicker, a later one."""
         self._request = request
         folder = request.state_folder
         (folder / _CURRENT).mkdir(parents=True, exist_ok=True)
         (folder / _SUCCEEDED).mkdir(exist_ok=True)
         for self.run_id in count(run_id):
-            self._path = folder / _CURRENT / f"{_file_stem(request.application)}.{self.run_id}.1.json"
+            self._run_name = f"{file_stem(request.application)}.{self.run_id}"
+            self._path = folder / _CURRENT / f"{self._run_name}.{attempt_id}.json"
+            if attempt_id > 1:
+                return
             try:
                 self._path.touch(exist_ok=False)
             except FileExistsError:
@@ -70,7 +87,7 @@ class Record:
             },
             "runId": run.run_id,
             "attemptId": run.attempt_id,
-            "runStartTime": run.started,
+            "runStartTime": run.first_started or run.started,
             "attemptStartTime": run.started,
             "isFinal": final,
             "runStateFormatVersion": FORMAT_VERSION,
@@ -82,7 +99,8 @@ class Record:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(content, enc_hook=str)))
         draft.replace(self._path)
         if final and result.failed_phase is None:
-            self._path.replace(request.state_folder / _SUCCEEDED / self._path.name)
+            for attempt in self._path.parent.glob(f"{self._run_name}.*.json"):
+                attempt.replace(request.state_folder / _SUCCEEDED / attempt.name)
 
 
 def _action_state(run: RunFacts, dag: Dag, id: str, result: ActionResult) -> dict[str, Any]:

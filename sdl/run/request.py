@@ -29,6 +29,8 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     test: Test | None = None
     full_refresh: bool = False
     streaming: bool = False
+    resume: bool = False
+    fresh: bool = False
 
     @property
     def application(self) -> str:
@@ -49,6 +51,8 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
             yield SdlError(f'"{self.name}" is no valid name', hint="use 1 to 100 characters, without . or /")
         if self.test not in (None, "config", "dry-run"):
             yield SdlError(f'unknown test "{self.test}"', hint="the tests are config and dry-run")
+        if self.resume and self.fresh:
+            yield SdlError("--resume and --fresh rule each other out")
         if self.parallelism is not None and self.parallelism < 1:
             yield SdlError("the parallelism must be at least 1")
         if self.state_path and "://" in self.state_path:

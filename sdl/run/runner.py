@@ -1,6 +1,7 @@
 """One run, from the selector to its record."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import count
 from threading import Event
 
@@ -12,6 +13,7 @@ from sdl.errors import SdlError
 from sdl.modes.state import STATE_FOLDER
 from sdl.run import increments, record, safety, streaming
 from sdl.run.dag import Dag
+from sdl.run.journal import JOURNAL_FOLDER, Journal
 from sdl.run.phases import Phases, Progress
 from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
@@ -42,7 +44,7 @@ def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
     )
     state = {
         str(request.state_folder / name): "the state folder"
-        for name in ("current", "succeeded", STATE_FOLDER)
+        for name in ("current", "succeeded", JOURNAL_FOLDER, STATE_FOLDER)
     }
     problems = [
         *request.problems(selected),
@@ -83,18 +85,31 @@ def _passes(
     run_record = None
     for number in count():
         result = phases.result
-        with open_context(pipeline, request.feed_sel, request.application, result.run_id) as opened:
+        with ExitStack() as stack:
+            journal = None if number or request.test else Journal.to_resume(request)
+            if journal:
+                stack.callback(_close, journal, result)
+            opened = stack.enter_context(
+                open_context(pipeline, request.feed_sel, request.application, result.run_id)
+            )
             context = replace(opened, state_folder=request.state_folder)
             context = increments.rebuilding(context, selected) if request.full_refresh else context
+            if journal:
+                context = replace(context, run=journal.next_attempt(context.run))
+                phases.resume(journal.finished_actions(context, selected))
             if number == 0:
                 _look_ahead(phases, context)
             if not (result.failed_phase or request.test):
-                run_record = run_record or record.Record(request, result.run_id)
-                _execute(phases, context, selected, request, run_record)
+                run_record = run_record or _claim(context, selected, request)
+                result.run_id = run_record.run_id
+                if journal is None:
+                    journal = Journal.begin(request, result.run_id)
+                    stack.callback(_close, journal, result)
+                _execute(phases, context, selected, request, run_record, journal)
         if result.failed_phase:
             raise RunFailed(result)
         yield result
-        is_idle = all(action.state == "SKIPPED" for action in result.actions.values())
+        is_idle = context.run.attempt_id == 1 and all(a.state == "SKIPPED" for a in result.actions.values())
         phases, run_record = phases.again(), run_record if is_idle else None
         phases.result.run_id = result.run_id if is_idle else result.run_id + 1
 
@@ -106,15 +121,33 @@ def _look_ahead(phases: Phases, context: Context) -> None:
         phases.init(context.in_phase("Init"))
 
 
+def _claim(context: Context, selected: Dag, request: RunRequest) -> record.Record:
+    run = context.run
+    if run.attempt_id > 1:
+        return record.Record(request, run.run_id, run.attempt_id)
+    return record.Record(request, max(run.run_id, record.run_id_after_stored(context, selected)))
+
+
+def _close(journal: Journal, result: RunResult) -> None:
+    journal.close(
+        keep=any(action.state not in ("SUCCEEDED", "SKIPPED") for action in result.actions.values())
+    )
+
+
 def _execute(
-    phases: Phases, context: Context, selected: Dag, request: RunRequest, run_record: record.Record
+    phases: Phases,
+    context: Context,
+    selected: Dag,
+    request: RunRequest,
+    run_record: record.Record,
+    journal: Journal,
 ) -> None:
     result = phases.result
-    result.run_id = run_record.run_id
     facts = replace(context.run, run_id=result.run_id)
+    journal.note_attempt(request, facts)
     run_record.write(facts, selected, result, final=False)
     try:
-        phases.execute(replace(context, run=facts), request.workers)
+        phases.execute(replace(context, run=facts), request.workers, journal)
     except BaseException:
         run_record.write(facts, selected, result, final=False)
         raise

@@ -13,6 +13,7 @@ SCHEMA = 'schema = "id int, ts timestamp, v string"'
 KEYED = "table.primaryKey = [id]"
 RESHAPED = """transformers = [{ type = SQLDfTransformer
   code = "select id + 100 as number, ts, upper(v) as v, current_timestamp() as loaded from src" }]"""
+RENAMED = 'transformers = [{ type = SQLDfTransformer, code = "select id + 100 as number, ts from src" }]'
 
 
 def deliver(lake, name, *rows):
@@ -93,14 +94,52 @@ def test_transformers_that_change_every_row_do_not_repeat_ties(lake):
     assert b"secret" not in digests.read_bytes()
 
 
-def test_without_its_state_a_transformed_target_is_taken_over_and_doubts_are_told(lake, workspace):
-    lake.define(MODE, SCHEMA, action=RESHAPED)
+@pytest.mark.parametrize("more", ["", ", upper(v) as v"])
+def test_without_its_state_a_transformed_target_is_taken_over(lake, more):
+    lake.define(MODE, SCHEMA, action=RENAMED.replace(" from", f"{more} from"))
     deliver(lake, "a", (1, "10:00", "a"))
     lake.run()
     shutil.rmtree(".sdl")
     deliver(lake, "b", (2, "11:00", "a"))
-    assert "1 row(s) count as loaded" in workspace.run()
+    lake.run()
     assert lake.column("number") == [101, 102]
+
+
+@pytest.mark.parametrize("action", [RESHAPED, RENAMED], ids=["changed", "renamed"])
+def test_a_tie_in_doubt_fails_until_the_config_settles_it(lake, workspace, action):
+    lake.define(MODE, SCHEMA, action=action)
+    deliver(lake, "b", (1, "10:00", "a"))
+    lake.run()
+    shutil.rmtree(".sdl")
+    deliver(lake, "a", (2, "10:00", "a"), (3, "11:00", "a"))
+    assert "may or may not be loaded" in workspace.run(status=1)
+    assert lake.column("number") == [101]
+    lake.define(f"{MODE}, ifStateIsMissing = SkipExisting", SCHEMA, action=action)
+    lake.run()
+    assert lake.column("number") == [101, 103]
+    shutil.rmtree(".sdl")
+    deliver(lake, "0", (4, "11:00", "a"))
+    lake.define(f"{MODE}, ifStateIsMissing = LoadAll", SCHEMA, action=action)
+    lake.run()
+    assert lake.column("number") == [101, 103, 103, 104]
+
+
+def test_a_tie_that_took_the_place_of_the_loaded_row_is_not_taken_for_it(lake, workspace):
+    lake.define(MODE, SCHEMA, action=RENAMED)
+    deliver(lake, "a", (1, "10:00", "a"))
+    lake.run()
+    shutil.rmtree(".sdl")
+    deliver(lake, "a", (2, "10:00", "a"))
+    assert "may or may not be loaded" in workspace.run(status=1)
+
+
+def test_a_transformer_that_raises_the_cursor_hides_no_rows(lake):
+    shifted = RENAMED.replace("ts from", "from_utc_timestamp(ts, 'Asia/Tokyo') as ts from")
+    lake.define(MODE, SCHEMA, action=shifted)
+    for id, time in enumerate(["10:00", "11:00", "11:00"]):
+        deliver(lake, id, (id, time, "a"))
+        assert [lake.run(), lake.run()] == ["SUCCEEDED", "SKIPPED"]
+    assert lake.column("number") == [100, 101, 102]
 
 
 def test_a_deleted_target_is_loaded_anew(lake):
@@ -231,6 +270,19 @@ def test_a_rejected_row_is_rejected_once(lake):
     assert (lake.column(), lake.column(id="bad")) == ([1], [2, 3])
 
 
+@pytest.mark.parametrize(("kind", "more"), [("parquet", ""), ("parquet", "partitions = [v]"), ("delta", "")])
+def test_neither_an_empty_target_nor_a_full_refresh_repeats_rejects(lake, kind, more):
+    checked = f"""saveMode = Append, rejectsId = bad, maxRejectShare = 1
+        constraints = [{{ name = small, expression = "id < 2" }}]\n{more}"""
+    lake.define(MODE, SCHEMA, checked, "", kind, "dataObjects.bad { type = CsvFileDataObject, path = bad }")
+    deliver(lake, "a", (2, "10:00", "a"), (3, "11:00", "a"))
+    assert [lake.run(), lake.run()] == ["SUCCEEDED", "SKIPPED"]
+    deliver(lake, "b", (1, "09:00", "a"))
+    for full_refresh in (False, True, False):
+        lake.run(full_refresh=full_refresh)
+        assert (lake.column(), lake.column(id="bad")) == ([1], [2, 3])
+
+
 @pytest.mark.parametrize(
     "action", ["", 'transformers = [{ type = FilterTransformer, filterClause = "true" }]']
 )
@@ -257,7 +309,7 @@ def test_rows_of_any_type_are_matched(lake, workspace, action):
 
 
 def test_an_idle_run_restores_the_state(lake):
-    lake.define(MODE, SCHEMA, action=RESHAPED)
+    lake.define(MODE, SCHEMA, action=RENAMED)
     deliver(lake, "a", (1, "10:00", "a"))
     lake.run()
     shutil.rmtree(".sdl")

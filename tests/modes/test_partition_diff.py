@@ -56,8 +56,20 @@ def test_a_rewritten_partition_is_not_appended_again(lake, workspace):
     deliver(lake, "a")
     lake.run()
     lake.deliver("p=a/a.csv", "a", "more")
+    deliver(lake, "b")
+    assert "p=a has files that are not loaded" in workspace.run(status=1)
+    lake.define(f"{MODE}, ifPartitionChanged = Skip", BY_P, f"{BY_P}, saveMode = Append")
     assert "p=a changed after it was loaded" in workspace.run()
-    assert lake.column() == ["a"]
+    assert lake.column() == ["a", "b"]
+
+
+def test_a_partition_that_is_rewritten_at_the_same_size_stops_nothing(lake):
+    lake.define(MODE, BY_P, f"{BY_P}, saveMode = Append")
+    deliver(lake, "a")
+    lake.run()
+    deliver(lake, "a", "b")
+    lake.run()
+    assert lake.column() == ["a", "b"]
 
 
 def test_given_values_are_used_as_they_are(lake):
@@ -77,8 +89,8 @@ def test_only_what_was_selected_is_deleted_and_never_overwritten_by_a_latecomer(
     lake.run()
     assert workspace.data_files("src") == ["p=b/a.csv"]
     lake.deliver("p=a/late.csv", "late")
-    assert "left alone" in workspace.run()
-    assert (lake.column(), workspace.data_files("src")) == (["a", "b"], ["p=a/late.csv"])
+    assert "not loaded" in workspace.run(status=1)
+    assert (lake.column(), workspace.data_files("src")) == (["a"], ["p=a/late.csv", "p=b/a.csv"])
 
 
 @pytest.mark.parametrize("kind", ["parquet", "delta"])
@@ -208,7 +220,7 @@ def test_growth_never_makes_a_successor_append_twice(lake, mode, save_mode, load
     deliver(lake, "a")
     lake.run()
     lake.deliver("p=a/late.csv", "late")
-    lake.run()
+    lake.workspace.run(status=0 if "late" in loaded else 1)
     assert lake.column(id="last") == loaded
 
 
@@ -239,4 +251,5 @@ def test_a_latecomer_does_not_overwrite_rows_whose_source_another_action_removed
     lake.run("ids:load")
     workspace.run("ids:keep")
     lake.deliver("p=a/late.csv", "late")
-    assert (lake.run("ids:load"), lake.column()) == ("SKIPPED", ["a"])
+    assert "not loaded" in workspace.run("ids:load", status=1)
+    assert lake.column() == ["a"]

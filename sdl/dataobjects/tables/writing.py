@@ -51,7 +51,7 @@ class ParquetTableWrite:
         self._changes_rows = True
         self._batches = 0
         self._tombstones = Tombstones(self._engine, self._store.folder)
-        self._in_run = save_modes.WrittenInRun(context, self._store.folder)
+        self._in_run = save_modes.WrittenInRun(context)
         self.id = staging.id
         self.is_first = self.base is None
 

@@ -1,0 +1,267 @@
+"""What the finished actions of a run have passed on, kept until the run succeeds.
+
+A rerun that started over would append rows a second time, or find an increment gone that a failed
+successor never got. So it takes the failed run up where that ended.
+"""
+
+from __future__ import annotations
+
+import shutil
+import threading
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+import msgspec
+
+from sdl.actions.base import Action
+from sdl.actions.subfeed import SubFeed
+from sdl.config import masking
+from sdl.config.diagnostics import ConfigError
+from sdl.context import Context, RunFacts, log
+from sdl.dataobjects.base import DataObject
+from sdl.engines.base import DataFile, FileSet, Frame
+from sdl.engines.formats import ParquetFormat
+from sdl.errors import SdlError
+from sdl.run.dag import Dag
+from sdl.run.record import file_stem
+from sdl.run.request import RunRequest
+from sdl.run.result import ActionResult
+from sdl.sql.ddl import parse_schema, to_ddl
+from sdl.storage.folder import StoredFile
+from sdl.storage.location import Location
+
+FORMAT_VERSION = 1
+JOURNAL_FOLDER = "unfinished"
+_Partition = dict[str, str | None]
+
+
+class _Attempt(msgspec.Struct, tag="attempt"):
+    version: int
+    run_id: int
+    attempt_id: int
+    first_started: datetime
+    feed_sel: str
+    partitions: list[_Partition]
+    full_refresh: bool
+
+
+class _File(msgspec.Struct):
+    folder: str | None
+    """None for that of the data object, whose path may hold a secret."""
+    path: str
+    name: str
+    size: int
+    modified: float
+    partition: _Partition
+
+
+class _Feed(msgspec.Struct):
+    partitions: list[_Partition]
+    skipped: bool
+    appended: bool
+    added: list[_File] | None
+    rows: list[tuple[str, str]]
+    """Parquet files in the journal's folder, each with its DDL."""
+    metrics: dict[str, Any]
+
+
+class _Finished(msgspec.Struct, tag="finished"):
+    action: str
+    skipped_because: str | None
+    repeatable: bool
+    feeds: dict[str, _Feed]
+
+
+def _is_repeatable(action: Action) -> bool:
+    appends = any(action.write_mode(output.target) == "Append" for output in action.all_outputs)
+    return not (appends or action.is_incremental or action.consumed_input or action.recursive_inputs)
+
+
+class Journal:
+    """One folder of the state, with a line for each event. Its process holds a lock on it."""
+
+    def __init__(self, folder: Path) -> None:
+        from filelock import FileLock
+
+        self._folder = folder
+        self._file = folder / "journal"
+        self._lock = FileLock(folder / "lock", thread_local=False)
+        self._writing = threading.Lock()
+        self._attempt: _Attempt | None = None
+        self._finished: dict[str, _Finished] = {}
+
+    @classmethod
+    def begin(cls, request: RunRequest, run_id: int) -> Journal:
+        folder = request.state_folder / JOURNAL_FOLDER / f"{file_stem(request.application)}.{run_id}"
+        folder.mkdir(parents=True, exist_ok=True)
+        journal = cls(folder)
+        journal._lock.acquire()
+        return journal
+
+    @classmethod
+    def to_resume(cls, request: RunRequest) -> Journal | None:
+        """That of a run that has ended unfinished. Those that are not worth resuming are dropped."""
+        from filelock import Timeout
+
+        for file in sorted(
+            (request.state_folder / JOURNAL_FOLDER).glob(f"{file_stem(request.application)}.*/journal")
+        ):
+            journal = cls(file.parent)
+            try:
+                journal._lock.acquire(blocking=False)
+            except (Timeout, FileNotFoundError):  # Its run is still going, or has just succeeded.
+                continue
+            try:
+                if not request.fresh and journal._read() and journal._is_due(request):
+                    return journal
+            except BaseException:
+                journal.close(keep=True)
+                raise
+            journal.close(keep=False)
+        return None
+
+    def _read(self) -> _Attempt | None:
+        content = self._file.read_bytes() if self._file.exists() else b""
+        whole = content[: content.rfind(b"\n") + 1]  # A crash may have cut the last line short.
+        try:
+            for event in msgspec.json.Decoder(_Attempt | _Finished).decode_lines(whole):
+                if isinstance(event, _Finished):
+                    self._finished[event.action] = event
+                elif event.version > FORMAT_VERSION:
+                    raise SdlError(f"{self._file} was written by a newer sdl", hint="upgrade sdl")
+                else:
+                    self._attempt = event
+        except msgspec.DecodeError as error:
+            raise SdlError(f"{self._file} is damaged: {error}", hint="--fresh starts over") from error
+        if whole != content:
+            with self._file.open("r+b") as file:
+                file.truncate(len(whole))
+        return self._attempt
+
+    def _is_due(self, request: RunRequest) -> bool:
+        assert self._attempt
+        spent = [id for id, finished in self._finished.items() if not finished.repeatable]
+        before = self._attempt.feed_sel, self._attempt.partitions, self._attempt.full_refresh
+        if before == (request.feed_sel, list(request.partitions), request.full_refresh):
+            return bool(spent or request.resume or request.state_path)
+        if spent:
+            message = (
+                f"run {self._attempt.run_id} of {request.application} did not finish, and it had another "
+                f"selector, other partition values or --full-refresh; {spent[0]} has loaded rows already"
+            )
+            hint = "repeat that run's command to complete it, or abandon it with --fresh"
+            raise ConfigError([SdlError(message, hint=hint)])
+        return False
+
+    def close(self, keep: bool) -> None:
+        if not keep:
+            self._file.unlink(missing_ok=True)
+            shutil.rmtree(self._folder, ignore_errors=True)
+        self._lock.release()
+
+    def _append(self, event: _Attempt | _Finished) -> None:
+        with self._writing, self._file.open("ab") as file:
+            file.write(msgspec.json.encode(event, enc_hook=str) + b"\n")
+
+    def next_attempt(self, run: RunFacts) -> RunFacts:
+        assert self._attempt
+        last = self._attempt
+        return msgspec.structs.replace(
+            run, run_id=last.run_id, attempt_id=last.attempt_id + 1, first_started=last.first_started
+        )
+
+    def note_attempt(self, request: RunRequest, run: RunFacts) -> None:
+        started, partitions = run.first_started or run.started, [dict(p) for p in request.partitions]
+        self._append(
+            _Attempt(
+                FORMAT_VERSION,
+                run.run_id,
+                run.attempt_id,
+                started,
+                request.feed_sel,
+                partitions,
+                request.full_refresh,
+            )
+        )
+
+    def note_finished(self, context: Context, dag: Dag, action: Action, result: ActionResult) -> None:
+        feeds = {}
+        for output in (reference.target for reference in action.all_outputs):
+            feed, is_read = result.feeds[output.id], bool(dag.readers[output.id])
+            feeds[output.id] = _Feed(
+                [dict(partition) for partition in feed.partitions],
+                feed.skipped,
+                feed.appended,
+                _noted_files(output, feed.added) if is_read and feed.added is not None else None,
+                [self._keep(context, rows) for rows in feed.rows] if is_read else [],
+                feed.metrics,
+            )
+        reason = result.message and masking.mask(result.message)
+        self._append(_Finished(action.id, reason, bool(reason) or _is_repeatable(action), feeds))
+
+    def _keep(self, context: Context, rows: Frame) -> tuple[str, str]:
+        (file,) = context.engine.write(rows, ParquetFormat(), mkdtemp(dir=self._folder.absolute())).files
+        return Path(file.path).relative_to(self._folder.absolute()).as_posix(), to_ddl(rows.schema)
+
+    def finished_actions(self, context: Context, dag: Dag) -> dict[str, ActionResult]:
+        """Without those whose outputs are others by now."""
+        results = {}
+        for id, finished in self._finished.items():
+            outputs = (
+                [reference.target for reference in dag.actions[id].all_outputs] if id in dag.actions else []
+            )
+            if outputs and all(output.id in finished.feeds for output in outputs):
+                results[id] = ActionResult(
+                    "SKIPPED" if finished.skipped_because else "SUCCEEDED",
+                    message=finished.skipped_because,
+                    feeds={o.id: self._restored(context, o, finished.feeds[o.id]) for o in outputs},
+                )
+        log.info(
+            "Resuming run %d, attempt %d: %d of %d actions are done; --fresh would start over",
+            *(context.run.run_id, context.run.attempt_id, len(results), len(dag.actions)),
+        )
+        return results
+
+    def _restored(self, context: Context, output: DataObject, feed: _Feed) -> SubFeed:
+        def scanned(name: str, ddl: str) -> Frame:
+            path = (self._folder / name).absolute()
+            files = FileSet(ParquetFormat(), (DataFile(str(path), path.stat().st_size),))
+            return context.engine.scan(files, parse_schema(ddl))
+
+        return SubFeed(
+            partitions=tuple(feed.partitions),
+            skipped=feed.skipped,
+            appended=feed.appended,
+            added=None if feed.added is None else _restored_files(output, feed.added),
+            rows=[scanned(*rows) for rows in feed.rows],
+            metrics=feed.metrics,
+        )
+
+
+def _noted_files(output: DataObject, files: Sequence[StoredFile]) -> list[_File]:
+    home = str(Location.of(output.uri)) if output.uri else None
+    return [
+        _File(
+            None if str(file.location) == home else str(file.location),
+            file.path.removeprefix(f"{file.location.path}/"),
+            *(file.name, file.size, file.modified, dict(file.partition)),
+        )
+        for file in files
+    ]
+
+
+def _restored_files(output: DataObject, files: Sequence[_File]) -> list[StoredFile]:
+    locations = {
+        folder: Location.of(folder or output.uri or "") for folder in {file.folder for file in files}
+    }
+    return [
+        StoredFile(
+            locations[file.folder],
+            f"{locations[file.folder].path}/{file.path}",
+            *(file.name, file.size, file.modified, file.partition),
+        )
+        for file in files
+    ]
