@@ -106,7 +106,7 @@ def run_record(context: Context) -> dict[str, Any]:
         "runId": run.run_id,
         "attemptId": run.attempt_id,
         "referenceTimestamp": run.started,
-        "runStartTime": run.started,
+        "runStartTime": run.first_started or run.started,
         "attemptStartTime": run.started,
     }
 

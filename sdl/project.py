@@ -77,6 +77,8 @@ class Project:
         test: Test | None = None,
         full_refresh: bool = False,
         streaming: bool = False,
+        resume: bool = False,
+        fresh: bool = False,
         stop: Event | None = None,
         progress: Progress | None = None,
     ) -> RunResult:
@@ -94,6 +96,8 @@ class Project:
             test=test,
             full_refresh=full_refresh,
             streaming=streaming,
+            resume=resume,
+            fresh=fresh,
         )
         return runner.run(self.pipeline, request, progress, stop)
 

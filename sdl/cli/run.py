@@ -76,6 +76,10 @@ def run(
     full_refresh: Annotated[
         bool, typer.Option("--full-refresh", help="Rebuild the incremental targets from all their input.")
     ] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Take up a failed run, even where starting over would be safe.")
+    ] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Abandon a failed run, and start over.")] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, hidden=True)
     ] = False,
@@ -116,6 +120,8 @@ def run(
                     test=test,
                     full_refresh=full_refresh,
                     streaming=streaming,
+                    resume=resume,
+                    fresh=fresh,
                     progress=progress,
                 )
         except RunFailed as failure:
