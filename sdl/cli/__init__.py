@@ -5,7 +5,8 @@ import signal
 
 
 def main() -> None:
-    # Start-up and config loading make many objects and no garbage, so frequent collections only cost time.
+    # Start-up and config loading make many objects and no garbage. `run`, which can last, collects again.
+    gc.disable()
     gc.set_threshold(200_000)
     # A scheduler that stops the job gets the same tidy end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

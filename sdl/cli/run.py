@@ -1,5 +1,6 @@
 """`sdl run`, with SDLB's flags."""
 
+import gc
 import logging
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -109,6 +110,7 @@ def run(
             partitions = parse_multi_partition_values(multi_partition_values)
     with reporting.exit_on_error(reporting.FAILED_BEFORE_EXEC):
         project = Project(validate(config_files(config, env, overrides)), env)
+        gc.enable()
         try:
             with _progress_display() as progress:
                 result = project.run(

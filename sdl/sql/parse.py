@@ -61,10 +61,9 @@ def table_names(tree: exp.Expr) -> list[TableName]:
 
 
 def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
-    if not tree.find(exp.With):  # The usual case, in sqlglot's compiled walk.
-        yield from (
-            table for table in tree.find_all(exp.Table, bfs=False) if isinstance(table.this, exp.Identifier)
-        )
+    found: list[exp.Expr] = list(tree.find_all(exp.Table, exp.With, bfs=False))
+    if not any(isinstance(node, exp.With) for node in found):  # The usual case, in sqlglot's compiled walk.
+        yield from (n for n in found if isinstance(n, exp.Table) and isinstance(n.this, exp.Identifier))
         return
     pending: list[tuple[exp.Expr, frozenset[str]]] = [(tree, frozenset())]
     while pending:
