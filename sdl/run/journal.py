@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from tempfile import mkdtemp
@@ -21,7 +21,8 @@ from sdl.actions.subfeed import SubFeed
 from sdl.config import masking
 from sdl.config.diagnostics import ConfigError
 from sdl.context import Context, RunFacts, log
-from sdl.dataobjects.base import DataObject
+from sdl.dataobjects.base import DataObject, WriteRequest
+from sdl.dataobjects.save_modes import WrittenInRun
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats import ParquetFormat
 from sdl.errors import SdlError
@@ -76,8 +77,11 @@ class _Finished(msgspec.Struct, tag="finished"):
 
 
 def _is_repeatable(action: Action) -> bool:
-    appends = any(action.write_mode(output.target) == "Append" for output in action.all_outputs)
-    return not (appends or action.is_incremental or action.consumed_input or action.recursive_inputs)
+    modes = {action.write_mode(output.target) for output in action.all_outputs}
+    mode = action.execution_mode
+    # A custom mode may compare with the output, and would then find nothing left to pass on.
+    selects = mode and (mode.incremental or mode.chooses_partitions)
+    return not (modes & {"Append", "Error"} or selects or action.consumed_input or action.recursive_inputs)
 
 
 class Journal:
@@ -106,9 +110,8 @@ class Journal:
         """That of a run that has ended unfinished. Those that are not worth resuming are dropped."""
         from filelock import Timeout
 
-        for file in sorted(
-            (request.state_folder / JOURNAL_FOLDER).glob(f"{file_stem(request.application)}.*/journal")
-        ):
+        files = (request.state_folder / JOURNAL_FOLDER).glob(f"{file_stem(request.application)}.*/journal")
+        for file in sorted(files, key=lambda file: (len(file.parent.name), file)):  # Run 9 before run 10.
             journal = cls(file.parent)
             try:
                 journal._lock.acquire(blocking=False)
@@ -190,13 +193,15 @@ class Journal:
     def note_finished(self, context: Context, dag: Dag, action: Action, result: ActionResult) -> None:
         feeds = {}
         for output in (reference.target for reference in action.all_outputs):
-            feed, is_read = result.feeds[output.id], bool(dag.readers[output.id])
+            feed = result.feeds[output.id]
+            # Keeping rows costs a write, and without them the files of a merge would pass for its increment.
+            is_wanted = not feed.rows or dag.readers[output.id] or len(dag.writers[output.id]) > 1
             feeds[output.id] = _Feed(
                 [dict(partition) for partition in feed.partitions],
                 feed.skipped,
                 feed.appended,
-                _noted_files(output, feed.added) if is_read and feed.added is not None else None,
-                [self._keep(context, rows) for rows in feed.rows] if is_read else [],
+                _noted_files(output, feed.added) if is_wanted and feed.added is not None else None,
+                [self._keep(context, rows) for rows in feed.rows] if is_wanted else [],
                 feed.metrics,
             )
         reason = result.message and masking.mask(result.message)
@@ -217,25 +222,51 @@ class Journal:
                 results[id] = ActionResult(
                     "SKIPPED" if finished.skipped_because else "SUCCEEDED",
                     message=finished.skipped_because,
-                    feeds={o.id: self._restored(context, o, finished.feeds[o.id]) for o in outputs},
+                    feeds={o.id: self._restored(context, id, o, finished.feeds[o.id]) for o in outputs},
                 )
+        if change := next(self._harmful_changes(dag, results), None):
+            message = f"run {context.run.run_id} of {context.run.application} did not finish, and {change}"
+            hint = "complete that run before this change to the config, or abandon it with --fresh"
+            raise ConfigError([SdlError(message, hint=hint)])
         log.info(
             "Resuming run %d, attempt %d: %d of %d actions are done; --fresh would start over",
             *(context.run.run_id, context.run.attempt_id, len(results), len(dag.actions)),
         )
         return results
 
-    def _restored(self, context: Context, output: DataObject, feed: _Feed) -> SubFeed:
+    def _harmful_changes(self, dag: Dag, done: Container[str]) -> Iterator[str]:
+        """Those by which the rest of the run would repeat or lose rows."""
+        for id, finished in self._finished.items():
+            if id not in done and not finished.repeatable:
+                for output in finished.feeds:
+                    if any(user not in done for user in (*dag.writers[output], *dag.readers[output])):
+                        yield f"{id}, which has written {output}, is gone or has other outputs now"
+        for id, action in dag.actions.items():
+            if id not in done and not _is_repeatable(action):
+                for reader in (reader for reader in dag.successors[id] if reader in done):
+                    yield f"{reader}, which is done, would miss the rows of its new predecessor {id}"
+
+    def _restored(self, context: Context, action_id: str, output: DataObject, feed: _Feed) -> SubFeed:
+        """Also tells the context of the write, as publishing does."""
+        from sdl.dataobjects.tables.base import ParquetTable
+
         def scanned(name: str, ddl: str) -> Frame:
             path = (self._folder / name).absolute()
+            if not path.exists():
+                raise SdlError(f"{path} with new rows of {output.label} is gone", hint="--fresh starts over")
             files = FileSet(ParquetFormat(), (DataFile(str(path), path.stat().st_size),))
             return context.engine.scan(files, parse_schema(ddl))
 
+        added = None if feed.added is None else _restored_files(output, feed.added)
+        WrittenInRun(context).note(WriteRequest("Append", (), action_id), added or ())
+        if isinstance(output, ParquetTable):
+            unset = dict.fromkeys(output.partition_columns)
+            output.written_partitions(context).extend({**unset, **p} for p in feed.partitions)
         return SubFeed(
             partitions=tuple(feed.partitions),
             skipped=feed.skipped,
             appended=feed.appended,
-            added=None if feed.added is None else _restored_files(output, feed.added),
+            added=added,
             rows=[scanned(*rows) for rows in feed.rows],
             metrics=feed.metrics,
         )

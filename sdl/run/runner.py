@@ -96,6 +96,7 @@ def _passes(
             context = increments.rebuilding(context, selected) if request.full_refresh else context
             if journal:
                 context = replace(context, run=journal.next_attempt(context.run))
+                result.run_id = context.run.run_id
                 phases.resume(journal.finished_actions(context, selected))
             if number == 0:
                 _look_ahead(phases, context)
@@ -107,6 +108,10 @@ def _passes(
                     stack.callback(_close, journal, result)
                 _execute(phases, context, selected, request, run_record, journal)
         if result.failed_phase:
+            if context.run.attempt_id > 1:
+                log.warning(
+                    "Run %d stays unfinished, and new input waits; --fresh abandons it", result.run_id
+                )
             raise RunFailed(result)
         yield result
         is_idle = context.run.attempt_id == 1 and all(a.state == "SKIPPED" for a in result.actions.values())

@@ -1,6 +1,7 @@
 """A rerun after a failure gives the result of one clean run."""
 
 import json
+import re
 
 import pytest
 
@@ -115,3 +116,135 @@ def test_a_journal_of_format_1_opens_even_with_a_torn_last_line(workspace):
     )
     workspace.run("ids:.*", "--name", "app")
     assert (workspace.rows("last"), workspace.data_files(".sdl")) == ([(2,)], ["succeeded/app.7.2.json"])
+
+
+def edit(workspace, old, new):
+    workspace.config((workspace.root / "feeds/app.conf").read_text().replace(old, new))
+
+
+def fail_once(workspace, *arguments, **settings):
+    """Leaves the config corrected."""
+    pipeline(workspace, **settings)
+    workspace.run("ids:.*", *arguments, status=1)
+    pipeline(workspace, broken=False, **settings)
+
+
+def test_a_rerun_does_not_replace_what_a_finished_writer_has_written(workspace):
+    workspace.write("src/1.csv", "id\n1\n")
+    workspace.config("""
+        dataObjects.src { type = CsvFileDataObject, path = src }
+        dataObjects.out { type = ParquetFileDataObject, path = out, partitions = [id] }
+        actions.a { type = CopyAction, inputId = src, outputId = out
+          transformers = [{ type = SQLDfTransformer, code = "select id, 'a' as v from src" }] }
+        actions.b { type = CopyAction, inputId = src, outputId = out
+          transformers = [{ type = SQLDfTransformer, code = "select id, 'b' as v from src" }] }
+    """)
+    workspace.run("ids:.*", "--parallelism", "1", status=1)
+    written = workspace.rows("out")
+    assert "has written in this run" in workspace.run("ids:.*", "--resume", status=1)
+    assert workspace.rows("out") == written
+
+
+def test_a_partition_of_a_table_that_got_no_rows_is_not_missing_in_the_rerun(workspace):
+    workspace.write("src/p=a/1.csv", "id\n1\n")
+    workspace.write("src/p=b/1.csv", "id\n")
+    mid = f"type = IcebergTableDataObject, partitions = [p], {TABLE}"
+    fail_once(workspace, mid=mid, first="executionMode.type = PartitionDiffMode", extra="partitions = [p]")
+    workspace.run()
+    assert workspace.rows("last") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("actions.first", "actions.renamed"),
+        ("actions.first { type = CopyAction, inputId = src, outputId = mid", "unused {"),
+        (
+            "actions.first",
+            "dataObjects.raw { type = CsvFileDataObject, path = raw }\n"
+            "actions.new { type = CopyAction, inputId = raw, outputId = src, deleteDataAfterRead = true }\n"
+            "actions.first",
+        ),
+    ],
+)
+def test_a_config_change_that_would_repeat_or_lose_rows_is_refused(workspace, old, new):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    fail_once(workspace)
+    edit(workspace, old, new)
+    assert "--fresh" in workspace.run(status=2)
+    pipeline(workspace, broken=False)
+    workspace.run()
+    assert (workspace.rows("mid"), workspace.rows("last")) == ([("1", "a")], [(1,)])
+
+
+def test_the_failed_action_may_be_renamed(workspace):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    fail_once(workspace)
+    edit(workspace, "actions.second", "actions.renamed")
+    workspace.run()
+    assert (workspace.rows("mid"), workspace.rows("last")) == ([("1", "a")], [(1,)])
+
+
+def test_a_successor_whose_input_is_corrected_gets_only_the_increment(workspace):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    pipeline(workspace, broken=False)
+    workspace.run()
+    workspace.write("src/1.csv", "id,p\n2,a\n")
+    pipeline(workspace)
+    edit(workspace, "inputId = mid", "inputId = src")
+    edit(workspace, "from mid", "from src")
+    workspace.run(status=1)
+    pipeline(workspace, broken=False)
+    workspace.run()
+    assert workspace.rows("last") == [(1,), (2,)]
+
+
+def test_a_finished_action_that_must_not_find_its_target_is_not_repeated(workspace):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    fail_once(workspace, mid="type = ParquetFileDataObject, saveMode = Error")
+    workspace.run()
+    assert workspace.rows("last") == [(1,)]
+
+
+def test_partitions_that_a_custom_mode_chose_reach_the_successor(workspace):
+    workspace.write("src/p=a/1.csv", "id\n1\n")
+    workspace.write(
+        "feeds/lacking.py",
+        """
+        def choose(options, action_id, input, output, given):
+            return [p for p in input.partitions() if p not in output.partitions()]
+        """,
+    )
+    mode = "executionMode { type = CustomPartitionMode, className = lacking.choose }"
+    mid = "type = ParquetFileDataObject, partitions = [p]"
+    fail_once(workspace, mid=mid, first=mode, extra="partitions = [p]")
+    workspace.run()
+    assert workspace.rows("last") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("mid", "folder"),
+    [
+        ("type = ParquetFileDataObject, saveMode = Append", "mid"),
+        (f"type = DeltaLakeTableDataObject, saveMode = Merge, {TABLE}", ".sdl"),
+    ],
+)
+def test_an_increment_that_was_deleted_leaves_a_way_out(workspace, mid, folder):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    fail_once(workspace, "--resume", mid=mid)
+    for file in (workspace.root / folder).rglob("*.parquet"):
+        file.unlink()
+    assert re.search("--fresh (abandons|starts)", workspace.run("ids:.*", "--resume", status=3))
+    workspace.run("ids:.*", "--fresh")
+    assert workspace.rows("last") == [(1,)]
+
+
+def test_of_two_unfinished_runs_the_older_is_resumed_first(workspace):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    fail_once(workspace, "--name", "app")
+    journal = workspace.root / ".sdl/unfinished/app.1/journal"
+    for run in (9, 10):
+        text = journal.read_text().replace('"run_id":1', f'"run_id":{run}')
+        workspace.write(f".sdl/unfinished/app.{run}/journal", text)
+    journal.unlink()
+    assert "Resuming run 9," in workspace.run("ids:.*", "--name", "app")
