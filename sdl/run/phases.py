@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
@@ -142,6 +142,7 @@ class Phases:
         sorter = TopologicalSorter(self._dag.predecessors)
         sorter.prepare()
         finished: SimpleQueue[tuple[str, Future[None] | None]] = SimpleQueue()
+        futures: list[Future[None]] = []
         with ThreadPoolExecutor(workers, thread_name_prefix="sdl-action") as pool:
             try:
                 while sorter.is_active():
@@ -151,6 +152,7 @@ class Phases:
                             finished.put((id, None))
                         else:
                             future = pool.submit(self._execute_one, context, action, journal)
+                            futures.append(future)
                             future.add_done_callback(lambda done, id=id: finished.put((id, done)))  # type: ignore[misc]
                     id, done = finished.get()
                     if done:
@@ -159,7 +161,10 @@ class Phases:
             except BaseException:
                 context.cancelled.set()
                 context.engine.interrupt()
-                pool.shutdown(cancel_futures=True)
+                pool.shutdown(wait=False, cancel_futures=True)
+                running = {future for future in futures if not future.done()}
+                while running := wait(running, timeout=0.1).not_done:
+                    context.engine.interrupt()  # A query that was just about to start has missed it.
                 raise
         self._housekeeper.finish(context, self.result)
 

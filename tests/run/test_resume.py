@@ -2,8 +2,14 @@
 
 import json
 import re
+import signal
+import threading
+import time
+from contextlib import contextmanager
 
 import pytest
+
+from sdl.engines.duckdb.session import Session
 
 TABLE = "table { name = mid, primaryKey = [id] }"
 
@@ -248,3 +254,33 @@ def test_of_two_unfinished_runs_the_older_is_resumed_first(workspace):
         workspace.write(f".sdl/unfinished/app.{run}/journal", text)
     journal.unlink()
     assert "Resuming run 9," in workspace.run("ids:.*", "--name", "app")
+
+
+def test_ctrl_c_stops_a_query_that_was_just_about_to_start(workspace, monkeypatch, request):
+    # Tests that are started in the background ignore SIGINT.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    pipeline(workspace, broken=False)
+    edit(workspace, "from mid", "from mid where (select sum(sqrt(id)) from range(10000000000)) > 0")
+    cursor, started = Session.cursor, []
+
+    @contextmanager
+    def late_cursor(session, frame=None):
+        with cursor(session, frame) as connection:
+            if started and frame and any("10000000000" in (step.sql or "") for step in frame.lineage()):
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                time.sleep(0.3)
+            yield connection
+
+    def progress(phase, result):
+        if result.actions["second"].state == "STARTED":
+            started.append(time.monotonic())
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Session, "cursor", late_cursor)
+        workspace.load().run("ids:.*", progress=progress)
+    assert time.monotonic() - started[0] < 5
+    pipeline(workspace, broken=False)
+    workspace.run()
+    assert (workspace.rows("mid"), workspace.rows("last")) == ([("1", "a")], [(1,)])
