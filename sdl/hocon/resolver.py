@@ -41,8 +41,6 @@ _CYCLE = Invalid(_NOWHERE)
 class Resolved(NamedTuple):
     root: Object
     errors: list[HoconError]
-    has_syntax_errors: bool
-    """Whether `root` may lack something that was written."""
 
 
 def resolve(documents: Sequence[Document], env: Mapping[str, str]) -> Resolved:
@@ -52,9 +50,9 @@ def resolve(documents: Sequence[Document], env: Mapping[str, str]) -> Resolved:
     root = merge_objects([empty, *(document.root for document in documents)])
     resolver = _Resolver(root, env, keys_were_lost=any(document.lost_keys for document in documents))
     try:
-        return Resolved(resolver.run(), errors + resolver.errors, bool(errors))
+        return Resolved(resolver.run(), errors + resolver.errors)
     except LimitError as error:
-        return Resolved(empty, [*errors, error], True)
+        return Resolved(empty, [*errors, error])
 
 
 class _Resolver:

@@ -107,6 +107,8 @@ def test_late_and_replayed_events(table, truth, data):
         table.load(arrow(rows, gone=deletes(rows), at=[time for _, time in batch]))
         known |= {event: truth[event] for event in batch}
         assert timelines(table) == model(known)
+    # A version of a millisecond does not show when its delete came, so a replay may note that time.
+    tombstones = {"lake/t/.sdl-data/tombstones-v1": None}
     before = table.files()
     table.run()
-    assert table.files() == before
+    assert table.files() | tombstones == before | tombstones

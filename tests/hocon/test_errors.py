@@ -54,7 +54,6 @@ def test_one_mistake_gives_one_error_and_reading_goes_on(mistake, place, words):
 def test_separate_mistakes_are_all_reported():
     result = read("a = x@y\nb = http://x\nc = ${nope}\nd = 1")
     assert [str(error.span) for error in result.errors] == ["a.conf:1:6", "a.conf:2:9", "a.conf:3:5"]
-    assert result.has_syntax_errors
     assert isinstance(result.root.fields["a"], Invalid)
 
 
@@ -66,9 +65,9 @@ def test_a_broken_template_used_ten_times_is_one_error(template):
     assert len(read(template + uses).errors) == 1
 
 
-def test_an_undefined_substitution_is_no_syntax_error():
+def test_an_undefined_substitution_leaves_its_key_in_place():
     result = read("a = ${nope}")
-    assert not result.has_syntax_errors
+    assert len(result.errors) == 1
     assert isinstance(result.root.fields["a"], Invalid)
 
 
