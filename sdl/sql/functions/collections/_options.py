@@ -1,4 +1,4 @@
-"""The schemas and options that from_json, to_json and from_csv take."""
+"""The schemas and options that the functions for JSON and CSV take."""
 
 from sdl.sql import types as t
 from sdl.sql.ddl import DdlError, parse_schema, parse_type
@@ -9,6 +9,11 @@ FORMAT_OPTIONS: dict[t.DataType, str] = {
     t.DATE: "dateFormat",
     t.TIMESTAMP: "timestampFormat",
     t.TIMESTAMP_NTZ: "timestampNTZFormat",
+}
+WRITTEN_FORMATS: dict[t.DataType, str] = {
+    t.DATE: "yyyy-MM-dd",
+    t.TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
+    t.TIMESTAMP_NTZ: "yyyy-MM-dd'T'HH:mm:ss.SSS",
 }
 
 

@@ -1,15 +1,15 @@
-"""from_csv."""
+"""from_csv and to_csv."""
 
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import quote_text
-from sdl.sql.errors import Unsupported
-from sdl.sql.functions.collections._options import FORMAT_OPTIONS, options_of, schema_of
-from sdl.sql.functions.collections._parts import packed
+from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.functions.collections._options import FORMAT_OPTIONS, WRITTEN_FORMATS, options_of, schema_of
+from sdl.sql.functions.collections._parts import fields_of, packed, shared
 from sdl.sql.functions.collections._text_values import from_text, matching
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
 from sdl.sql.rules.templates import fill, let, refusal
-from sdl.sql.rules.value import Value
+from sdl.sql.rules.value import Value, constant
 
 _FLOATING = r"\s*[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]?|NaN|Infinity)\s*|-?Inf"
 
@@ -23,11 +23,9 @@ _FLOATING = r"\s*[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]?|NaN|Infinity)\s*|
 def _from_csv(call: Call) -> Value:
     kind = schema_of(call)
     options = options_of(call, 2, "sep", "delimiter", FORMAT_OPTIONS[t.DATE], FORMAT_OPTIONS[t.TIMESTAMP])
-    separator = options.get("sep", options.get("delimiter", ",")).replace("\\t", "\t")
+    separator = _separator(call, options)
     if not isinstance(kind, t.StructType) or any(field.type == t.BINARY for field in kind):
         raise Unsupported(f"from_csv into {kind}")
-    if len(separator) != 1 or separator in '"\\\r\n\0':
-        raise Unsupported(f"from_csv with the separator {separator!r}")
 
     def converted(cells: str) -> str:
         values = [
@@ -37,6 +35,13 @@ def _from_csv(call: Call) -> Value:
         return f"(CASE WHEN {cells} IS NOT NULL THEN {packed(kind.names, values)} END)"
 
     return Value(let([_cells(call.args[0], separator)], converted), kind)
+
+
+def _separator(call: Call, options: dict[str, str]) -> str:
+    separator = options.get("sep", options.get("delimiter", ",")).replace("\\t", "\t")
+    if len(separator) != 1 or separator in '"\\\r\n\0':
+        raise Unsupported(f"{call.name} with the separator {separator!r}")
+    return separator
 
 
 def _cells(line: Value, separator: str) -> str:
@@ -60,3 +65,47 @@ def _cell(call: Call, text: str, kind: t.DataType, options: dict[str, str]) -> s
     if kind in (*t.INTEGRALS, *t.FLOATS):
         return call.cast(matching(text, _FLOATING if kind in t.FLOATS else r"[+-]?\d+"), kind, "try").sql
     return from_text(call, text, kind, options)
+
+
+@rule(
+    "to_csv",
+    "any, map? -> string",
+    shown="to_csv({0})",
+    note="The options are sep and the formats of dates and timestamps. Fields cannot be nested or binary.",
+)
+def _to_csv(call: Call) -> str:
+    if not isinstance(call.args[0].type, t.StructType):
+        raise SqlError(f"to_csv takes a struct, not {call.args[0].type}")
+    options = options_of(call, 1, "sep", "delimiter", *FORMAT_OPTIONS.values())
+    separator = _separator(call, options)
+
+    def line(row: Value) -> str:
+        texts = [_text(call, field, options) for field in fields_of(row)]
+        if not texts:
+            raise Unsupported("to_csv of a struct without fields")
+        cells = [_written(text, separator, is_first=place == 0) for place, text in enumerate(texts)]
+        joined = f"concat({f', {quote_text(separator)}, '.join(cells)})"
+        return f"(CASE WHEN {row} IS NOT NULL THEN {cells[0] if len(cells) == 1 else joined} END)"
+
+    return shared(call.args[0], line)
+
+
+def _text(call: Call, field: Value, options: dict[str, str]) -> Value:
+    kind = field.type
+    if kind in WRITTEN_FORMATS:
+        pattern = options.get(FORMAT_OPTIONS[kind], WRITTEN_FORMATS[kind])
+        return call.apply("date_format", field, constant(pattern, t.STRING))
+    if t.is_nested(kind) or t.is_interval(kind) or kind == t.BINARY:
+        raise Unsupported(f"{kind} in to_csv")
+    return call.cast(field, t.STRING, "legacy")
+
+
+def _written(text: Value, separator: str, is_first: bool) -> str:
+    """Spark trims a cell, but decides on quotes before it trims the end. A leading # would be a comment."""
+    gap = f"\\x{{{ord(separator):x}}}"
+    needs_quotes = rf'^[\x00- ]*$|"|[^\x00- ].*[\r\n{gap}]'
+    needs_quotes += (f"|{gap}" if separator > " " else "") + ("|^#" if is_first else "")
+    trimmed = r"regexp_replace({0}, '^[\x00- ]+|[\x00- ]+$', '', 'g')"
+    quoted = rf"""'"' || replace(replace({trimmed}, '\', '\\'), '"', '\"') || '"'"""
+    template = f"CASE WHEN regexp_matches({{0}}, {{1}}) THEN {quoted} ELSE {trimmed} END"
+    return fill(template, text, quote_text(needs_quotes))

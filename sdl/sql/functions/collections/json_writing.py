@@ -8,19 +8,13 @@ from msgspec.structs import replace
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import column_names, quote_text
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.functions.collections._options import FORMAT_OPTIONS, options_of
+from sdl.sql.functions.collections._options import FORMAT_OPTIONS, WRITTEN_FORMATS, options_of
 from sdl.sql.functions.collections._parts import each, entries_of, fields_of, shared
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
 from sdl.sql.rules.templates import fill
 from sdl.sql.rules.value import Value, constant
 from sdl.sql.types import ArrayType, DecimalType, MapType, StructType
-
-_FORMATS: dict[t.DataType, str] = {
-    t.DATE: "yyyy-MM-dd",
-    t.TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
-    t.TIMESTAMP_NTZ: "yyyy-MM-dd'T'HH:mm:ss.SSS",
-}
 
 
 @rule(
@@ -64,7 +58,7 @@ class _Writer:
                 return fill(template, self._call.cast(value, t.STRING))
             case DecimalType():
                 return self._call.cast(value, t.STRING, "legacy").sql
-        if kind in _FORMATS:
+        if kind in WRITTEN_FORMATS:
             return f"""('"' || {shared(value, self._moment)} || '"')"""
         if kind != t.VOID:
             raise Unsupported(f"{kind} in to_json")
@@ -72,7 +66,9 @@ class _Writer:
 
     def _moment(self, value: Value) -> str:
         pattern = self._options.get(FORMAT_OPTIONS[value.type])
-        text = self._call.apply("date_format", value, constant(pattern or _FORMATS[value.type], t.STRING)).sql
+        text = self._call.apply(
+            "date_format", value, constant(pattern or WRITTEN_FORMATS[value.type], t.STRING)
+        ).sql
         if pattern or value.type != t.TIMESTAMP or self._call.settings.time_zone == "UTC":
             return text
         # Before standard time, offsets had seconds.
