@@ -242,7 +242,7 @@ def _numbering(expressions: Expressions, written: Written) -> Value:
 def _time_window(expressions: Expressions, node: exp.Expr) -> Value:
     column = expressions.scope.analysis.time_windows.get(id(node))
     if column is None:
-        raise Unsupported("this call of window", hint="write it in GROUP BY, and use its column `window`")
+        raise Unsupported("this call of window", hint="write it in the select list or in GROUP BY")
     expressions.references.append(Reference(column.sql, node))
     return column.value
 

@@ -33,7 +33,7 @@ class Column(NamedTuple):
     sql: str
     qualifier: str | None = None
     is_hidden: bool = False
-    """A key of a USING join, which only a qualified name reaches."""
+    """No `*` or bare name reaches it: a key of a USING join, or a time window without GROUP BY."""
     copy_of: str | None = None
     """Two copies of one column do not make its name ambiguous."""
 

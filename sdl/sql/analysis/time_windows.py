@@ -1,4 +1,4 @@
-"""GROUP BY window(…), which adds the column `window`, with a row for each span that holds the time."""
+"""window(…), which adds the column `window`, with a row for each span that holds the time."""
 
 from sqlglot import exp
 
@@ -12,7 +12,7 @@ from sdl.sql.errors import SqlError, Unsupported
 
 def with_time_window(select: exp.Select, source: Relation, outer: Scope) -> Relation:
     group = select.args.get("group")
-    calls = _calls_in(group) if group else []
+    calls = [call for part in (*([group] if group else ()), *select.expressions) for call in _calls_in(part)]
     if not calls:
         return source
     expressions = Expressions(outer.inner(source.columns), "window")
@@ -21,8 +21,8 @@ def with_time_window(select: exp.Select, source: Relation, outer: Scope) -> Rela
             raise Unsupported('window beside a column named "window"', hint="rename the column")
         spans = scalar_call(expressions, read_call(calls[0]))
     assert isinstance(spans.type, t.ArrayType)
-    column = outer.analysis.new_column("window", spans.type.element)
-    for call in (*calls, *(call for item in select.expressions for call in _calls_in(item))):
+    column = outer.analysis.new_column("window", spans.type.element)._replace(is_hidden=not group)
+    for call in calls:
         with located(call):
             if scalar_call(expressions, read_call(call)).sql != spans.sql:
                 raise SqlError("a SELECT can have only one time window")
