@@ -194,8 +194,14 @@ class _Preparer:
             self._type(self._end_of_type())
             self._emit(TokenType.R_BRACKET, "]", token)
             return
-        if word == "+" and self.wants_operand and self._kind() != TokenType.NUMBER:
-            raise Unsupported("a leading +", self.locate(token.start, token.end + 1), "leave it out")
+        if word == "~" or (word == "+" and self.wants_operand):
+            # sqlglot drops a leading +, so both prefixes become a pair that it keeps.
+            self._emit(TokenType.TILDE, word, token)
+            self._emit(TokenType.DASH if word == "+" else TokenType.TILDE, word, token)
+            self.wants_operand = True
+            return
+        if self.text.startswith(">>>", token.start):
+            raise Unsupported(">>>", self.locate(token.start, token.start + 3), "use shiftrightunsigned")
         if word == "," and (
             following in (",", ")", "]", "") or starts_clause(following, self.words[self.index + 1])
         ):
@@ -259,8 +265,12 @@ class _Preparer:
             self._keyword_or_name(token, word, function, wanted_operand)
 
     def _is_plain_name(self, word: str, wanted_operand: bool) -> bool:
-        if word in vocabulary.NAMES_TOO and wanted_operand and self.words[self.index - 2] != "WITH":
-            return self.words[self.index] in vocabulary.AFTER_OPERAND
+        following = self.words[self.index]
+        if wanted_operand and following == "+" and word in vocabulary.NAMES_BEFORE_PLUS:
+            return True
+        may_be_name = wanted_operand or word == "VALUES"
+        if word in vocabulary.NAMES_TOO and may_be_name and self.words[self.index - 2] != "WITH":
+            return following in vocabulary.AFTER_OPERAND
         return word in vocabulary.PLAIN_NAMES
 
     def _is_field_alias(self, token: Token) -> bool:

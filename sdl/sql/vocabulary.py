@@ -49,6 +49,8 @@ PLAIN_NAMES = {
 """They mean something to sqlglot, but in a Spark query they are names."""
 NAMES_TOO = {"ANY", "CUBE", "LIMIT", "OFFSET", "RANGE", "ROLLUP", "VALUES", "WINDOW"}
 """They are names where an operand must come and one of `AFTER_OPERAND` follows."""
+NAMES_BEFORE_PLUS = {*NAMES_TOO, "DIV", "GROUP", "MINUS", "NULLS", "OVER", "PIVOT"}
+"""Where an operand must come, a + after them is an addition and not a sign."""
 AFTER_OPERAND = {
     *",)]=<>/%[",
     "",

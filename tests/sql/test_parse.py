@@ -69,7 +69,6 @@ def test_mistakes_are_named_at_their_place(text, message, place):
         "select * from t tablesample (10 percent)",
         "select s collate utf8_lcase from t",
         "select java_method('a', 'b')",
-        "select +s from t",
         "select * from t |> where a = 1",
     ],
 )

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from sdl.sql import types as t
@@ -21,6 +22,7 @@ MAX_OPERATORS = 400
 
 _read_type = lru_cache(maxsize=512)(parse_type)
 _MAY_FAIL = re.compile(r"error\(|sdl_|CAST\([a-zA-Z]| [-+*%] ")
+_COMMUTATIVE = ("+", "*", "&", "|", "^")
 _NEGATED = {"!=": "=", "is distinct from": "<=>"}
 
 
@@ -100,8 +102,10 @@ def _negative(expressions: Expressions, node: exp.Neg) -> Value:
 
 
 @handles(exp.BitwiseNot)
-def _inverted(expressions: Expressions, node: exp.BitwiseNot) -> Value:
-    return expressions.apply("~", expressions.value(node.this))
+def _prefixed(expressions: Expressions, node: exp.BitwiseNot) -> Value:
+    """`lexing` spells `+a` as `~-a`, and `~a` as `~~a`."""
+    name = "positive" if isinstance(node.this, exp.Neg) else "~"
+    return expressions.apply(name, expressions.value(node.this.this))
 
 
 @handles(*OPERATORS)
@@ -117,7 +121,20 @@ def _operators(expressions: Expressions, node: exp.Expr) -> Value:
     for step in reversed(run):
         right = expressions.value(step.expression)
         with located(step):
-            value = expressions.grouped(expressions.apply(OPERATORS[type(step)], value, right), step, mark)
+            value = expressions.grouped(
+                _operation(expressions, OPERATORS[type(step)], value, right), step, mark
+            )
+    return value
+
+
+def _operation(expressions: Expressions, operator: str, left: Value, right: Value) -> Value:
+    """`b + a` is written as `a + b` where GROUP BY has that."""
+    value = expressions.apply(operator, left, right)
+    keys = expressions.stages.keys if expressions.stages else {}
+    if keys and value.sql not in keys and operator in _COMMUTATIVE and t.is_numeric(value.type):
+        swapped = expressions.apply(operator, right, left)
+        if swapped.sql in keys:
+            return replace(value, sql=swapped.sql)
     return value
 
 
