@@ -15,6 +15,15 @@ WRITTEN_FORMATS: dict[t.DataType, str] = {
     t.TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
     t.TIMESTAMP_NTZ: "yyyy-MM-dd'T'HH:mm:ss.SSS",
 }
+_IDLE_OPTIONS = {
+    ("mode", "permissive"),
+    ("header", "false"),
+    ("allowsinglequotes", "true"),
+    ("allowcomments", "false"),
+    ("primitivesasstring", "true"),
+    ("primitivesasstring", "false"),
+}
+"""Defaults, and options that matter only where a schema is inferred."""
 
 
 def options_of(call: Call, index: int, *known: str) -> dict[str, str]:
@@ -29,7 +38,7 @@ def options_of(call: Call, index: int, *known: str) -> dict[str, str]:
     for name, value in zip(texts[::2], texts[1::2], strict=True):
         if name.lower() in names:
             options[names[name.lower()]] = value
-        elif (name.lower(), value.lower()) != ("mode", "permissive"):
+        elif (name.lower(), value.lower()) not in _IDLE_OPTIONS:
             raise Unsupported(f"{call.name} with the option {name} = {value}")
     return options
 
