@@ -17,6 +17,8 @@ from sdl.sql.rules.call import Call, Clauses, Lambda, apply, overloads
 from sdl.sql.rules.registry import Kind, find_rules
 from sdl.sql.rules.value import Value, constant
 
+TIME_WINDOWS = ("window", "session_window")
+
 GROUPING_FUNCTIONS = ("grouping", "grouping_id")
 _WRAPPERS = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 
@@ -75,7 +77,7 @@ def _call(expressions: Expressions, node: exp.Expr) -> Value:
     written = read_call(node)
     if written.name in GROUPING_FUNCTIONS:
         return _grouping(expressions, written)
-    if written.name == "window":
+    if written.name in TIME_WINDOWS:
         return _time_window(expressions, node)
     kind = kind_of(written.node) or "scalar"
     if kind == "generator":
@@ -242,7 +244,7 @@ def _numbering(expressions: Expressions, written: Written) -> Value:
 def _time_window(expressions: Expressions, node: exp.Expr) -> Value:
     column = expressions.scope.analysis.time_windows.get(id(node))
     if column is None:
-        raise Unsupported("this call of window", hint="write it in the select list or in GROUP BY")
+        raise Unsupported(f"this call of {node.name}", hint="write it in GROUP BY")
     expressions.references.append(Reference(column.sql, node))
     return column.value
 
