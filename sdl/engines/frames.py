@@ -12,7 +12,7 @@ from sdl.sql.types import Field, Schema
 def count_rows(engine: Engine, frame: Frame) -> int:
     from sdl.sql import build
 
-    query = build.select([build.call("count", build.literal(1))], "rows")
+    query = build.select([build.count_all()], "rows")
     return int(engine.rows(engine.query(query, {"rows": frame}))[0][0])
 
 

@@ -64,7 +64,7 @@ class CursorColumn:
             highest = build.call("greatest", highest, self.literal(at_least))
         if self.type == types.TIMESTAMP:
             highest = build.call("unix_micros", highest)
-        columns = [build.cast(highest, types.STRING), build.call("count", build.literal(1))]
+        columns = [build.cast(highest, types.STRING), build.count_all()]
         return Extent(
             *self._engine.rows(self._engine.query(build.select(columns, "rows"), {"rows": frame}))[0]
         )

@@ -193,7 +193,7 @@ class UniqueKeyExpectation(ObjectExpectation, frozen=True, kw_only=True):
 
         repeated = build.select(self._columns(rows.schema, subject), "rows", exp.not_(has_null()))
         repeated.set("group", exp.Group(expressions=self._columns(rows.schema, subject)))
-        several = exp.GT(this=build.call("count", build.literal(1)), expression=build.literal(1))
+        several = exp.GT(this=build.count_all(), expression=build.literal(1))
         repeated.set("having", exp.Having(this=several))
         return [
             Sample("repeated keys", engine.query(repeated, {"rows": rows}), self.key),

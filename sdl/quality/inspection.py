@@ -72,9 +72,7 @@ class Inspection:
         for constraint in constraints:
             yield constraint.name, failure_count(self._engine, schema, constraint)
         for expectation, _ in planned:
-            value = expectation.value(
-                self._engine, schema, self._subject, build.call("count", build.literal(1))
-            )
+            value = expectation.value(self._engine, schema, self._subject, build.count_all())
             yield expectation.name, expectation.comparison.of(value) if expectation.comparison else value
 
     def _measure(
@@ -87,7 +85,7 @@ class Inspection:
     ) -> list[list[Verdict]]:
         """For each group: the expectations' verdicts, the number of rows, then the other values."""
         scans = known_count is None or others or any(expectation.scans for expectation in expectations)
-        count = build.call("count", build.literal(1)) if scans else build.literal(known_count, types.BIGINT)
+        count = build.count_all() if scans else build.literal(known_count, types.BIGINT)
         values = [e.value(self._engine, rows.schema, self._subject, count.copy()) for e in expectations]
         query = build.select([*values, count, *others], "rows" if scans else None)
         if group:

@@ -52,7 +52,7 @@ class PKViolatorsDataObject(ConfigSource, frozen=True, kw_only=True):
 
         named = [build.alias(value, f"key{at}") for at, value in enumerate(key_values())]
         repeated = build.select(named, "rows").group_by(*key_values())
-        repeated = repeated.having(build.call("count", build.literal(1)) > 1)
+        repeated = repeated.having(build.count_all() > 1)
         same = [value.eq(build.column(f"key{at}", "repeated")) for at, value in enumerate(key_values())]
         nulls = (build.call("isnull", build.column(field.name, "rows")) for field in key)
         broken = exp.or_(build.call("isnotnull", build.column("key0", "repeated")), *nulls)

@@ -17,6 +17,7 @@ from sdl.errors import SdlError
 from sdl.run.dag import Dag
 from sdl.run.request import RunRequest
 from sdl.run.result import ActionResult, RunResult
+from sdl.storage.location import Location
 
 FORMAT_VERSION = 5
 """That of SDLB's state files, whose layout this is."""
@@ -33,8 +34,7 @@ def file_stem(application: str) -> str:
 
 def check_writable(request: RunRequest) -> None:
     folder = request.state_folder.absolute()
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+    if Location.of(str(folder)).write_problem():
         raise SdlError(f"cannot write the run's record to {folder}", hint="give another --state-path")
 
 

@@ -37,6 +37,10 @@ def call(name: str, *arguments: exp.Expr) -> exp.Anonymous:
     return exp.Anonymous(this=name, expressions=list(arguments))
 
 
+def count_all() -> exp.Anonymous:
+    return call("count", literal(1))
+
+
 def cast(expression: exp.Expr, data_type: DataType, *, safe: bool = False) -> exp.Cast:
     """With `safe`, it is TRY_CAST."""
     to = exp.DataType(this=exp.DType.USERDEFINED, kind=type_ddl(data_type))

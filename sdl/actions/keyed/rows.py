@@ -58,7 +58,7 @@ class KeyedRows:
 
     def repeated(self, frame: Frame) -> Frame:
         """Each key that has several rows, once."""
-        several = exp.GT(this=build.call("count", build.literal(1)), expression=build.literal(1))
+        several = exp.GT(this=build.count_all(), expression=build.literal(1))
         columns = [build.column(name) for name in self.key_names]
         query = build.select(columns, "rows").group_by(*(column.copy() for column in columns)).having(several)
         return self.engine.query(query, {"rows": frame})

@@ -92,9 +92,7 @@ class SnapshotLoader(HistoryLoader):
         recent = stored.rows(Bound(END, now))
         starts_later = exp.GT(this=build.column(START), expression=build.literal(now))
         is_later = trees.any_of([starts_later, trees.negated(is_open())])
-        count, later = rows.totals(
-            recent, build.call("count", build.literal(1)), build.call("count_if", is_later)
-        )
+        count, later = rows.totals(recent, build.count_all(), build.call("count_if", is_later))
         if later:
             rows.refuse(
                 rows.where(recent, is_later.copy()),
@@ -157,7 +155,7 @@ def _compare(
     changed, changed_keys, inserted = rows.totals(
         changes,
         build.call("sum", size),
-        build.call("count", build.literal(1)),
+        build.count_all(),
         build.call("count_if", build.column(LIVE)),
     )
     closing, closed = engine.materialize(rows.matching(open_rows, changes)) if changed else (None, 0)
@@ -188,7 +186,7 @@ def _collapsed(rows: KeyedRows, pairs: Frame) -> Frame:
     groups = {name: trees.when(build.column(_CHANGED), build.column(name)) for name in rows.key_names}
     groups |= {name: build.column(name) for name in (_SENT, _CHANGED)}
     values = {name: build.call("first", build.column(name)) for name in without(pairs.schema, groups).names}
-    columns = {**groups, **values, _ROWS: build.call("count", build.literal(1))}
+    columns = {**groups, **values, _ROWS: build.count_all()}
     query = build.select([build.alias(value.copy(), name) for name, value in columns.items()], "rows")
     return rows.engine.query(query.group_by(*groups.values()), {"rows": pairs})
 

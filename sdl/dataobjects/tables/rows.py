@@ -50,7 +50,7 @@ def renamed(engine: Engine, frame: Frame, schema: Schema) -> Frame:
 
 
 def rows_per_file(engine: Engine, located: Frame) -> dict[int, int]:
-    columns = [build.column(FILE_NUMBER), build.call("count", build.literal(1))]
+    columns = [build.column(FILE_NUMBER), build.count_all()]
     query = build.select(columns, "rows").group_by(build.column(FILE_NUMBER))
     return dict(engine.rows(engine.query(query, {"rows": located})))
 

@@ -30,7 +30,7 @@ def _keys(columns: Sequence[str]) -> list[exp.Expr]:
 
 
 def find_pieces(context: Context, located: Frame, columns: Sequence[str]) -> list[Piece]:
-    query = build.select([*_keys(columns), build.call("count", build.literal(1))], "rows")
+    query = build.select([*_keys(columns), build.count_all()], "rows")
     found = context.engine.rows(context.engine.query(query.group_by(*_keys(columns)), {"rows": located}))
     return sorted((Piece(number, tuple(values), rows) for number, *values, rows in found), key=repr)
 
