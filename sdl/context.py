@@ -1,7 +1,6 @@
 """What a running pipeline hands to its parts: the engine, the clock and the facts of the run."""
 
 import logging
-import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,10 +8,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from sdl.cancellation import Cancellation
 from sdl.config import masking
 from sdl.engines.base import Engine
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
+from sdl.resources import Resources
 
 DEFAULT_STATE_PATH = ".sdl"
 Phase = Literal["Prepare", "Init", "Exec"]
@@ -65,7 +66,8 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     state_folder: Path = Path(DEFAULT_STATE_PATH)
     mode_options: Mapping[str, str] = {}
     """What the action's execution mode passes to its transformers."""
-    cancelled: threading.Event = msgspec.field(default_factory=threading.Event)
+    cancelled: Cancellation = msgspec.field(default_factory=Cancellation)
+    resources: Resources = msgspec.field(default_factory=Resources)
     memo: dict[Any, Any] = {}
     """What one phase has found out and a later one can use, such as a sampled download."""
 

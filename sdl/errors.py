@@ -28,6 +28,10 @@ class SdlError(Exception):
         return f"{text}; {self.hint}" if self.hint else text
 
 
+class TransientError(SdlError):
+    """The same work may succeed later: a lost connection, a timeout, throttling or a deadlock."""
+
+
 class MissingColumn(SdlError):
     """A mistake in the names of columns, which holds whatever their types turn out to be."""
 

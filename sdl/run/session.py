@@ -8,6 +8,7 @@ from sdl.config.diagnostics import Problems
 from sdl.config.model import Entity
 from sdl.context import Context, RunFacts
 from sdl.engines.scratch import Scratch
+from sdl.resources import Resources
 from sdl.run import checks, increments
 from sdl.run.pipeline import Pipeline
 
@@ -26,13 +27,14 @@ def open_context(
     from sdl.engines.duckdb.engine import DuckDbEngine
 
     run = RunFacts(feed=feed, application=application or feed, run_id=run_id, started=datetime.now(UTC))
-    scratch = Scratch()
+    scratch, resources = Scratch(), Resources()
     engine = DuckDbEngine(pipeline.settings.sql_settings(run.started), scratch)
     allowed = pipeline.settings.allow_overwrite_all_partitions_without_partition_values
     try:
         yield Context(
             engine=engine,
             scratch=scratch,
+            resources=resources,
             run=run,
             phase="Exec",
             config=pipeline,
@@ -45,5 +47,6 @@ def open_context(
             input_counts_wanted=checks.input_counts_wanted(pipeline.dag),
         )
     finally:
+        resources.close()
         engine.close()
         scratch.clear()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
+from sdl.config.extras import needing_extra
 from sdl.config.model import Count, Ref, Text
 from sdl.connections.iceberg import IcebergTableConnection
 from sdl.context import Context, log
@@ -28,7 +29,7 @@ _TABLE_PROPERTIES = ("format-version", "comment", "write.", "read.", "history.",
 
 
 class IcebergTableDataObject(VersionedTable, frozen=True, kw_only=True):
-    """An Apache Iceberg table. Needs the extra `sdl[iceberg]`."""
+    """An Apache Iceberg table. Needs the extra `iceberg`."""
 
     connection_id: Ref[IcebergTableConnection] | None = None
     """Gives the catalog, the database and the prefix of `path`."""
@@ -40,12 +41,9 @@ class IcebergTableDataObject(VersionedTable, frozen=True, kw_only=True):
 
     @cached_property
     def store(self) -> IcebergStore:
-        try:
+        with needing_extra("iceberg", self.origin.span):
             from sdl.dataobjects.tables.iceberg.catalog import CatalogEntry
             from sdl.dataobjects.tables.iceberg.store import IcebergStore
-        except ModuleNotFoundError as error:
-            message = f"Iceberg tables need the package {error.name}, which is not installed"
-            raise SdlError(message, self.origin.span, 'run pip install "sdl[iceberg]"') from error
         connection = self.connection_id.target if self.connection_id else None
         entry = CatalogEntry(
             Location.of(self.uri),
