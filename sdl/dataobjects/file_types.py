@@ -36,7 +36,7 @@ Chosen = TypeVar("Chosen", bound=Format)
 Options = Mapping[str, Text]
 
 
-def _format_of(kind: type[Chosen], options: Options) -> Chosen:
+def format_of(kind: type[Chosen], options: Options) -> Chosen:
     try:
         return kind.from_options(
             {key: value for key, value in options.items() if not secrets.is_pending(value)}
@@ -58,7 +58,7 @@ class CsvFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     @cached_property
     def file_format(self) -> Format:
-        csv = _format_of(CsvFormat, self.csv_options)
+        csv = format_of(CsvFormat, self.csv_options)
         if self.spark_repartition and self.spark_repartition.filename and csv.skip_empty_rows is None:
             # Otherwise only the name `part-*` tells a written row of nulls from a spreadsheet's padding.
             return replace(csv, skip_empty_rows=False)
@@ -77,7 +77,7 @@ class JsonFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     @cached_property
     def file_format(self) -> Format:
-        return _format_of(JsonFormat, self.json_options)
+        return format_of(JsonFormat, self.json_options)
 
     def converted(self, context: Context, frame: Frame) -> Frame:
         if not self.stringify:
@@ -98,7 +98,7 @@ class ParquetFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     @cached_property
     def file_format(self) -> Format:
-        return _format_of(ParquetFormat, self.parquet_options)
+        return format_of(ParquetFormat, self.parquet_options)
 
 
 _RAW_FORMATS: dict[str, type[Format]] = {
@@ -141,7 +141,7 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     @cached_property
     def file_format(self) -> Format:
-        return _format_of(_RAW_FORMATS[self.custom_format or "binaryFile"], self.options)
+        return format_of(_RAW_FORMATS[self.custom_format or "binaryFile"], self.options)
 
     @property
     def file_pattern(self) -> str:

@@ -4,7 +4,7 @@ import re
 from itertools import count
 from typing import NamedTuple
 
-from sdl.engines.duckdb.files.streams import shown
+from sdl.engines.streams import shown
 from sdl.sql.types import DataType
 
 _scans = count()

@@ -11,10 +11,11 @@ from urllib.parse import unquote
 
 from sdl.engines.base import EngineError, Written, WrittenFile
 from sdl.engines.duckdb.files.clock import SparkSql
-from sdl.engines.duckdb.files.streams import CHUNK, DUCKDB_COMPRESSIONS, open_file, packed, shown
+from sdl.engines.duckdb.files.streams import CHUNK, DUCKDB_COMPRESSIONS
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
+from sdl.engines.streams import open_file, packed, shown
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, quote_name, quote_text
 from sdl.sql.types import Field, Schema

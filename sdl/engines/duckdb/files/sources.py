@@ -7,9 +7,9 @@ from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
 
 from sdl.engines.base import FileSet
-from sdl.engines.duckdb.files.streams import DataError, shown
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
+from sdl.engines.streams import DataError, shown
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name, quote_text

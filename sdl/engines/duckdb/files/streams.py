@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import io
 import re
-import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from contextlib import AbstractContextManager, contextmanager
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from sdl.engines.base import EngineError, FileSet
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
 from sdl.engines.formats.file_names import compression_of
+from sdl.engines.streams import DataError, reading
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
@@ -22,65 +22,6 @@ DUCKDB_COMPRESSIONS = (None, "gzip", "zstd")
 CHUNK = 1 << 18
 _BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
-
-
-class DataError(EngineError):
-    """Something is wrong at a place in a data file."""
-
-    def __init__(self, path: str, line: int | None, problem: str, hint: str | None = None) -> None:
-        super().__init__(f"{path}, line {line}: {problem}" if line else f"{path}: {problem}", hint=hint)
-
-
-def shown(value: str, limit: int = 80) -> str:
-    """A value for a message: quoted, short and on one line."""
-    visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in value[:limit])
-    return f'"{visible}..."' if len(value) > limit else f'"{visible}"'
-
-
-def open_file(path: str, filesystem: AbstractFileSystem | None, mode: str) -> IO[bytes]:
-    stream: IO[bytes] = filesystem.open(path, mode) if filesystem else open(path, mode)  # noqa: SIM115
-    return stream
-
-
-def packed(stream: IO[bytes], compression: str | None, mode: str) -> Any:
-    """The stream seen through a compression."""
-    match compression:
-        case None:
-            return stream
-        case "gzip":
-            import gzip
-
-            return gzip.open(stream, mode)
-        case "bzip2":
-            import bz2
-
-            return bz2.open(stream, mode)
-        case "xz":
-            import lzma
-
-            return lzma.open(stream, mode)
-        case "zstd":
-            import pyarrow as pa
-
-            return (pa.CompressedInputStream if mode == "rb" else pa.CompressedOutputStream)(stream, "zstd")
-        case "zip":
-            import zipfile
-
-            archive = zipfile.ZipFile(stream)
-            members = [
-                m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX/"))
-            ]
-            if len(members) != 1:
-                raise OSError(f"the archive holds {len(members)} files, not one")
-            return archive.open(members[0])
-    raise OSError(f"{compression} compression is not supported; gzip, zstd, bzip2, xz and zip are")
-
-
-def _read_failures() -> tuple[type[Exception], ...]:
-    from lzma import LZMAError
-    from zipfile import BadZipFile
-
-    return OSError, EOFError, zlib.error, LZMAError, BadZipFile
 
 
 class TextFile(NamedTuple):
@@ -103,14 +44,8 @@ class TextFile(NamedTuple):
             and self.compression in DUCKDB_COMPRESSIONS
         )
 
-    @contextmanager
-    def binary(self) -> Iterator[IO[bytes]]:
-        try:
-            with ExitStack() as stack:
-                stream = stack.enter_context(open_file(self.path, self.filesystem, "rb"))
-                yield stack.enter_context(packed(stream, self.compression, "rb"))
-        except _read_failures() as error:
-            raise DataError(self.path, None, f"cannot be read: {error}") from error
+    def binary(self) -> AbstractContextManager[IO[bytes]]:
+        return reading(self.path, self.compression, self.filesystem)
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:

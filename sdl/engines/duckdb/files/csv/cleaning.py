@@ -5,8 +5,9 @@ from itertools import islice
 
 from sdl.engines.duckdb.files.csv.layout import QUOTE_HINT, Layout
 from sdl.engines.duckdb.files.csv.records import MAX_RECORD, Quoted, Record, records
-from sdl.engines.duckdb.files.streams import DataError, TextFile, shown
+from sdl.engines.duckdb.files.streams import TextFile
 from sdl.engines.formats import CsvFormat
+from sdl.engines.streams import DataError, shown
 
 CLEAN_DELIMITER = "\x1f"
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sdl.engines.duckdb.files.csv.records import Quoted, Record, records
-from sdl.engines.duckdb.files.streams import DataError, TextFile, shown
+from sdl.engines.duckdb.files.streams import TextFile
 from sdl.engines.formats import CsvFormat
+from sdl.engines.streams import DataError, shown
 from sdl.sql.types import Schema
 
 DELIMITERS = ",;\t|"

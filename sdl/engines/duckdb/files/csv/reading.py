@@ -9,10 +9,11 @@ from sdl.engines.duckdb.files.csv.records import MAX_RECORD
 from sdl.engines.duckdb.files.misfits import Misfit
 from sdl.engines.duckdb.files.parsing import Parser
 from sdl.engines.duckdb.files.sources import Branch, Source, aliases, by_kind, file_list, files_frame, union
-from sdl.engines.duckdb.files.streams import DataError, TextFile, scratch_copy, text_files
+from sdl.engines.duckdb.files.streams import TextFile, scratch_copy, text_files
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat
+from sdl.engines.streams import DataError
 from sdl.errors import SdlError, did_you_mean
 from sdl.sql.duckdb_names import quote_text
 from sdl.sql.types import Schema

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sdl.engines.duckdb.files.streams import DataError, TextFile, shown
+from sdl.engines.duckdb.files.streams import TextFile
+from sdl.engines.streams import DataError, shown
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from itertools import islice
 
 from sdl.engines.duckdb.files.sources import Source
-from sdl.engines.duckdb.files.streams import CHUNK, DataError, TextFile, scratch_copy
+from sdl.engines.duckdb.files.streams import CHUNK, TextFile, scratch_copy
 from sdl.engines.duckdb.session import Session
+from sdl.engines.streams import DataError
 
 _USUAL_ROW = 16 << 20
 _WHOLE_FILE = 128 << 20

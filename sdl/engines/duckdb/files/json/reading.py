@@ -9,10 +9,11 @@ from sdl.engines.duckdb.files.json.shapes import Shaper
 from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, leaves, map_leaves, with_leaves
 from sdl.engines.duckdb.files.parsing import Parser
 from sdl.engines.duckdb.files.sources import Branch, Source, aliases, files_frame, union
-from sdl.engines.duckdb.files.streams import DataError, TextFile, text_files
+from sdl.engines.duckdb.files.streams import TextFile, text_files
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import JsonFormat
+from sdl.engines.streams import DataError
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.duckdb_names import duckdb_type, quote_name, quote_text

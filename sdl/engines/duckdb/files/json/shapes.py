@@ -6,8 +6,9 @@ from typing import Any
 
 from sdl.engines.duckdb.files.json.documents import Members, Number, Row, rows, to_text
 from sdl.engines.duckdb.files.misfits import Misfit
-from sdl.engines.duckdb.files.streams import DataError, TextFile, shown
+from sdl.engines.duckdb.files.streams import TextFile
 from sdl.engines.formats import JsonFormat
+from sdl.engines.streams import DataError, shown
 from sdl.sql import types
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
 

@@ -3,7 +3,7 @@
 from sdl.engines.duckdb.files.clock import utc_instant, utc_local
 from sdl.engines.duckdb.files.nested import KEY, VALUE, Path, build_map, build_struct, check_depth, member
 from sdl.engines.duckdb.files.parquet.footers import Foreign
-from sdl.engines.duckdb.files.streams import DataError
+from sdl.engines.streams import DataError
 from sdl.sql import types
 from sdl.sql.duckdb_names import duckdb_type, quote_text
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, StructType
