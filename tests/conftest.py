@@ -14,6 +14,11 @@ from typer.testing import CliRunner
 import sdl
 from sdl.cli.app import app
 
+pytest_plugins = [
+    "tests.servers.mariadb",
+    "tests.servers.postgres",
+]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
