@@ -77,6 +77,12 @@ class BlockShape:
             for spelling in (key, kebab(key))
         }
         tuning = [key for name in lineage for key in sdlb.TUNING_ATTRIBUTES.get(name, ())]
+        self._old_twins = {
+            spelling: key
+            for name in lineage
+            for key in sdlb.SECRET_VARIABLES.get(name, ())
+            for spelling in (f"{key}Variable", f"{key}-variable")
+        }
         self.ignored_keys = {*tuning, *map(kebab, tuning)}
         self.ignored_keys |= {"id"} if self._is_entity else set()
         self.ignored_keys |= {"type"} if cls.catalog else set()
@@ -91,9 +97,11 @@ class BlockShape:
 
     @cached_property
     def _by_spelling(self) -> dict[str, Attribute]:
-        return {
-            key: attribute for attribute in self.attributes for key in (attribute.key, kebab(attribute.key))
-        }
+        return {key: attribute for attribute in self.attributes for key in self._spellings(attribute)}
+
+    def _spellings(self, attribute: Attribute) -> list[str]:
+        twins = (twin for twin, key in self._old_twins.items() if key == attribute.key)
+        return list(dict.fromkeys((attribute.key, kebab(attribute.key), *twins)))
 
     @cached_property
     def _required(self) -> list[Attribute]:
@@ -119,6 +127,7 @@ class BlockShape:
                 spans[attribute.name] = item.span
                 reader.attribute = key
                 try:
+                    item = _as_secret_reference(item, reader) if key in self._old_twins else item
                     given[attribute.name] = attribute.shape.read(item, reader)
                 except Reported:
                     reader.incomplete_values += 1
@@ -183,15 +192,13 @@ class BlockShape:
             if isinstance(attribute.default, str | int | float):
                 schema = {**schema, "default": attribute.default}
             properties[attribute.key] = {"description": docs.get(attribute.name, ""), **schema}
-            spellings = dict.fromkeys((attribute.key, kebab(attribute.key)))
-            if len(spellings) > 1:
-                properties[kebab(attribute.key)] = {
-                    "$ref": f"#/$defs/{self.label}/properties/{attribute.key}"
-                }
+            spellings = self._spellings(attribute)
+            for other in spellings[1:]:
+                properties[other] = {"$ref": f"#/$defs/{self.label}/properties/{attribute.key}"}
             if attribute.required:
                 rules.append({"oneOf": [{"required": [spelling]} for spelling in spellings]})
             elif len(spellings) > 1:
-                rules.append({"not": {"required": list(spellings)}})
+                rules.append({"not": {"required": spellings}})
         if choices := self.cls.needs_one_of:
             given = {"not": {"type": "null"}}
             rules.append({"anyOf": [{"required": [key], "properties": {key: given}} for key in choices]})
@@ -200,6 +207,12 @@ class BlockShape:
 
 
 block_shape = cache(BlockShape)
+
+
+def _as_secret_reference(value: Value, reader: Reader) -> Scalar:
+    if not (isinstance(value, Scalar) and re.fullmatch(r"[\w-]+#.+", value.text, re.DOTALL)):
+        raise reader.mismatch(value, "PROVIDER#name", 'write one such as "ENV#API_TOKEN"')
+    return Scalar(f"###{value.text}###", value.place)
 
 
 def _check(block: ConfigObject, reader: Reader) -> None:

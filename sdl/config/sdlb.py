@@ -29,6 +29,14 @@ TUNING_ATTRIBUTES = {
 }
 """They cannot change a result, so they are accepted and have no effect."""
 
+SECRET_VARIABLES = {
+    "AuthHeaderMode": ("secret",),
+    "BasicAuthMode": ("user", "password"),
+    "PublicKeyAuthMode": ("user",),
+    "TokenAuthMode": ("token",),
+}
+"""Each has an old twin, `<name>Variable = "PROVIDER#key"`, which stands for a secret reference."""
+
 _PORT_TO_PYTHON = "port the code to a Python function and name it in a PythonDfTransformer's className"
 _USE_PARQUET = "use a ParquetFileDataObject"
 _EXPORT_FIRST = "export the data to CSV, JSON or Parquet files first"
@@ -72,6 +80,7 @@ LACKING_TYPES = {
     ),
     "RelaxedCsvFileDataObject": "a CsvFileDataObject matches each file's columns by name",
     "CustomFileAction": "read the files as a RawFileDataObject and use a PythonDfTransformer",
+    **dict.fromkeys(("SASLSCRAMAuthMode", "SSLCertsAuthMode"), "it is for Kafka, which is not supported"),
     "SparkStreamingMode": "use a DataObjectStateIncrementalMode, and loop with --streaming",
     "KafkaStateIncrementalMode": "land the topic as files, and use a DataObjectStateIncrementalMode",
     "CustomScriptAction": "run the script before or after sdl",
