@@ -17,6 +17,7 @@ from sdl.cli.app import app
 pytest_plugins = [
     "tests.servers.mariadb",
     "tests.servers.postgres",
+    "tests.servers.s3",
 ]
 
 settings.register_profile(
