@@ -1,6 +1,5 @@
 """What a running pipeline hands to its parts: the engine, the clock and the facts of the run."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,23 +8,14 @@ from typing import Any, Literal
 import msgspec
 
 from sdl.cancellation import Cancellation
-from sdl.config import masking
 from sdl.engines.base import Engine
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
+from sdl.logs import log as log
 from sdl.resources import Resources
 
 DEFAULT_STATE_PATH = ".sdl"
 Phase = Literal["Prepare", "Init", "Exec"]
-
-
-def _mask_record(record: logging.LogRecord) -> bool:
-    record.msg, record.args = masking.mask(record.getMessage()), None
-    return True
-
-
-log = logging.getLogger("sdl")
-log.addFilter(_mask_record)
 
 
 class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +28,7 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     """Of this attempt."""
     first_started: datetime | None = None
     """Of the first attempt, in a later one."""
+    parameters: Mapping[str, str] = {}
 
 
 class Context(msgspec.Struct, frozen=True, kw_only=True):

@@ -9,6 +9,9 @@ from sdl.source import Span
 class SdlError(Exception):
     """What is wrong, where, and what to try."""
 
+    during: str | None = None
+    """The phase and the action that met it."""
+
     def __init__(
         self, message: str, span: Span | None = None, hint: str | None = None, owner: str | None = None
     ) -> None:

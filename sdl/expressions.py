@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 RUN_FIELDS = (
     "feed string, application string, runId int, attemptId int, "
-    "referenceTimestamp timestamp, runStartTime timestamp, attemptStartTime timestamp"
+    "referenceTimestamp timestamp, runStartTime timestamp, attemptStartTime timestamp, "
+    "parameters map<string,string>"
 )
 PARTITIONS_TYPE = "array<map<string,string>>"
 
@@ -108,6 +109,7 @@ def run_record(context: Context) -> dict[str, Any]:
         "referenceTimestamp": run.started,
         "runStartTime": run.first_started or run.started,
         "attemptStartTime": run.started,
+        "parameters": run.parameters,
     }
 
 

@@ -9,23 +9,9 @@ from typing import Any
 from urllib.parse import quote
 
 from sdl import __version__
-from sdl.config.diagnostics import render, severity
+from sdl.config.diagnostics import as_dict, render, severity
 from sdl.config.masking import mask
 from sdl.errors import SdlError
-
-
-def _finding(problem: SdlError) -> dict[str, Any]:
-    finding: dict[str, Any] = dict.fromkeys(("file", "line", "column", "endLine", "endColumn"))
-    if span := problem.span:
-        finding["file"] = span.source.name
-        finding["line"], finding["column"] = span.source.line_and_column(span.start)
-        finding["endLine"], finding["endColumn"] = span.source.line_and_column(span.end)
-    return finding | {
-        "severity": severity(problem),
-        "object": problem.owner,
-        "message": mask(problem.headline),
-        "hint": problem.hint and mask(problem.hint),
-    }
 
 
 def _in_repository(file: str) -> str:
@@ -45,7 +31,7 @@ def _text(problems: Sequence[SdlError]) -> str:
 
 
 def _json(problems: Sequence[SdlError]) -> str:
-    return json.dumps([_finding(problem) for problem in problems], indent=2) + "\n"
+    return json.dumps([as_dict(problem) for problem in problems], indent=2) + "\n"
 
 
 def _github(problems: Sequence[SdlError]) -> str:
@@ -53,7 +39,7 @@ def _github(problems: Sequence[SdlError]) -> str:
         return "".join(f"%{ord(char):02X}" if char in "%\r\n" + special else char for char in text)
 
     lines = []
-    for finding in map(_finding, problems):
+    for finding in map(as_dict, problems):
         place = ""
         if finding["file"]:
             file = escaped(_in_repository(finding["file"]), ":,")
@@ -64,7 +50,7 @@ def _github(problems: Sequence[SdlError]) -> str:
 
 def _sarif(problems: Sequence[SdlError]) -> str:
     results = []
-    for finding in map(_finding, problems):
+    for finding in map(as_dict, problems):
         result = {
             "ruleId": "config",
             "level": finding["severity"],

@@ -108,6 +108,8 @@ class BlockShape:
         return [attribute for attribute in self.attributes if attribute.required]
 
     def read(self, value: Value, reader: Reader, span: Span | None = None, **given: Any) -> Any:
+        if isinstance(value, Scalar) and (key := self.cls.shorthand):
+            value = Object({key: value}, {key: value.place}, value.place)
         if not isinstance(value, Object):
             raise reader.mismatch(value, "an object", "write it as { key = value }")
         span = span or value.span
@@ -177,7 +179,11 @@ class BlockShape:
         return None
 
     def json_schema(self, define: Define) -> JsonSchema:
-        return define(self.label, lambda: self._definition(define))
+        block = define(self.label, lambda: self._definition(define))
+        if self.cls.shorthand:
+            short = self._by_spelling[self.cls.shorthand].shape.json_schema(define)
+            return {"if": {"type": "object"}, "then": block, "else": short}
+        return block
 
     def _definition(self, define: Define) -> JsonSchema:
         from sdl.config.docstrings import attribute_docs, summary

@@ -1,6 +1,7 @@
 """Problems of a config, and how they read."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sdl.config import masking
 from sdl.errors import SdlError
@@ -39,6 +40,24 @@ def render(problem: SdlError) -> str:
         text, indent = text[skipped : skipped + _EXCERPT_WIDTH], column - 1 - skipped
         width = max(1, min(problem.span.end - problem.span.start, len(text) - indent))
         lines += [f"{line:>5} | {text}", f"      | {' ' * indent}{'^' * width}"]
+    if problem.during:
+        lines.append(f"      during: {problem.during}")
     if problem.hint:
         lines.append(f"      hint: {masking.mask(problem.hint)}")
     return "\n".join(lines)
+
+
+def as_dict(problem: SdlError) -> dict[str, Any]:
+    """For JSON, with credentials masked."""
+    finding: dict[str, Any] = dict.fromkeys(("file", "line", "column", "endLine", "endColumn"))
+    if span := problem.span:
+        finding["file"] = span.source.name
+        finding["line"], finding["column"] = span.source.line_and_column(span.start)
+        finding["endLine"], finding["endColumn"] = span.source.line_and_column(span.end)
+    return finding | {
+        "severity": severity(problem),
+        "object": problem.owner,
+        "message": masking.mask(problem.headline),
+        "hint": problem.hint and masking.mask(problem.hint),
+        **({"during": problem.during} if problem.during else {}),
+    }

@@ -78,6 +78,9 @@ class ConfigObject(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=Tru
     needs_one_of: ClassVar[tuple[str, ...]] = ()
     """One-word keys, of which at least one must be given."""
 
+    shorthand: ClassVar[str | None] = None
+    """The key whose value may be written in place of the whole block."""
+
     origin: Origin = Origin()
 
     def problems(self) -> Iterable[SdlError]:

@@ -13,6 +13,7 @@ from sdl.config.model import Entity, Metadata, Ref, Text
 from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
+from sdl.logs import working_on
 from sdl.quality.rules import Constraint, Metric, ObjectExpectation
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
@@ -97,7 +98,8 @@ class DataObject(Entity, frozen=True, kw_only=True):
     def blamed(self) -> Iterator[None]:
         """Errors inside are reported as this object's."""
         try:
-            yield
+            with working_on(data_object=self.id):
+                yield
         except SdlError as error:
             error.owner = error.owner or self.label
             raise

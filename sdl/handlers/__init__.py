@@ -1,0 +1,1 @@
+"""What happens when an action or a run has failed or succeeded."""
