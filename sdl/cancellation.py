@@ -1,8 +1,18 @@
 """Stops work from another thread."""
 
+import contextvars
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from sdl.errors import SdlError
+
+Result = TypeVar("Result")
+
+
+class Abandoned(SdlError):
+    """A call was cancelled, and may still be running."""
 
 
 class Cancellation(threading.Event):
@@ -28,3 +38,42 @@ class Cancellation(threading.Event):
             yield
         finally:
             del self._breakers[key]
+
+    def call(self, function: Callable[..., Result], *arguments: object, grace: float = 0) -> Result:
+        """For code that may hang and cannot be broken off, such as a user's. It gets a thread of its own.
+
+        Once cancelled, it has `grace` seconds to end, before `Abandoned` is raised.
+        """
+        results: list[Result] = []
+        errors: list[BaseException] = []
+        ended, woken = threading.Event(), threading.Event()
+
+        def run() -> None:
+            try:
+                results.append(function(*arguments))
+            except BaseException as error:
+                errors.append(error)
+            ended.set()
+            woken.set()
+
+        thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
+        with self.breaking(woken.set):
+            if self.is_set():
+                raise SdlError("interrupted")
+            thread.start()
+            woken.wait()
+        if not ended.wait(grace):
+            _end_at_next_statement(thread)
+            raise Abandoned("interrupted")
+        if errors:
+            raise errors[0]
+        return results[0]
+
+
+def _end_at_next_statement(thread: threading.Thread) -> None:
+    """So that an endless loop does not go on using a core."""
+    import ctypes
+
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+        ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
+    )

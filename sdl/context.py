@@ -1,6 +1,7 @@
 """What a running pipeline hands to its parts: the engine, the clock and the facts of the run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
 from sdl.logs import log as log
 from sdl.resources import Resources
+from sdl.transaction import Transaction
 
 DEFAULT_STATE_PATH = ".sdl"
 Phase = Literal["Prepare", "Init", "Exec"]
@@ -59,11 +61,18 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     """What the action's execution mode passes to its transformers."""
     cancelled: Cancellation = msgspec.field(default_factory=Cancellation)
     resources: Resources = msgspec.field(default_factory=Resources)
+    transaction: Transaction = msgspec.field(default_factory=Transaction)
     memo: dict[Any, Any] = {}
     """What one phase has found out and a later one can use, such as a sampled download."""
 
     def in_phase(self, phase: Phase) -> "Context":
         return msgspec.structs.replace(self, phase=phase)
+
+    @contextmanager
+    def apart(self) -> Iterator["Context"]:
+        """For a write that commits by itself, whatever transaction is under way."""
+        with closing(Transaction()) as transaction:
+            yield msgspec.structs.replace(self, transaction=transaction)
 
     def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():

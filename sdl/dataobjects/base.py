@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from typing import BinaryIO, ClassVar, Literal, NamedTuple, Protocol
@@ -17,6 +17,7 @@ from sdl.logs import working_on
 from sdl.quality.rules import Constraint, Metric, ObjectExpectation
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
+from sdl.storage.location import Location
 from sdl.storage.partitions import Partition, Partitions
 
 SaveMode = Literal[
@@ -150,6 +151,19 @@ class Writable(DataObject, frozen=True, kw_only=True):
     def default_save_mode(self) -> SaveMode:
         raise NotImplementedError
 
+    @property
+    def commit_domain(self) -> Hashable | None:
+        """Writes of one domain commit as one, and are `AtomicWrite`s. Without one, a write may repeat."""
+        return None
+
+    @property
+    def bookkeeping_folder(self) -> Location | None:
+        """A folder beside its data that only its writer changes."""
+        return None
+
+    def note_written(self, context: Context, partitions: Partitions) -> None:
+        """An earlier attempt of this run has written these."""
+
 
 class Write(Protocol):
     """An open write, which no reader sees and no other writer disturbs until it is published."""
@@ -174,8 +188,22 @@ class Write(Protocol):
     def follows(self, write_id: str) -> bool:
         """Whether that write was published. In doubt it was not, which may repeat rows but loses none."""
 
-    def publish(self) -> Sequence[StoredFile]:
-        """Gives the files that the write has added."""
+    @property
+    def added(self) -> Sequence[StoredFile] | None:
+        """The files with the write's new rows, under their final names. None if the target has no files."""
+
+    def publish(self) -> None:
+        """A write that is closed without this leaves nothing."""
+
+
+class AtomicWrite(Write, Protocol):
+    """Its `follows` is exact, and `added` is known once it is staged."""
+
+    def prepare(self, decision: str) -> None:
+        """Makes what is staged outlive the process, still unseen; raises whatever could refuse the commit.
+
+        From then on, `sdl.storage.decisions` tells whoever meets it whether to complete it or to drop it.
+        """
 
 
 class FrameWrite(Write, Protocol):

@@ -144,7 +144,10 @@ class Engine(Protocol):
         even for no rows, unless the format limits their size.
         """
 
+    def fork(self) -> Engine:
+        """The same engine, for the same frames, whose queries can be interrupted apart from all others."""
+
     def interrupt(self) -> None:
-        """Ends the running queries, from another thread."""
+        """Ends the running queries, from another thread, and refuses later ones."""
 
     def close(self) -> None: ...

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
@@ -122,6 +123,11 @@ class DuckDbEngine:
         filesystem: AbstractFileSystem | None = None,
     ) -> Written:
         return files.write(self._session, _own(frame), file_format, folder, partition_by, filesystem)
+
+    def fork(self) -> DuckDbEngine:
+        fork = copy(self)
+        fork._session = self._session.fork()
+        return fork
 
     def interrupt(self) -> None:
         self._session.interrupt()

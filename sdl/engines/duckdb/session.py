@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import TYPE_CHECKING
 
 from sdl.engines.base import EngineError
@@ -35,8 +36,16 @@ class Session:
         self._filesystems: set[AbstractFileSystem] = set()
         self._busy: set[DuckDBPyConnection] = set()
         self._interrupted = False
+        self._origin: Session | None = None
+
+    def fork(self) -> Session:
+        fork = copy(self)
+        fork._origin, fork._busy = self._origin or self, set()
+        return fork
 
     def _open(self) -> DuckDBPyConnection:
+        if self._origin:
+            return self._origin._open()
         if self._database is None:
             import duckdb
 

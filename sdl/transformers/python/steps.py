@@ -52,7 +52,7 @@ class PythonDfTransformer(Transformer, frozen=True, kw_only=True):
         from sdl.transformers.python.calls import Call
 
         call = Call(self._function, step, options_for(step, self.options, self.runtime_options))
-        return call.one_to_one(frame, self.output_schema, self.batch_size)
+        return step.context.cancelled.call(call.one_to_one, frame, self.output_schema, self.batch_size)
 
 
 class PythonDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
@@ -98,4 +98,4 @@ class PythonDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
         from sdl.transformers.python.calls import Call
 
         call = Call(self._function, step, options_for(step, self.options, self.runtime_options))
-        return call.many_to_many(frames, self.output_schema)
+        return step.context.cancelled.call(call.many_to_many, frames, self.output_schema)
