@@ -11,6 +11,8 @@ class SdlError(Exception):
 
     during: str | None = None
     """The phase and the action that met it."""
+    log_file: str | None = None
+    """That of the run which it has ended."""
 
     def __init__(
         self, message: str, span: Span | None = None, hint: str | None = None, owner: str | None = None
@@ -37,6 +39,21 @@ class TransientError(SdlError):
 
 class MissingColumn(SdlError):
     """A mistake in the names of columns, which holds whatever their types turn out to be."""
+
+
+def as_sdl_error(error: Exception, owner: str | None = None) -> SdlError:
+    """An error that nobody has foreseen is told by its root cause."""
+    if isinstance(error, SdlError):
+        failure = error
+    else:
+        causes: list[BaseException] = [error]
+        while (cause := causes[-1].__cause__) and cause not in causes:
+            causes.append(cause)
+        told = dict.fromkeys(f"{type(cause).__name__}: {cause}" for cause in (causes[-1], error))
+        failure = SdlError(", which led to ".join(told), hint="the run's log has the traceback")
+        failure.__cause__ = error
+    failure.owner = failure.owner or owner
+    return failure
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:

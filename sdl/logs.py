@@ -97,6 +97,12 @@ def collecting(sink: Sink) -> Iterator[None]:
         _sink.reset(token)
 
 
+def keep(text: str) -> None:
+    """Details for the run's file alone, such as the output of a cluster."""
+    if sink := current_sink():
+        sink.write(logging.LogRecord("sdl", logging.DEBUG, "", 0, masking.mask(text), None, None))
+
+
 def error_record(error: SdlError, with_traceback: bool = False) -> logging.LogRecord:
     record = logging.LogRecord("sdl", logging.ERROR, "", 0, masking.mask(error.headline), None, None)
     record.error = error
@@ -111,8 +117,10 @@ def format_record(record: logging.LogRecord, log_format: LogFormat, time_format:
     """JSON is one line, with the time in ISO 8601."""
     time = datetime.fromtimestamp(record.created, UTC)
     error: SdlError | None = getattr(record, "error", None)
+    log_file: str | None = getattr(record, "log_file", None)
     if log_format == "text":
         text = "\n".join(filter(None, [render(error) if error else record.getMessage(), record.exc_text]))
+        text += f"\n      log: {log_file}" if log_file else ""
         return f"{time.astimezone():{time_format}} {record.levelname:<5} {text}"
     work: Work = getattr(record, "work", Work())
     fields = {
@@ -124,5 +132,6 @@ def format_record(record: logging.LogRecord, log_format: LogFormat, time_format:
         "message": record.getMessage(),
         "error": error and as_dict(error),
         "traceback": record.exc_text,
+        "logFile": log_file,
     }
     return msgspec.json.encode({key: value for key, value in fields.items() if value}, enc_hook=str).decode()

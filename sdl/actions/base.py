@@ -17,6 +17,7 @@ from sdl.dataobjects.base import DataObject, FrameSource, Metrics, SaveMode, Wri
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
+from sdl.handlers.base import HandlerCall
 from sdl.modes.base import ExecutionMode, NoData
 from sdl.storage.partitions import Partitions, restrict
 
@@ -79,6 +80,10 @@ class Action(Entity, frozen=True, kw_only=True):
     metrics_fail_condition: MetricsCondition | None = None
     """Over `dataObjectId`, `key` and `value` of each metric. If it is true for one, the action fails
     and publishes nothing."""
+    on_failure: tuple[HandlerCall, ...] = ()
+    """Called when it fails for good, in whichever phase."""
+    on_success: tuple[HandlerCall, ...] = ()
+    """Called when it has published."""
 
     @property
     def inputs(self) -> Sequence[Ref[DataObject]]:

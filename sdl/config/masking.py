@@ -4,12 +4,13 @@ Masked are: providers' values, credential attributes, header values, and the cre
 values of a URL.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 from weakref import WeakKeyDictionary
 
 from sdl.errors import SdlError
@@ -46,7 +47,7 @@ _ASSIGNMENT = (
 )
 _REFERENCE = r"###(?!CLEAR#)[\w-]+#.+###"
 
-_SECTIONS = ("connections", "dataObjects", "actions")
+_SECTIONS = ("connections", "dataObjects", "actions", "handlers")
 _MISSPELLABLE = ("password", "secret", "token", "apikey", "clientsecret", "additionalheaders", "headers")
 
 _pattern = cache(re.compile)
@@ -57,8 +58,14 @@ _secret_flags: WeakKeyDictionary[Source, bytearray] = WeakKeyDictionary()
 
 def remember(value: str) -> None:
     """From now on, this value is masked wherever it turns up."""
-    if len(value) >= _SHORTEST_REMEMBERED:
-        _remembered.update((value, quote(value)))
+    if len(value.strip()) < _SHORTEST_REMEMBERED:
+        return
+    # Messages hold it as a URL, as Python's repr, as JSON or as SQL; logs hold a long one line by line.
+    encoded = value.encode(errors="surrogateescape")
+    escaped = (repr(value)[1:-1], repr(encoded)[2:-1], json.dumps(value)[1:-1], value.replace("'", "''"))
+    lines = (line for line in map(str.strip, value.splitlines()) if len(line) >= _SHORTEST_WITHIN_WORDS)
+    in_urls = (quote(encoded), quote(encoded, safe=""), quote_plus(encoded))
+    _remembered.update((value, value.strip(), *in_urls, *escaped, *lines))
 
 
 def _secrets_in_urls(text: str) -> Iterator[tuple[int, int]]:
@@ -133,6 +140,8 @@ def _credentials(value: Value, kind: str | None = None, parent: str = "") -> Ite
             own = None if parent in _SECTIONS else _key_kind(key)
             if key in ("key", "keyVariable", "key-variable") and _is_about_encryption(value):
                 own = "secret"
+            if key == "url" and _type_of(value).endswith("Alert"):  # Its path is the credential.
+                own = "secret"
             if key == "header" and isinstance(item, Object):  # Otherwise it is CSV's option.
                 own = "headers"
             yield from _credentials(item, inherited or own, key)
@@ -148,10 +157,14 @@ def _credentials(value: Value, kind: str | None = None, parent: str = "") -> Ite
         yield value, "url"
 
 
+def _type_of(block: Object) -> str:
+    kind = block.fields.get("type")
+    return kind.text if isinstance(kind, Scalar) else ""
+
+
 def _is_about_encryption(block: Object) -> bool:
     """Elsewhere, `key` names a column."""
-    kind = block.fields.get("type")
-    return any("crypt" in word for word in (*block.fields, kind.text if isinstance(kind, Scalar) else ""))
+    return any("crypt" in word for word in (*block.fields, _type_of(block)))
 
 
 def _secret_parts(scalar: Scalar, kind: str) -> list[tuple[int, int]]:

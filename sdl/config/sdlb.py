@@ -30,6 +30,7 @@ TUNING_ATTRIBUTES = {
 """They cannot change a result, so they are accepted and have no effect."""
 
 SECRET_VARIABLES = {
+    "_Crypt": ("key",),
     "AuthHeaderMode": ("secret",),
     "BasicAuthMode": ("user", "password"),
     "PublicKeyAuthMode": ("user",),
@@ -40,6 +41,7 @@ SECRET_VARIABLES = {
 _PORT_TO_PYTHON = "port the code to a Python function and name it in a PythonDfTransformer's className"
 _USE_PARQUET = "use a ParquetFileDataObject"
 _EXPORT_FIRST = "export the data to CSV, JSON or Parquet files first"
+_OWN_TYPE = "or write a type of your own in Python (docs/extending.md)"
 _SET_RIGHTS = "set the rights on the parent folder"
 
 LACKING_TYPES = {
@@ -57,42 +59,44 @@ LACKING_TYPES = {
     "AvroFileDataObject": _USE_PARQUET,
     **dict.fromkeys(
         (
-            "AccessTableDataObject",
-            "AirbyteDataObject",
-            "CustomDfDataObject",
-            "CustomFileDataObject",
             "ExcelFileDataObject",
             "JdbcTableConnection",
             "JdbcTableDataObject",
-            "JmsDataObject",
-            "KafkaConnection",
-            "KafkaTopicDataObject",
-            "ODataDataObject",
-            "SFtpFileRefConnection",
-            "SFtpFileRefDataObject",
-            "SnowflakeConnection",
-            "SnowflakeTableDataObject",
-            "SplunkConnection",
-            "SplunkDataObject",
             "XmlFileDataObject",
         ),
         _EXPORT_FIRST,
     ),
-    "RelaxedCsvFileDataObject": "a CsvFileDataObject matches each file's columns by name",
-    "CustomFileAction": "read the files as a RawFileDataObject and use a PythonDfTransformer",
     **dict.fromkeys(("SASLSCRAMAuthMode", "SSLCertsAuthMode"), "it is for Kafka, which is not supported"),
     "SparkStreamingMode": "use a DataObjectStateIncrementalMode, and loop with --streaming",
     "KafkaStateIncrementalMode": "land the topic as files, and use a DataObjectStateIncrementalMode",
-    "CustomScriptAction": "run the script before or after sdl",
+    "DockerRunScript": 'use a CmdScript with linuxCmd = "docker run --rm <image>"',
+    **dict.fromkeys(
+        ("KafkaConnection", "KafkaTopicDataObject"), f"land the topic as files with Kafka Connect, {_OWN_TYPE}"
+    ),
+    **dict.fromkeys(
+        ("SnowflakeConnection", "SnowflakeTableDataObject"),
+        f"unload the table to Parquet files with COPY INTO, {_OWN_TYPE}",
+    ),
+    **dict.fromkeys(("SplunkConnection", "SplunkDataObject"), f"export the search as CSV, {_OWN_TYPE}"),
+    "AccessTableDataObject": f"export the table as CSV, {_OWN_TYPE}",
+    "AirbyteDataObject": f"let Airbyte write files or a database table, {_OWN_TYPE}",
+    "JmsDataObject": f"land the messages as files, {_OWN_TYPE}",
+    "ODataDataObject": f"read its JSON with a WebserviceFileDataObject, {_OWN_TYPE}",
 }
 
+LACKING_SECRET_PROVIDERS = ("AzureKeyVaultSecretProvider", "DatabricksSecretProvider")
+
+INLINE_SCALA = ("scalaCode", "scalaFile")
+"""They stand in place of `className`."""
+
 LACKING_ATTRIBUTES = {
+    "CustomCode": dict.fromkeys(
+        INLINE_SCALA, "there is no JVM to run Scala; port the code to Python and name it in className"
+    ),
     "Global": {
         "pluginOptions": "plugins take their settings as attributes of their types",
         "pythonUDFs": "use a PythonDfTransformer",
-        "secretProviders": "use the providers ENV, FILE or CLEAR",
         "sparkUDFs": "use a PythonDfTransformer",
-        "stateListeners": "read the run's record in the state folder",
         "statusInfo": "read the run's record in the state folder",
         "uiBackend": "read the run's record in the state folder",
     },

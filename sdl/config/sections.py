@@ -45,9 +45,17 @@ class Entities:
             if not is_null(block):
                 self._read(f"{base.kind}~{id}", id, section, family)
 
+    def ids(self, kind: str) -> list[str]:
+        """Those of broken entities too."""
+        return [label.removeprefix(f"{kind}~") for label in self._classes if label.startswith(f"{kind}~")]
+
     def give_up_on(self, kind: str) -> None:
         """The section is missing, which is reported once rather than at each reference."""
         self._unreadable_kinds.add(kind)
+
+    def give_up_on_one(self, label: str) -> None:
+        """It is defined in a block that was refused, so references to it are no further mistakes."""
+        self._classes[label] = None
 
     def _read(self, label: str, id: str, section: Object, family: FamilyShape) -> None:
         reader, block, span = self._reader, section.fields[id], section.key_span(id)
@@ -98,9 +106,8 @@ class Entities:
                 yield from _linked_problems(entity)
 
     def _dangling(self, label: str, links: list[Link], suggest: bool) -> SdlError:
-        first, prefix = links[0], f"{links[0].needs.kind}~"
-        known = [name.removeprefix(prefix) for name in self._classes if name.startswith(prefix)]
-        hint = did_you_mean(first.reference.id, known) if suggest else None
+        first = links[0]
+        hint = did_you_mean(first.reference.id, self.ids(first.needs.kind)) if suggest else None
         hint = hint or f"no {first.needs.kind} has this ID"
         if others := [f"{link.owner} at {link.reference.id.span}" for link in links[1:]]:
             more = f" and {len(others) - 5} more" if len(others) > 5 else ""

@@ -70,10 +70,8 @@ class HandlerCall(ConfigObject, frozen=True, kw_only=True):
     parameters: Mapping[str, Text] = {}
     """Values for the parameters that the handler declares."""
 
-    @property
-    def values(self) -> dict[str, str]:
-        merged = {**self.id.target.parameters, **self.parameters}
-        return {str(name): str(value) for name, value in merged.items()}
+    def values_for(self, handler: Handler) -> dict[str, str]:
+        return {str(name): str(value) for name, value in {**handler.parameters, **self.parameters}.items()}
 
     def parameter_problems(self) -> Iterator[SdlError]:
         declared = self.id.target.parameters

@@ -49,7 +49,9 @@ class EmailAlert(Alert, frozen=True, kw_only=True):
         if (self.port or 0) > 65535:
             yield SdlError("a port is at most 65535", self.span_of("port"))
         if "/" in self.host or self.host.count(":") == 1:
-            yield SdlError("the host must be a name alone", self.host.span, "give the port as port = <number>")
+            yield SdlError(
+                "the host must be a name alone", self.host.span, "give the port as port = <number>"
+            )
         for address in (self.sender, *self.to):
             if "%{" not in address and not secrets.is_pending(address):
                 _checked(address, address)

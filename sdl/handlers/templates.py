@@ -50,7 +50,8 @@ def _summary(occasion: Occasion) -> str:
     """A line for each action, the failed ones first."""
     actions = sorted(occasion.actions.values(), key=lambda facts: facts.status != "FAILED")
     lines = [
-        f"{facts.status} {facts.component}" + ("" if facts.row_count is None else f", {facts.row_count:,} rows")
+        f"{facts.status} {facts.component}"
+        + ("" if facts.row_count is None else f", {facts.row_count:,} rows")
         for facts in actions[:_MOST_SUMMARY_LINES]
     ]
     more = len(actions) - len(lines)

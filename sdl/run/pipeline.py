@@ -13,18 +13,26 @@ from sdl.config.diagnostics import ConfigError, ConfigWarning
 from sdl.config.files import ConfigFiles, duplicate_ids
 from sdl.config.model import Entity
 from sdl.config.reader import LayoutError, Reader, Reported, ShapeError, kebab
+from sdl.config.secret_providers import read_providers
 from sdl.config.sections import Entities
 from sdl.config.shapes import is_null
 from sdl.connections import Connection
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError, did_you_mean
+from sdl.handlers.base import Handler
 from sdl.hocon import Object
 from sdl.run import checks, housekeeping, increments, safety
 from sdl.run.dag import Dag
 from sdl.run.settings import Global
+from sdl.run.watch import wiring
 
 GLOBAL = "global"
-SECTIONS: dict[str, type[Entity]] = {"connections": Connection, "dataObjects": DataObject, "actions": Action}
+SECTIONS: dict[str, type[Entity]] = {
+    "connections": Connection,
+    "dataObjects": DataObject,
+    "actions": Action,
+    "handlers": Handler,
+}
 REQUIRED_SECTIONS = ("dataObjects", "actions")
 
 
@@ -38,6 +46,7 @@ class Pipeline(NamedTuple):
     problems: Sequence[SdlError]
     """In file order. Unless all are warnings, the other fields hold only the parts that are whole."""
     owners_with_secrets: Collection[str]
+    handlers: Mapping[str, Handler]
 
     @property
     def has_errors(self) -> bool:
@@ -72,6 +81,7 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
     broken = {error.span.source for document in files.documents for error in document.errors if error.span}
     settings = _read_global(root, reader)
     entities = Entities(reader)
+    problems += _agent_problems(root, entities)
     misspelt = dict(_misspelt_sections(root))
     problems += misspelt.values()
     for name, base in SECTIONS.items():
@@ -92,6 +102,10 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
     problems += dag.cycle_problems()
     problems += increments.recursion_problems(dag, settings)
     problems += increments.comparison_problems(dag, (e for e in whole if isinstance(e, Action)))
+    by_id = {obj.id: obj for obj in objects}
+    handlers = {entity.id: entity for entity in whole if isinstance(entity, Handler)}
+    problems += wiring.handler_problems(settings, dag, handlers.values(), entities.ids(Action.kind))
+    problems += wiring.log_problems(settings, by_id, entities.ids(DataObject.kind))
     problems += safety.name_clashes(objects)
     problems += housekeeping.problems(entity for entity in whole if isinstance(entity, Action))
     problems += checks.problems(dag, objects)
@@ -101,8 +115,9 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
     problems = [
         p for p in problems if not (isinstance(p, LayoutError) and p.span and p.span.source in broken)
     ]
-    by_id = {obj.id: obj for obj in objects}
-    return Pipeline(files, settings, by_id, dag, _in_file_order(problems, files), reader.owners_with_secrets)
+    return Pipeline(
+        files, settings, by_id, dag, _in_file_order(problems, files), reader.owners_with_secrets, handlers
+    )
 
 
 def lint(files: ConfigFiles, rule_files: Sequence[Path] = ()) -> Sequence[SdlError]:
@@ -136,12 +151,28 @@ def _read_global(root: Object, reader: Reader) -> Global:
     block = root.fields.get(GLOBAL)
     if block is None or is_null(block):
         return Global()
+    providers = read_providers(block, reader)
     reader.enter(GLOBAL, GLOBAL, block)
     try:
-        settings: Global = block_shape(Global).read(block, reader, root.key_span(GLOBAL))
+        settings: Global = block_shape(Global).read(
+            block, reader, root.key_span(GLOBAL), secret_providers=providers
+        )
     except Reported:
         return Global()
     return settings
+
+
+def _agent_problems(root: Object, entities: Entities) -> Iterator[SdlError]:
+    agents = root.fields.get("agents")
+    if not isinstance(agents, Object):
+        return
+    for id, agent in agents.fields.items():
+        if isinstance(agent, Object):
+            message = "sdl does not support SDLB's agents"
+            yield SdlError(message, agents.key_span(id), "run sdl on that machine", f"Agent~{id}")
+            connections = agent.fields.get("connections")
+            for name in connections.fields if isinstance(connections, Object) else ():
+                entities.give_up_on_one(f"{Connection.kind}~{name}")
 
 
 def _misspelt_sections(root: Object) -> Iterator[tuple[str, SdlError]]:
@@ -151,11 +182,6 @@ def _misspelt_sections(root: Object) -> Iterator[tuple[str, SdlError]]:
     for key, block in root.fields.items():
         if key in names.values() or not isinstance(block, Object):
             continue
-        if key == "agents" and block.fields:
-            yield (
-                key,
-                SdlError("sdl does not support SDLB's agents", root.key_span(key), "run sdl on that machine"),
-            )
         for close in get_close_matches(key.lower(), names, n=1, cutoff=0.8):
             if close == GLOBAL:
                 fits = any(kebab(inner) in global_keys for inner in block.fields)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ import msgspec
 from sdl.config.diagnostics import ConfigWarning
 from sdl.context import DEFAULT_STATE_PATH
 from sdl.errors import SdlError, did_you_mean
+from sdl.logs import LogFormat
 from sdl.run.backfill import MOST_VALUES, expand
 from sdl.run.dag import Dag
 from sdl.storage.partitions import Partitions
@@ -31,6 +32,11 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     streaming: bool = False
     resume: bool = False
     fresh: bool = False
+    log_format: LogFormat = "text"
+    debug: bool | Sequence[str] = False
+    """Everything, or the objects of these IDs."""
+    is_clean_up: bool = False
+    """A handler has started it, so it calls no handler itself."""
 
     @property
     def application(self) -> str:

@@ -42,6 +42,9 @@ class RunResult(msgspec.Struct):
     actions: Mapping[str, ActionResult]
     run_id: int = 1
     failed_phase: Phase | None = None
+    log_file: str | None = None
+    side_errors: list[SdlError] = []
+    """Of handlers, listeners and the audit. They do not make the run fail."""
 
     @property
     def errors(self) -> list[SdlError]:

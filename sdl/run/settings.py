@@ -9,8 +9,11 @@ import msgspec
 from sdl.config import secrets
 from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import ConfigObject, Ref, Text
-from sdl.dataobjects.base import DataObject
+from sdl.config.secret_providers import SecretProvider
+from sdl.dataobjects.base import DataObject, FrameTarget
 from sdl.errors import SdlError, did_you_mean
+from sdl.handlers.base import HandlerCall
+from sdl.handlers.listeners import ACTION_LOG, StateListener
 from sdl.sql.settings import Settings
 from sdl.sql.zones import check_time_zone
 
@@ -50,6 +53,8 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     spark_options: Mapping[str, Text] = {}
     """`spark.sql.ansi.enabled` and `spark.sql.session.timeZone` apply. Options that only tune Spark have
     no effect."""
+    secret_providers: Mapping[str, SecretProvider] = {}
+    """By the ID that secret references name."""
     environment: Mapping[str, Text] = {}
     """SDLB's switches. They have no effect; `caseSensitive = true` is refused."""
     allow_overwrite_all_partitions_without_partition_values: tuple[Ref[DataObject], ...] = ()
@@ -59,6 +64,20 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     """Objects that may be in `recursiveInputIds` although they are no table, or no output of that action."""
     synchronous_streaming_trigger_interval_sec: Annotated[float, msgspec.Meta(ge=0)] = 60
     """With `--streaming`: the seconds from the start of one pass to that of the next, at least."""
+
+    on_failure: tuple[HandlerCall, ...] = ()
+    """Called once when a run fails, in whichever phase."""
+    on_success: tuple[HandlerCall, ...] = ()
+    """Called when a run succeeds."""
+    audit_id: Ref[FrameTarget] | None = None
+    """After each run, a row with the facts of each action is appended to this object."""
+    state_listeners: tuple[StateListener, ...] = ()
+    """Are told of each change of state."""
+
+    @property
+    def audit_ids(self) -> list[str]:
+        logs = (listener.written_ids.get(ACTION_LOG) for listener in self.state_listeners)
+        return list(dict.fromkeys(filter(None, [self.audit_id and self.audit_id.id, *logs])))
 
     def problems(self) -> Iterator[SdlError]:
         for key, value in self.spark_options.items():

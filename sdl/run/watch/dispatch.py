@@ -1,0 +1,58 @@
+"""Calls the handlers of one run: each once per outcome, and none in the way of an action."""
+
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+
+from sdl.handlers.base import Handler, HandlerCall, Occasion
+from sdl.logs import log
+
+_MOST_AT_ONCE = 4
+
+
+class Dispatch:
+    def __init__(self, ready: Mapping[str, Handler], failed: Callable[[Exception, str], None]) -> None:
+        """`ready` has, by ID, the handlers that can work, with their secrets."""
+        self._ready = ready
+        self._failed = failed
+        self._told: set[tuple[object, str]] = set()
+        self._lock = threading.Lock()
+        self._waiting: list[tuple[Handler, Occasion]] = []
+        self._pool: ThreadPoolExecutor | None = None
+
+    def call(self, calls: Iterable[HandlerCall], occasion: Occasion, news: Collection[str]) -> None:
+        """A call that has had all the `news` already, such as one error of many actions, is left out."""
+        for call in calls:
+            if handler := self._ready.get(call.id.id):
+                values = call.values_for(handler)
+                keys = {((handler.id, *values.items()), item) for item in news}
+                with self._lock:
+                    if not keys <= self._told:
+                        self._told |= keys
+                        self._start(handler, occasion._replace(parameters=values))
+
+    def _start(self, handler: Handler, occasion: Occasion) -> None:
+        if handler.waits_for_run:
+            self._waiting.append((handler, occasion))
+        else:
+            self._pool = self._pool or ThreadPoolExecutor(_MOST_AT_ONCE, "sdl-handler")
+            self._pool.submit(copy_context().run, self._handle, handler, occasion)
+
+    def _handle(self, handler: Handler, occasion: Occasion) -> None:
+        try:
+            handler.handle(occasion)
+        except Exception as error:
+            self._failed(error, handler.label)
+        else:
+            log.info(
+                "%s: handled %s %s", handler.typed_label, occasion.facts.component, occasion.facts.status
+            )
+
+    def finish(self, with_waiting: bool) -> None:
+        waiting, self._waiting = self._waiting, []
+        for handler, occasion in waiting if with_waiting else ():
+            self._handle(handler, occasion)
+        if self._pool:
+            self._pool.shutdown()
+            self._pool = None

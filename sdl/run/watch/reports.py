@@ -1,0 +1,163 @@
+"""Each run's folder under `runs/`: its log, and a report with a line for each event.
+
+Unlike SDLB's record, a report also covers a run that fails before exec, and one that is killed.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from sdl.errors import SdlError
+from sdl.handlers.facts import Facts, RunIdentity
+
+FORMAT_VERSION = 1
+RUNS_FOLDER = "runs"
+_KEY = re.compile(r"\d{8}-\d{6}-\d{6}")
+
+
+class Began(msgspec.Struct, tag="began", rename="camel"):
+    version: int
+    at: datetime
+    run: RunIdentity
+
+
+class PhaseBegan(msgspec.Struct, tag="phase", rename="camel"):
+    """By now the run has its IDs."""
+
+    phase: str
+    at: datetime
+    run_id: int
+    attempt_id: int
+
+
+class ActionEnded(msgspec.Struct, tag="action"):
+    facts: Facts
+
+
+class Ended(msgspec.Struct, tag="ended"):
+    facts: Facts
+
+
+Event = Began | PhaseBegan | ActionEnded | Ended
+
+
+class Report:
+    def __init__(self, folder: Path) -> None:
+        from filelock import FileLock
+
+        self.folder = folder
+        self.key = folder.name
+        """The start in UTC, so that keys sort by time."""
+        self.log_file = folder / "run.log"
+        self._file = folder / "report"
+        self._lock = FileLock(folder / "lock", thread_local=False)
+        """The run holds it, and the system frees it if the run is killed."""
+        self._writing = threading.Lock()
+
+    @classmethod
+    def begin(cls, state_folder: Path) -> Report:
+        while True:
+            folder = state_folder.absolute() / RUNS_FOLDER / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+            with suppress(FileExistsError):
+                folder.mkdir(parents=True)
+                report = cls(folder)
+                report._lock.acquire()
+                return report
+
+    def note(self, event: Event) -> None:
+        with self._writing, self._file.open("ab") as file:
+            file.write(msgspec.json.encode(event, enc_hook=str) + b"\n")
+
+    def take_over(self) -> bool:
+        """Gets the lock, unless the run is still going."""
+        from filelock import Timeout
+
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def events(self) -> list[Event]:
+        content = self._file.read_bytes() if self._file.exists() else b""
+        whole = content[: content.rfind(b"\n") + 1]  # The last line may be half written.
+        try:
+            first = msgspec.json.decode(whole.partition(b"\n")[0] or b"{}", type=dict)
+            if first.get("version", 0) > FORMAT_VERSION:
+                raise SdlError(f"{self._file} was written by a newer sdl", hint="upgrade sdl")
+            events: list[Event] = msgspec.json.Decoder(Event).decode_lines(whole)
+        except msgspec.DecodeError as error:
+            raise SdlError(f"{self._file} is damaged: {error}", hint=f"delete {self.folder}") from error
+        return events
+
+
+class PastRun:
+    """What a report says."""
+
+    def __init__(self, report: Report, began: Began, events: list[Event]) -> None:
+        self.report = report
+        self.started_at = began.at
+        self.phases = [event for event in events if isinstance(event, PhaseBegan)]
+        self.actions = [event.facts for event in events if isinstance(event, ActionEnded)]
+        self.identity = began.run
+        for phase in self.phases[-1:]:
+            self.identity = msgspec.structs.replace(
+                began.run, run_id=phase.run_id, attempt_id=phase.attempt_id
+            )
+        self._ending = events[-1].facts if isinstance(events[-1], Ended) else None
+
+    @classmethod
+    def of(cls, report: Report) -> PastRun | None:
+        events = report.events()
+        return cls(report, events[0], events) if events and isinstance(events[0], Began) else None
+
+    @cached_property
+    def facts(self) -> Facts:
+        if self._ending:
+            return self._ending
+        is_dead = self.report.take_over()
+        self.report.release()
+        if is_dead and isinstance(last := self.report.events()[-1], Ended):  # It has just ended.
+            return last.facts
+        return Facts(
+            component=self.identity.application,
+            status="KILLED" if is_dead else "RUNNING",
+            phase=self.phases[-1].phase if self.phases else "Prepare",
+            started_at=self.started_at,
+        )
+
+
+def past_runs(state_folder: Path) -> Iterator[PastRun]:
+    """The latest first. Each is read only when its turn comes."""
+    folder = state_folder / RUNS_FOLDER
+    for key in sorted(filter(_KEY.fullmatch, os.listdir(folder) if folder.is_dir() else ()), reverse=True):
+        if run := PastRun.of(Report(folder / key)):
+            yield run
+
+
+def find_run(state_folder: Path, wanted: str | None, application: str | None = None) -> PastRun:
+    """The latest run whose key starts with `wanted`, or whose `runId` that is."""
+    for run in past_runs(state_folder):
+        if application in (None, run.identity.application):
+            if (
+                not wanted
+                or wanted == str(run.identity.run_id)
+                or ("-" in wanted and wanted in run.report.key)
+            ):
+                return run
+    which = " ".join(filter(None, ["run", wanted, application and f"of {application}"]))
+    raise SdlError(
+        f"{state_folder} holds no {which}", hint="sdl runs lists them; mind --state-path and --env"
+    )

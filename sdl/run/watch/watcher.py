@@ -1,0 +1,226 @@
+"""Follows one pass of a run, and passes on what happens."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from sdl.config import masking
+from sdl.config.diagnostics import Problems
+from sdl.context import Phase
+from sdl.errors import SdlError, as_sdl_error
+from sdl.handlers.base import HandlerCall, Occasion
+from sdl.handlers.facts import Facts, RunIdentity
+from sdl.handlers.listeners import StateChange
+from sdl.logs import Sink, collecting, log
+from sdl.run.dag import Dag
+from sdl.run.pipeline import Pipeline
+from sdl.run.request import RunRequest
+from sdl.run.result import RunFailed, RunResult
+from sdl.run.watch import log_files, outcomes
+from sdl.run.watch.dispatch import Dispatch
+from sdl.run.watch.reports import FORMAT_VERSION, ActionEnded, Began, Ended, Event, PhaseBegan, Report
+from sdl.run.watch.wiring import calls_of
+
+if TYPE_CHECKING:
+    from sdl.run.watch.audit import Audit
+    from sdl.run.watch.listening import Listeners
+
+RunActions = Callable[[Sequence[str], Mapping[str, str]], None]
+_FINAL_STATES = ("SUCCEEDED", "SKIPPED", "FAILED", "CANCELLED")
+
+
+def ready_handlers(pipeline: Pipeline, selected: Dag) -> tuple[Pipeline, list[SdlError]]:
+    """The config with just those handlers that the run may call and that can work, and the others' faults."""
+    wanted = {call.id.id: call.id.target for _, call in calls_of(pipeline.settings, selected)}
+    revealed = pipeline.with_secrets_for(list(wanted.values()), with_references=True) if wanted else pipeline
+    problems, ready = list(revealed.problems) if revealed.has_errors else [], {}
+    for handler in (revealed.handlers[id] for id in wanted if id in revealed.handlers):
+        try:
+            handler.prepare()
+            ready[handler.id] = handler
+        except Exception as error:
+            problems.append(as_sdl_error(error, handler.label))
+    return revealed._replace(handlers=ready), problems
+
+
+class Watcher:
+    def __init__(
+        self, pipeline: Pipeline, selected: Dag, request: RunRequest, run_actions: RunActions
+    ) -> None:
+        self._pipeline = pipeline
+        self._selected = selected
+        self._request = request
+        self._run_actions = run_actions
+        self._started = datetime.now(UTC)
+        self._report = Report.begin(request.local_folder)
+        self._run = RunIdentity(
+            application=request.application,
+            feed=request.feed_sel,
+            environment=request.environment,
+            log_file=str(self._report.log_file),
+        )
+        errors_log = request.local_folder.absolute() / log_files.ERRORS_FILE
+        self._files = log_files.LogFiles(self._report.log_file, errors_log, request.log_format)
+        self.result = RunResult({})
+        self._phase: Phase | None = None
+        self._ended: dict[str, Facts] = {}
+        self._logged: set[int] = set()
+        self._side_errors: list[SdlError] = []
+        self._dispatch = Dispatch({}, self._side_failure)
+        self._listeners: Listeners | None = None
+        self._audits: list[Audit] = []
+
+    @contextmanager
+    def watching(self, sink: Sink) -> Iterator[None]:
+        """Around the pass, which reports its changes to `changed`."""
+        with ExitStack() as stack:
+            stack.callback(self._close)
+            stack.enter_context(
+                collecting(sink._replace(write=self._files.write, folder=self._report.folder))
+            )
+            try:
+                self._report.note(Began(FORMAT_VERSION, self._started, self._run))
+                self._prepare()
+                yield
+            except KeyboardInterrupt:
+                # It is how streaming is meant to end.
+                self._end("CANCELLED", "the run was interrupted", [], is_news=not self._request.streaming)
+                raise
+            except Exception as error:
+                failure = masking.scrub(as_sdl_error(error))
+                errors = failure.problems if isinstance(failure, Problems) else [failure]
+                self.result = error.result if isinstance(error, RunFailed) else self.result
+                failure.log_file = self._run.log_file
+                self._end("FAILED", outcomes.describe(errors), errors, is_news=True)
+                if failure is error:
+                    raise
+                raise failure from error
+            else:
+                self._end("SUCCEEDED", self.result.tally(), [], is_news=not self._is_idle)
+
+    @property
+    def _is_idle(self) -> bool:
+        states = {action.state for action in self.result.actions.values()}
+        return self._request.streaming and states == {"SKIPPED"}
+
+    def _prepare(self) -> None:
+        if self._request.is_clean_up:
+            return
+        revealed, problems = ready_handlers(self._pipeline, self._selected)
+        self._dispatch = Dispatch(revealed.handlers, self._side_failure)
+        if problems:
+            raise Problems(problems)
+        if ids := self._pipeline.settings.audit_ids:
+            from sdl.run.watch.audit import Audit
+
+            self._audits = [Audit(self._pipeline, id, self._request.local_folder, self._report) for id in ids]
+        if self._pipeline.settings.state_listeners:
+            from sdl.run.session import with_secrets
+            from sdl.run.watch.listening import Listeners
+
+            self._listeners = Listeners(with_secrets(self._pipeline, []), self._side_failure)
+
+    def changed(self, phase: Phase, result: RunResult, id: str) -> None:
+        self.result = result
+        if phase != self._phase:
+            self._phase = phase
+            self._run = replace(self._run, run_id=result.run_id, attempt_id=result.attempt_id)
+            self._note(PhaseBegan(phase, datetime.now(UTC), result.run_id, result.attempt_id))
+        outcome = result.actions[id]
+        if outcome.state in _FINAL_STATES or self._listeners:
+            facts = outcomes.action_facts(self._selected.actions[id], outcome, phase)
+            if outcome.state in _FINAL_STATES:
+                self._action_ended(facts, outcome.errors)
+            self._tell_listeners(facts, is_final=False)
+
+    def _action_ended(self, facts: Facts, errors: Sequence[SdlError]) -> None:
+        action = self._selected.actions[facts.component]
+        self._ended[action.id] = facts
+        self._note(ActionEnded(facts))
+        for error in errors:
+            tries = f", in try {facts.tries}" if (facts.tries or 0) > 1 else ""
+            error.during = error.during or f"{facts.phase.lower()} of {action.typed_label}{tries}"
+            self._log_error(error)
+        if facts.status == "FAILED":
+            self._call(action.on_failure, facts, list(map(str, errors)))
+        elif facts.status == "SUCCEEDED":
+            self._call(action.on_success, facts, [action.label])
+
+    def _end(self, status: str, message: str, errors: Sequence[SdlError], is_news: bool) -> None:
+        phase, settings = self._phase or "Prepare", self._pipeline.settings
+        self.result.log_file, self.result.side_errors = self._run.log_file, self._side_errors
+        for error in errors:
+            self._log_error(error)
+        if self._is_idle:
+            return
+        self._note_unfinished(phase)
+        facts = outcomes.run_facts(
+            self._run.application, status, phase, message, self._started, self._ended.values()
+        )
+        if is_news:
+            calls = settings.on_success if status == "SUCCEEDED" else settings.on_failure
+            self._call(calls, facts, list(map(str, errors)) or [status])
+        for audit in self._audits if status != "CANCELLED" else ():
+            try:
+                audit.write()
+            except Exception as error:
+                self._side_failure(error, "global")
+        self._tell_listeners(facts, is_final=True)
+        self._dispatch.finish(with_waiting=status != "CANCELLED")
+        if self._side_errors and status == "SUCCEEDED":  # Otherwise nobody would hear of them.
+            failed = replace(
+                facts, status="FAILED", phase="Handlers", message=outcomes.describe(self._side_errors)
+            )
+            self._call(settings.on_failure, failed, [failed.phase])
+            self._dispatch.finish(with_waiting=False)
+        self._note(Ended(facts))
+
+    def _note_unfinished(self, phase: Phase) -> None:
+        for id, outcome in self.result.actions.items():
+            if id not in self._ended and outcome.state not in ("SUCCEEDED", "SKIPPED"):
+                facts = outcomes.action_facts(self._selected.actions[id], outcome, phase)
+                message = facts.message or f"the run has ended in {phase.lower()}"
+                self._action_ended(replace(facts, status="CANCELLED", message=message), ())
+
+    def _call(self, calls: Sequence[HandlerCall], facts: Facts, news: Sequence[str]) -> None:
+        if calls:
+            self._dispatch.call(
+                calls, Occasion(facts, self._run, dict(self._ended), {}, self._run_actions), news
+            )
+
+    def _tell_listeners(self, facts: Facts, is_final: bool) -> None:
+        if self._listeners:
+            state = self.result.record or (lambda: None)
+            self._listeners.notify(StateChange(self._run, facts, is_final, state), self.result)
+
+    def _note(self, event: Event) -> None:
+        with suppress(OSError):  # A full disk must not keep the alert from going out.
+            self._report.note(event)
+
+    def _log_error(self, error: SdlError) -> None:
+        if id(error) not in self._logged:
+            self._logged.add(id(error))
+            self._files.write_error(error)
+
+    def _side_failure(self, error: Exception, owner: str) -> None:
+        """Of a handler, a listener or the audit. It leaves the run's outcome as it is."""
+        failure = as_sdl_error(error, owner)
+        for problem in failure.problems if isinstance(failure, Problems) else [failure]:
+            problem.during = ", for ".join(filter(None, [problem.during, owner if owner != "global" else ""]))
+            self._side_errors.append(masking.scrub(problem))
+            self._log_error(problem)
+            log.error("%s failed: %s", owner if owner != "global" else "Reporting", problem.message)
+
+    def _close(self) -> None:
+        self._files.close()
+        self._report.release()
+        if self._is_idle:
+            for audit in self._audits:
+                audit.forget()
+            shutil.rmtree(self._report.folder, ignore_errors=True)
