@@ -125,7 +125,7 @@ class BlockShape:
             elif key != attribute.key and attribute.key in value.fields:
                 message = f'"{key}" and "{attribute.key}" are the same attribute'
                 reader.report(ShapeError(message, value.key_span(key), "keep one of them"))
-            elif not is_null(item):
+            elif not (is_null(item) or attribute.name in given):
                 spans[attribute.name] = item.span
                 reader.attribute = key
                 try:
@@ -156,7 +156,7 @@ class BlockShape:
         span = block.key_span(key)
         if key in self._lacking:
             reader.report(ShapeError(f'sdl does not support SDLB\'s "{key}"', span, self._lacking[key]))
-            return None
+            return "className" if kebab(key) in map(kebab, sdlb.INLINE_SCALA) else None
         unused = [a.key for a in self.attributes if not {a.key, kebab(a.key)} & block.fields.keys()]
         by_lower_case = {candidate.lower(): candidate for candidate in unused}
         closest = get_close_matches(key.lower(), by_lower_case, n=1, cutoff=0.6)

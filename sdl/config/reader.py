@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sdl.config import secrets
 from sdl.config.model import Entity, Ref, Text
+from sdl.config.secrets import Secrets
 from sdl.config.user_code import UserCode
 from sdl.errors import SdlError, did_you_mean
 from sdl.hocon import Invalid, Object, Scalar, Value
@@ -60,6 +60,7 @@ class Reader:
     def __init__(self, user_code: UserCode, revealed_owners: Collection[str] = ()) -> None:
         """Secrets are read for the `revealed_owners` only."""
         self.user_code = user_code
+        self.secrets = Secrets()
         self.problems: list[SdlError] = []
         self.links: list[Link] = []
         self.owners_with_secrets: set[str] = set()
@@ -97,10 +98,10 @@ class Reader:
                 _check_quoting(text)
             if "~{" in text:
                 text = self._with_local_values(text)
-            if "###" in text and secrets.check_references(text):
+            if "###" in text and self.secrets.check_references(text):
                 self.owners_with_secrets.add(self.owner)
                 if self.owner in self._revealed_owners:
-                    return secrets.reveal(text)
+                    return self.secrets.reveal(text)
         except SdlError as error:
             raise self.report(error) from error
         return text

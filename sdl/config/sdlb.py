@@ -71,7 +71,8 @@ LACKING_TYPES = {
     "KafkaStateIncrementalMode": "land the topic as files, and use a DataObjectStateIncrementalMode",
     "DockerRunScript": 'use a CmdScript with linuxCmd = "docker run --rm <image>"',
     **dict.fromkeys(
-        ("KafkaConnection", "KafkaTopicDataObject"), f"land the topic as files with Kafka Connect, {_OWN_TYPE}"
+        ("KafkaConnection", "KafkaTopicDataObject"),
+        f"land the topic as files with Kafka Connect, {_OWN_TYPE}",
     ),
     **dict.fromkeys(
         ("SnowflakeConnection", "SnowflakeTableDataObject"),

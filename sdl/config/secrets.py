@@ -11,7 +11,6 @@ from sdl.errors import SdlError
 from sdl.source import replace_ranges
 
 _REFERENCE = re.compile(r"###([\w-]+)#(.+?)###(?!#)", re.DOTALL)
-_MALFORMED = re.compile(r"###(?:ENV|FILE|CLEAR)\b", re.IGNORECASE)
 
 
 def _from_environment(name: str) -> str:
@@ -20,10 +19,7 @@ def _from_environment(name: str) -> str:
     return os.environ[name]
 
 
-def _from_file(name: str) -> str:
-    file, _, key = name.rpartition(";")
-    if not file:
-        raise SdlError("a FILE secret needs a file and a key", hint="write ###FILE#<file>;<key>###")
+def from_file(file: str, key: str) -> str:
     try:
         content = Path(file).read_text("utf-8-sig")
     except (OSError, UnicodeError) as error:
@@ -34,11 +30,19 @@ def _from_file(name: str) -> str:
     return line[1].strip()
 
 
-_PROVIDERS: dict[str, Callable[[str], str]] = {"CLEAR": str, "ENV": _from_environment, "FILE": _from_file}
+def _from_named_file(name: str) -> str:
+    file, _, key = name.rpartition(";")
+    if not file:
+        raise SdlError("a FILE secret needs a file and a key", hint="write ###FILE#<file>;<key>###")
+    return from_file(file, key)
 
 
 class _Revealed(Text):
     """Holds secrets' values, which are not searched for references again."""
+
+    written: str
+    values: list[str]
+    """One for each reference in `written`."""
 
 
 def is_pending(text: str) -> bool:
@@ -46,27 +50,51 @@ def is_pending(text: str) -> bool:
     return "###" in text and not isinstance(text, _Revealed) and _REFERENCE.search(text) is not None
 
 
-def check_references(text: Text) -> bool:
-    """Whether the text holds a reference; raises for a bad one. Reads no secret."""
-    references = list(_REFERENCE.finditer(text))
-    for reference in references:
-        if reference[1] not in _PROVIDERS:
-            hint = "the providers are " + ", ".join(_PROVIDERS)
-            raise SdlError(f'unknown secret provider "{reference[1]}"', text.locate(*reference.span(1)), hint)
-    if not references and _MALFORMED.search(text):
-        raise SdlError("malformed secret reference", text.span, "write it as ###PROVIDER#name###")
-    return bool(references)
+def split_around_secrets(text: str, split: Callable[[str], list[str]]) -> list[str]:
+    """Spaces and quotes in a secret are part of its word."""
+    if isinstance(text, _Revealed):
+        values, written = iter(text.values), text.written
+    else:
+        values, written = (reference[0] for reference in _REFERENCE.finditer(text)), text
+    return [re.sub("\0", lambda _: next(values, "\0"), word) for word in split(_REFERENCE.sub("\0", written))]
 
 
-def reveal(text: Text) -> Text:
-    fills = []
-    for reference in _REFERENCE.finditer(text):
-        try:
-            value = _PROVIDERS[reference[1]](reference[2])
-        except SdlError as error:
-            error.span = text.locate(*reference.span())
-            raise
-        masking.remember(value)
-        fills.append((*reference.span(), value))
-    revealed, locate = replace_ranges(text, text.locate, fills)
-    return _Revealed(revealed, text.span, locate)
+class Secrets:
+    """Those of one config. Each is asked for once."""
+
+    def __init__(self) -> None:
+        self.providers: dict[str, Callable[[str], str]] = {
+            "CLEAR": str,
+            "ENV": _from_environment,
+            "FILE": _from_named_file,
+        }
+        self._values: dict[str, str] = {}
+
+    def check_references(self, text: Text) -> bool:
+        """Whether the text holds a reference; raises for a bad one. Reads no secret."""
+        references = list(_REFERENCE.finditer(text))
+        for reference in references:
+            if reference[1] not in self.providers:
+                message, hint = f'unknown secret provider "{reference[1]}"', ", ".join(self.providers)
+                raise SdlError(message, text.locate(*reference.span(1)), f"the providers are {hint}")
+        if not references and re.search(rf"(?i)###(?:{'|'.join(map(re.escape, self.providers))})\b", text):
+            raise SdlError("malformed secret reference", text.span, "write it as ###PROVIDER#name###")
+        return bool(references)
+
+    def reveal(self, text: Text) -> Text:
+        fills = [(*found.span(), self._value(found, text)) for found in _REFERENCE.finditer(text)]
+        filled, locate = replace_ranges(text, text.locate, fills)
+        revealed = _Revealed(filled, text.span, locate)
+        revealed.written, revealed.values = text, [value for _, _, value in fills]
+        return revealed
+
+    def _value(self, reference: re.Match[str], text: Text) -> str:
+        if reference[0] not in self._values:
+            try:
+                value = self.providers[reference[1]](reference[2])
+            except SdlError as error:
+                error.span = error.span or text.locate(*reference.span())
+                raise
+            masking.remember(value)
+            self._values[reference[0]] = value
+        return self._values[reference[0]]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import importlib.util
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -105,6 +106,16 @@ class PythonObject(Parsed):
         except (Exception, SystemExit) as error:
             is_shadowed = self._folder and package in sys.stdlib_module_names
             hint = f'rename "{package}", as Python has a module of that name' if is_shadowed else None
+            raise self.failure(error, hint) from error
+
+    @contextmanager
+    def running(self, hint: str | None = None) -> Iterator[None]:
+        """Around a call of the code. An `SdlError` is meant for users as it is."""
+        try:
+            yield
+        except SdlError:
+            raise
+        except (Exception, SystemExit) as error:
             raise self.failure(error, hint) from error
 
     def failure(self, error: BaseException, hint: str | None = None) -> SdlError:

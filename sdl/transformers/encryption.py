@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from sdl.config import masking, secrets
+from sdl.config import secrets
 from sdl.config.model import Text
-from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
-from sdl.source import replace_ranges
 from sdl.sql import build, types
 from sdl.sql.schemas import require_column
 from sdl.sql.types import Field, Schema
@@ -28,47 +26,20 @@ _BATCH_ROWS = 50_000
 class _Crypt(Transformer, frozen=True, kw_only=True):
     default_name: ClassVar[str] = "encryptColumns"
 
-    key: Text | None = None
+    key: Text
     """The AES key: a text of 16, 24 or 32 bytes, best given as a secret reference."""
-    key_variable: Text | None = None
-    """The old way to write `key`: a secret reference without its `###`, such as `ENV#NAME`."""
     algorithm: Literal["GCM", "ECB"] = "GCM"
     """ECB gives equal values the same ciphertext, which allows joins and reveals that they are equal."""
 
     def problems(self) -> Iterator[SdlError]:
-        if (self.key is None) == (self.key_variable is None):
-            hint = 'write key = "###ENV#NAME###", and no keyVariable'
-            yield SdlError("exactly one key is needed", self.origin.span, hint)
-        elif self.key is not None and not secrets.is_pending(self.key):
-            self._key_bytes()
-        elif self.key is None and not secrets.check_references(self._key_text()):
-            yield SdlError('"keyVariable" must be PROVIDER#name', self.span_of("key_variable"))
-
-    def prepare(self, context: Context) -> None:
-        self._key_bytes()
-
-    def _key_text(self) -> Text:
-        if self.key_variable is None:
-            assert self.key is not None
-            return self.key
-        old, end = self.key_variable, len(self.key_variable)
-        if old.startswith("CLEAR#"):
-            masking.remember(old.removeprefix("CLEAR#"))
-        text, locate = replace_ranges(old, old.locate, [(0, 0, "###"), (end, end, "###")])
-        return Text(text, old.span, locate)
-
-    def _key_bytes(self) -> bytes:
-        text = self._key_text()
-        key = (secrets.reveal(text) if secrets.is_pending(text) else text).encode()
-        if len(key) not in (16, 24, 32):
+        if not secrets.is_pending(self.key) and (size := len(self.key.encode())) not in (16, 24, 32):
             hint = "the text itself is the key; it is not decoded from Base64 or hex"
-            raise SdlError(f"an AES key has 16, 24 or 32 bytes, but this has {len(key)}", text.span, hint)
-        return key
+            yield SdlError(f"an AES key has 16, 24 or 32 bytes, but this has {size}", self.key.span, hint)
 
     def _cipher(self) -> Cipher:
         from sdl.transformers.ciphers import Ecb, Gcm
 
-        return Gcm(self._key_bytes()) if self.algorithm == "GCM" else Ecb(self._key_bytes())
+        return Gcm(self.key.encode()) if self.algorithm == "GCM" else Ecb(self.key.encode())
 
 
 class EncryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
