@@ -11,6 +11,7 @@ from sdl.config.diagnostics import ConfigError
 from sdl.config.files import Location, read_config, split_locations
 from sdl.context import log
 from sdl.errors import SdlError
+from sdl.logs import LogFormat
 from sdl.run import runner
 from sdl.run.phases import Progress
 from sdl.run.pipeline import Pipeline, validate
@@ -79,6 +80,9 @@ class Project:
         streaming: bool = False,
         resume: bool = False,
         fresh: bool = False,
+        parameters: Mapping[str, object] | None = None,
+        log_format: LogFormat = "text",
+        debug: bool | Sequence[str] = False,
         stop: Event | None = None,
         progress: Progress | None = None,
     ) -> RunResult:
@@ -98,6 +102,9 @@ class Project:
             streaming=streaming,
             resume=resume,
             fresh=fresh,
+            parameters={name: str(value) for name, value in (parameters or {}).items()},
+            log_format=log_format,
+            debug=[debug] if isinstance(debug, str) else debug,
         )
         return runner.run(self.pipeline, request, progress, stop)
 

@@ -3,18 +3,17 @@
 import logging
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from sdl import __version__
-from sdl.cli.options import Config, Env, Overrides, config_files
+from sdl.cli.alerts import alerts
+from sdl.cli.options import Config, Env, Overrides, config_files, valid_pipeline
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error, show_log
 from sdl.cli.run import run
+from sdl.cli.runs import runs
 from sdl.config.diagnostics import ConfigError
-
-if TYPE_CHECKING:
-    from sdl.run.pipeline import Pipeline
 
 RowFormat = Annotated[
     Literal["table", "csv", "json"], typer.Option("--format", help="json is a list of objects.")
@@ -27,6 +26,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 app.command()(run)
+app.add_typer(runs, name="runs")
+app.add_typer(alerts, name="alerts")
 
 
 @app.callback(invoke_without_command=True)
@@ -36,13 +37,6 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Show the vers
         print(f"sdl {__version__}")
         raise typer.Exit
     show_log(logging.CRITICAL)
-
-
-def _valid_pipeline(config: Config, env: Env, overrides: Overrides) -> "Pipeline":
-    from sdl.project import Project
-    from sdl.run.pipeline import validate
-
-    return Project(validate(config_files(config, env, overrides))).pipeline
 
 
 @app.command()
@@ -111,7 +105,7 @@ def show(
     from sdl.cli.rows import print_rows
     from sdl.run.inspection import rows_of
 
-    with exit_on_error(), rows_of(_valid_pipeline(config, env, overrides), id) as (context, frame):
+    with exit_on_error(), rows_of(valid_pipeline(config, env, overrides), id) as (context, frame):
         print_rows(context, frame, output, (20 if output == "table" else 100) if limit is None else limit)
 
 
@@ -130,7 +124,7 @@ def sql(
     from sdl.cli.rows import print_rows
     from sdl.run.inspection import rows_of_query
 
-    with exit_on_error(), rows_of_query(_valid_pipeline(config, env, overrides), query) as (context, frame):
+    with exit_on_error(), rows_of_query(valid_pipeline(config, env, overrides), query) as (context, frame):
         print_rows(context, frame, output, 1000 if limit is None and output == "table" else limit)
 
 
@@ -146,7 +140,7 @@ def explain(
     from sdl.run import inspection
 
     with exit_on_error(FAILED_BEFORE_EXEC):
-        for output, query in inspection.explain(_valid_pipeline(config, env, overrides), action).items():
+        for output, query in inspection.explain(valid_pipeline(config, env, overrides), action).items():
             print(f"-- DataObject~{output}\n{mask(query)};")
 
 
@@ -166,7 +160,7 @@ def maintain(
 
     with exit_on_error():
         (before, after), deleted = maintenance.maintain(
-            _valid_pipeline(config, env, overrides), id, retention_hours
+            valid_pipeline(config, env, overrides), id, retention_hours
         )
         print(f"DataObject~{id}: merged {before} files into {after}, deleted {deleted} old files")
 

@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 from sdl import __version__
 from sdl.config.diagnostics import as_dict, render, severity
-from sdl.config.masking import mask
 from sdl.errors import SdlError
 
 

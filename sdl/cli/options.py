@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sdl.config.diagnostics import ConfigError
 from sdl.config.files import ConfigFiles, read_config, split_locations
 from sdl.errors import SdlError
+
+if TYPE_CHECKING:
+    from sdl.run.pipeline import Pipeline
 
 DEFAULT_LOCATIONS = ("feeds", "application.conf")
 
@@ -26,6 +29,9 @@ Env = Annotated[
     typer.Option("--env", metavar="NAME", help="Adds envConfig/NAME.conf, and keeps its state apart."),
 ]
 Overrides = Annotated[list[str] | None, typer.Option("-D", metavar="KEY=VALUE", help="Overrides a value.")]
+StatePath = Annotated[
+    str | None, typer.Option(envvar="SDL_STATE_PATH", help="The folder for records of runs. Default: .sdl")
+]
 
 
 def config_files(
@@ -37,3 +43,17 @@ def config_files(
     if not locations:
         raise ConfigError([SdlError("no config found", hint="give --config PATH, or start with sdl new DIR")])
     return read_config(locations, env, overrides or ())
+
+
+def valid_pipeline(config: Config, env: Env, overrides: Overrides) -> "Pipeline":
+    from sdl.project import Project
+    from sdl.run.pipeline import validate
+
+    return Project(validate(config_files(config, env, overrides))).pipeline
+
+
+def parse_parameters(pairs: Sequence[str] | None) -> dict[str, str]:
+    for pair in pairs or ():
+        if not pair.partition("=")[0] or "=" not in pair:
+            raise SdlError(f'"{pair}" is no parameter', hint="write --param name=value")
+    return dict(pair.split("=", 1) for pair in pairs or ())

@@ -10,6 +10,7 @@ import typer
 
 from sdl.config.diagnostics import ConfigError, Problems, render
 from sdl.errors import SdlError
+from sdl.logs import LogFormat, error_record, format_record
 
 FAILED_IN_EXEC = 1
 BAD_USAGE_OR_CONFIG = 2
@@ -20,21 +21,33 @@ INTERRUPTED = 130
 class _StandardError(logging.Handler):
     """Looks the stream up for each line, as a progress display replaces it."""
 
+    log_format: LogFormat = "text"
+
     def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(self.format(record) + "\n")
+        sys.stderr.write(format_record(record, self.log_format, "%H:%M:%S") + "\n")
 
 
-def show_log(level: int) -> None:
-    handler = _StandardError()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)-5s %(message)s", "%H:%M:%S"))
-    log = logging.getLogger("sdl")
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(level)
+_console = _StandardError()
+
+
+def show_log(level: int | str, log_format: LogFormat = "text") -> None:
+    _console.log_format = log_format
+    public = logging.getLogger("sdl")
+    public.handlers, public.propagate = [_console], False
+    public.setLevel(level)
 
 
 def print_error(error: SdlError) -> None:
-    for problem in error.problems if isinstance(error, Problems) else [error]:
-        print(render(problem), file=sys.stderr)
+    problems = error.problems if isinstance(error, Problems) else [error]
+    if _console.log_format == "json":
+        for record in map(error_record, problems):
+            record.log_file = error.log_file
+            _console.handle(record)
+    else:
+        for problem in problems:
+            print(render(problem), file=sys.stderr)
+        if error.log_file:
+            print(f"      log: {error.log_file}", file=sys.stderr)
 
 
 @contextmanager
@@ -51,5 +64,5 @@ def exit_on_error(status: int = FAILED_IN_EXEC) -> Iterator[None]:
         print_error(SdlError(str(error)))
         raise typer.Exit(status) from None
     except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
+        print_error(SdlError("interrupted"))
         raise typer.Exit(INTERRUPTED) from None

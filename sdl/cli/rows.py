@@ -1,10 +1,10 @@
 """Prints rows as a table, CSV or JSON."""
 
-import re
 import shutil
 import sys
 from pathlib import Path
 
+from sdl.cli.tables import printable
 from sdl.context import Context
 from sdl.engines.base import FileFormat, Frame
 from sdl.engines.formats import CsvFormat, JsonFormat
@@ -13,7 +13,6 @@ from sdl.sql import build, types
 from sdl.sql.duckdb_names import column_names
 from sdl.sql.types import ArrayType, Field, MapType, StructType
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WIDEST_CELL = 60
 
 
@@ -64,11 +63,6 @@ def _print_file(context: Context, frame: Frame, file_format: FileFormat) -> int:
     return written.rows
 
 
-def _printable(text: str) -> str:
-    """Data must not steer the terminal."""
-    return _CONTROL_CHARACTERS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
 def _print_table(schema: StructType, rows: list[tuple[str | None, ...]]) -> int:
     from rich import box
     from rich.console import Console
@@ -77,12 +71,12 @@ def _print_table(schema: StructType, rows: list[tuple[str | None, ...]]) -> int:
 
     def column(field: Field) -> Column:
         is_text = field.type == types.STRING or not isinstance(field.type, types.Atomic | types.DecimalType)
-        header = Text.assemble(_printable(field.name), "\n", (_printable(str(field.type)), "dim"))
+        header = Text.assemble(printable(field.name), "\n", (printable(str(field.type)), "dim"))
         return Column(header, justify="left" if is_text else "right", max_width=_WIDEST_CELL, overflow="fold")
 
     table = Table(*map(column, schema), box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
-        table.add_row(*(Text("NULL", "dim") if cell is None else Text(_printable(cell)) for cell in row))
+        table.add_row(*(Text("NULL", "dim") if cell is None else Text(printable(cell)) for cell in row))
     # Squeezing many columns into the terminal's width would leave none of them readable.
     Console(width=(_WIDEST_CELL + 3) * len(schema.fields)).print(table)
     return len(rows)

@@ -1,7 +1,6 @@
 """`sdl run`, with SDLB's flags."""
 
 import gc
-import logging
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,7 +9,7 @@ import typer
 
 from sdl import __version__
 from sdl.cli import reporting
-from sdl.cli.options import Config, Env, Overrides, config_files
+from sdl.cli.options import Config, Env, Overrides, StatePath, config_files, parse_parameters
 
 if TYPE_CHECKING:
     from sdl.run.phases import Progress
@@ -55,10 +54,10 @@ def run(
         str | None,
         typer.Option(metavar="A=1,B=2;A=1,B=3", callback=_note_order, help="Partitions of several columns."),
     ] = None,
-    state_path: Annotated[
-        str | None,
-        typer.Option(envvar="SDL_STATE_PATH", help="The folder for records of runs. Default: .sdl"),
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="For the map parameters in expressions.")
     ] = None,
+    state_path: StatePath = None,
     parallelism: Annotated[
         int | None,
         typer.Option(
@@ -81,6 +80,17 @@ def run(
         bool, typer.Option("--resume", help="Take up a failed run, even where starting over would be safe.")
     ] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Abandon a failed run, and start over.")] = False,
+    log_format: Annotated[
+        Literal["text", "json"], typer.Option(help="json is one object per line.")
+    ] = "text",
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        typer.Option(case_sensitive=False, help="debug shows requests and SQL."),
+    ] = "info",
+    debug: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="The debug level for one action, data object or connection."),
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, hidden=True)
     ] = False,
@@ -101,9 +111,10 @@ def run(
     from sdl.run.result import RunFailed
     from sdl.storage.partitions import Partitions
 
-    reporting.show_log(logging.INFO)
+    reporting.show_log(log_level.upper(), log_format)
     partitions: Partitions = ()
     with reporting.exit_on_error(reporting.BAD_USAGE_OR_CONFIG):
+        parameters = parse_parameters(param)
         if context.meta.get(_LAST_PARTITION_FLAG) == "partition_values":
             partitions = parse_partition_values(partition_values or "")
         elif multi_partition_values is not None:
@@ -112,7 +123,7 @@ def run(
         project = Project(validate(config_files(config, env, overrides)), env)
         gc.enable()
         try:
-            with _progress_display() as progress:
+            with _progress_display(log_format) as progress:
                 result = project.run(
                     feed_sel,
                     name=name,
@@ -124,11 +135,16 @@ def run(
                     streaming=streaming,
                     resume=resume,
                     fresh=fresh,
+                    parameters=parameters,
+                    log_format=log_format,
+                    debug=log_level == "debug" or debug or False,
                     progress=progress,
                 )
         except RunFailed as failure:
             reporting.print_error(failure)
             result = failure.result
+    for error in result.side_errors:
+        reporting.print_error(error)
     if result.failed_phase in ("Prepare", "Init"):
         log.error("Run failed in %s; nothing was written: %s", result.failed_phase.lower(), result.tally())
         raise typer.Exit(reporting.FAILED_BEFORE_EXEC)
@@ -140,8 +156,8 @@ def run(
         log.info("%s succeeded: %s", "Dry run" if test else "Run", result.tally())
 
 
-def _progress_display() -> "AbstractContextManager[Progress | None]":
-    if not sys.stderr.isatty():
+def _progress_display(log_format: str) -> "AbstractContextManager[Progress | None]":
+    if log_format == "json" or not sys.stderr.isatty():
         return nullcontext()
     from sdl.cli.terminal import progress_display
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 from sdl.config.catalog import Catalog
@@ -19,8 +19,6 @@ class Occasion(NamedTuple):
     actions: Mapping[str, Facts]
     """Of the run's actions that have ended by now."""
     parameters: Mapping[str, str]
-    run_actions: Callable[[Sequence[str], Mapping[str, str]], None]
-    """Runs the actions of these IDs with these parameters, as a run of their own."""
 
     def texts(self) -> dict[str, str]:
         return {**self.run.texts(), **self.facts.texts(), **self.parameters}
@@ -40,8 +38,6 @@ class Handler(Entity, frozen=True, kw_only=True):
             "WebhookAlert": "sdl.handlers.webhook",
         },
     )
-    waits_for_run: ClassVar[bool] = False
-    """Whether it starts only when all actions have ended."""
 
     metadata: Metadata = Metadata()
     """Describes the handler."""

@@ -32,6 +32,7 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     streaming: bool = False
     resume: bool = False
     fresh: bool = False
+    parameters: Mapping[str, str] = {}
     log_format: LogFormat = "text"
     debug: bool | Sequence[str] = False
     """Everything, or the objects of these IDs."""

@@ -1,20 +1,26 @@
 """Calls the handlers of one run: each once per outcome, and none in the way of an action."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
 from sdl.handlers.base import Handler, HandlerCall, Occasion
 from sdl.logs import log
+from sdl.run.watch.clean_up import CleanUp
 
+RunActions = Callable[[Sequence[str], Mapping[str, str]], None]
+"""Takes their IDs and the parameters."""
 _MOST_AT_ONCE = 4
 
 
 class Dispatch:
-    def __init__(self, ready: Mapping[str, Handler], failed: Callable[[Exception, str], None]) -> None:
+    def __init__(
+        self, ready: Mapping[str, Handler], run_actions: RunActions, failed: Callable[[Exception, str], None]
+    ) -> None:
         """`ready` has, by ID, the handlers that can work, with their secrets."""
         self._ready = ready
+        self._run_actions = run_actions
         self._failed = failed
         self._told: set[tuple[object, str]] = set()
         self._lock = threading.Lock()
@@ -33,7 +39,7 @@ class Dispatch:
                         self._start(handler, occasion._replace(parameters=values))
 
     def _start(self, handler: Handler, occasion: Occasion) -> None:
-        if handler.waits_for_run:
+        if isinstance(handler, CleanUp):  # Other actions may still use what it removes.
             self._waiting.append((handler, occasion))
         else:
             self._pool = self._pool or ThreadPoolExecutor(_MOST_AT_ONCE, "sdl-handler")
@@ -41,7 +47,10 @@ class Dispatch:
 
     def _handle(self, handler: Handler, occasion: Occasion) -> None:
         try:
-            handler.handle(occasion)
+            if isinstance(handler, CleanUp):
+                self._run_actions([reference.id for reference in handler.action_ids], occasion.texts())
+            else:
+                handler.handle(occasion)
         except Exception as error:
             self._failed(error, handler.label)
         else:
@@ -49,9 +58,9 @@ class Dispatch:
                 "%s: handled %s %s", handler.typed_label, occasion.facts.component, occasion.facts.status
             )
 
-    def finish(self, with_waiting: bool) -> None:
+    def finish(self, with_clean_up: bool) -> None:
         waiting, self._waiting = self._waiting, []
-        for handler, occasion in waiting if with_waiting else ():
+        for handler, occasion in waiting if with_clean_up else ():
             self._handle(handler, occasion)
         if self._pool:
             self._pool.shutdown()

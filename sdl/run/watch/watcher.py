@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import RunFailed, RunResult
 from sdl.run.watch import log_files, outcomes
-from sdl.run.watch.dispatch import Dispatch
+from sdl.run.watch.dispatch import Dispatch, RunActions
 from sdl.run.watch.reports import FORMAT_VERSION, ActionEnded, Began, Ended, Event, PhaseBegan, Report
 from sdl.run.watch.wiring import calls_of
 
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from sdl.run.watch.audit import Audit
     from sdl.run.watch.listening import Listeners
 
-RunActions = Callable[[Sequence[str], Mapping[str, str]], None]
 _FINAL_STATES = ("SUCCEEDED", "SKIPPED", "FAILED", "CANCELLED")
 
 
@@ -72,7 +71,7 @@ class Watcher:
         self._ended: dict[str, Facts] = {}
         self._logged: set[int] = set()
         self._side_errors: list[SdlError] = []
-        self._dispatch = Dispatch({}, self._side_failure)
+        self._dispatch = Dispatch({}, run_actions, self._side_failure)
         self._listeners: Listeners | None = None
         self._audits: list[Audit] = []
 
@@ -113,7 +112,7 @@ class Watcher:
         if self._request.is_clean_up:
             return
         revealed, problems = ready_handlers(self._pipeline, self._selected)
-        self._dispatch = Dispatch(revealed.handlers, self._side_failure)
+        self._dispatch = Dispatch(revealed.handlers, self._run_actions, self._side_failure)
         if problems:
             raise Problems(problems)
         if ids := self._pipeline.settings.audit_ids:
@@ -172,13 +171,13 @@ class Watcher:
             except Exception as error:
                 self._side_failure(error, "global")
         self._tell_listeners(facts, is_final=True)
-        self._dispatch.finish(with_waiting=status != "CANCELLED")
+        self._dispatch.finish(with_clean_up=status != "CANCELLED")
         if self._side_errors and status == "SUCCEEDED":  # Otherwise nobody would hear of them.
             failed = replace(
                 facts, status="FAILED", phase="Handlers", message=outcomes.describe(self._side_errors)
             )
             self._call(settings.on_failure, failed, [failed.phase])
-            self._dispatch.finish(with_waiting=False)
+            self._dispatch.finish(with_clean_up=False)
         self._note(Ended(facts))
 
     def _note_unfinished(self, phase: Phase) -> None:
@@ -190,9 +189,7 @@ class Watcher:
 
     def _call(self, calls: Sequence[HandlerCall], facts: Facts, news: Sequence[str]) -> None:
         if calls:
-            self._dispatch.call(
-                calls, Occasion(facts, self._run, dict(self._ended), {}, self._run_actions), news
-            )
+            self._dispatch.call(calls, Occasion(facts, self._run, dict(self._ended), {}), news)
 
     def _tell_listeners(self, facts: Facts, is_final: bool) -> None:
         if self._listeners:
