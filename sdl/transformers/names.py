@@ -9,6 +9,7 @@ import msgspec
 
 from sdl.engines.base import Frame
 from sdl.errors import MissingColumn, SdlError
+from sdl.sql.schemas import snake_case
 from sdl.transformers.base import Step, Transformer
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
@@ -45,8 +46,7 @@ class StandardizeColNamesTransformer(Transformer, frozen=True, kw_only=True):
             name = unicodedata.normalize("NFC", name).translate(_UMLAUTS)
             name = unicodedata.normalize("NFD", name).encode("ascii", "ignore").decode()
         if self.camel_case_to_lower:
-            leading = name[: len(name) - len(name.lstrip("_"))]
-            name = leading + "_".join(filter(None, re.split(r"_|(?<![A-Z])(?=[A-Z])", name)))
+            name = snake_case(name)
         name = name.lower()
         if self.removes or self.replaces:
             name = re.sub(r"[^a-z0-9_]+", "_" if self.replaces else "", name)

@@ -6,9 +6,8 @@ from sdl.engines.duckdb.files.parquet.footers import Foreign
 from sdl.engines.streams import DataError
 from sdl.sql import types
 from sdl.sql.duckdb_names import duckdb_type, quote_text
-from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, StructType
-
-_DIGITS = {types.TINYINT: 3, types.SMALLINT: 5, types.INT: 10, types.BIGINT: 19}
+from sdl.sql.schemas import united
+from sdl.sql.types import ArrayType, DataType, Field, MapType, StructType
 
 
 def spark_type(stored: DataType, path: str, column: str) -> DataType:
@@ -18,42 +17,6 @@ def spark_type(stored: DataType, path: str, column: str) -> DataType:
         problem = f'column "{column}" has the type {stored}, which Spark SQL lacks'
         raise DataError(path, None, problem, "declare a `schema` without it")
     return stored.nearest
-
-
-def united(first: DataType, second: DataType) -> DataType | None:
-    """The type that holds the values of both, if there is one."""
-    if first == second or types.VOID in (first, second):
-        return second if first == types.VOID else first
-    match first, second:
-        case ArrayType(one), ArrayType(other):
-            element = united(one, other)
-            return element and ArrayType(element)
-        case MapType(), MapType():
-            key, value = united(first.key, second.key), united(first.value, second.value)
-            return key and value and MapType(key, value)
-        case StructType(), StructType():
-            fields = {field.name.lower(): field for field in first}
-            for field in second:
-                known = fields.get(field.name.lower(), field)
-                if not (both := united(known.type, field.type)):
-                    return None
-                fields[field.name.lower()] = Field(known.name, both)
-            return StructType(tuple(fields.values()))
-    for family in (types.INTEGRALS, types.FLOATS, (types.TIMESTAMP_NTZ, types.TIMESTAMP)):
-        if first in family and second in family:
-            return family[max(family.index(first), family.index(second))]
-    sizes = [size for size in map(_digits_and_places, (first, second)) if size]
-    if len(sizes) == 2:
-        digits, places = map(max, *sizes)
-        return DecimalType(digits + places, places) if digits + places <= types.MAX_PRECISION else None
-    # As pandas writes whole numbers with gaps. A value that a double would round fails when it is read.
-    return types.DOUBLE if types.is_numeric(first) and types.is_numeric(second) else None
-
-
-def _digits_and_places(data_type: DataType) -> tuple[int, int] | None:
-    if isinstance(data_type, DecimalType):
-        return data_type.precision - data_type.scale, data_type.scale
-    return (_DIGITS[data_type], 0) if data_type in _DIGITS else None
 
 
 class Converter:
