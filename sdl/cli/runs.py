@@ -121,8 +121,8 @@ def show(
             return
         identity, facts = found.identity, found.facts
         place = "" if facts.status == "SUCCEEDED" else f" in {facts.phase.lower()}"
-        head = f"Run {identity.run_id}, attempt {identity.attempt_id} of {identity.application}: {facts.status}{place}"
-        print(*map(printable, [head, *(facts.message or "").splitlines(), ""]), sep="\n")
+        print(printable(f"Run {identity.run_id}, attempt {identity.attempt_id} of {identity.application}:"))
+        print(*map(printable, [facts.status + place, *(facts.message or "").splitlines(), ""]), sep="\n")
         rows = ([a.component, *_cells(a), (a.message or "").partition("\n")[0]] for a in found.actions)
         print_table(["Action", *_FACT_TITLES, "Message"], rows)
         print(f"\nLog: {found.report.log_file}")
@@ -134,5 +134,6 @@ def log(run: Run = None, name: Name = None, state_path: StatePath = None, env: E
     from sdl.run.watch.reports import find_run
 
     with exit_on_error(BAD_USAGE_OR_CONFIG):
-        with find_run(_folder(state_path, env), run, name).report.log_file.open("rb") as file:
+        log_file = find_run(_folder(state_path, env), run, name).report.log_file
+        with log_file.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)

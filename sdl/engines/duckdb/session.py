@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import threading
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from sdl.engines.base import EngineError
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.sql.failures import reworded
 from sdl.sql.settings import Settings
 from sdl.sql.types import Schema
@@ -25,8 +27,9 @@ _ERROR_KIND = re.compile(r"^(?:[A-Z][\w ]* Error: )+")
 
 
 class Session:
-    def __init__(self, settings: Settings, scratch: Scratch) -> None:
+    def __init__(self, settings: Settings, scratch: Scratch, threads: int | None = None) -> None:
         self.settings = settings
+        self._limits = {"threads": threads} if threads else {}
         self.scratch = scratch
         self.parquet_schemas: dict[object, Schema] = {}
         """Of the local files that this run has met, by their identity on disk."""
@@ -57,6 +60,7 @@ class Session:
                     "enable_external_file_cache": False,
                     "python_enable_replacements": False,
                     "temp_directory": str(self.scratch.new_folder()),
+                    **self._limits,
                 }
             )
             self._database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
@@ -77,6 +81,8 @@ class Session:
         import duckdb
 
         lineage = frame.lineage() if frame else []
+        if frame and log.isEnabledFor(logging.DEBUG):
+            log.debug("DuckDB runs: %s", frame.full_sql())
         with self._lock:
             self.stop_if_interrupted()
             database = self._open()

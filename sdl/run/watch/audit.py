@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from sdl.dataobjects.base import FrameTarget
+from sdl.actions.publication import write_apart
+from sdl.dataobjects.base import FrameTarget, WriteRequest
 from sdl.errors import SdlError
 from sdl.handlers.facts import RunIdentity
 from sdl.run.pipeline import Pipeline
@@ -62,7 +63,8 @@ def append(pipeline: Pipeline, id: str, columns: str, rows: Sequence[Mapping[str
     target = with_secrets(pipeline, [pipeline.data_objects[id]]).data_objects[id]
     assert isinstance(target, FrameTarget)
     with open_context(pipeline) as context, target.blamed():
-        append_rows(context, target, context.engine.from_rows(rows, parse_schema(columns)))
+        frame = context.engine.from_rows(rows, parse_schema(columns))
+        write_apart(context, target, frame, WriteRequest("Append"))
 
 
 class Audit:

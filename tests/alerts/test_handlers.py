@@ -1,0 +1,208 @@
+import json
+
+import pytest
+
+import sdl
+from tests.servers import free_port
+
+
+def outcomes(hook):
+    return sorted((post["component"], post["status"], post["phase"]) for post in hook.posts)
+
+
+def test_success_gives_the_facts(workspace, project, hook):
+    project(
+        hook.handler + "global { onSuccess = [hook], onFailure = [hook] }, actions.load.onSuccess = [hook]"
+    )
+    workspace.run("main")
+    assert outcomes(hook) == [("load", "SUCCEEDED", "Exec"), ("main", "SUCCEEDED", "Exec")]
+    action, run = sorted(hook.posts, key=lambda post: post["component"])
+    assert (action["rowCount"], action["metrics"]["records_written"], run["rowCount"]) == (2, 2, 4)
+    assert run["startedAt"] < action["startedAt"] < action["completedAt"] < run["completedAt"]
+    assert 0 <= action["duration"] <= run["duration"]
+    assert "SUCCEEDED export, 2 rows" in run["text"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "phase", "status", "cause"),
+    [
+        ("dataObjects.mid.path = in/a.csv/x, dataObjects.src.path = in/b", "Prepare", 3, "in/b"),
+        (
+            'actions.load.transformers = [{ type = FilterTransformer, filterClause = "nme > 1" }]',
+            "Init",
+            3,
+            "nme",
+        ),
+        ("", "Exec", 1, '"two"'),
+    ],
+)
+def test_a_failure_in_any_phase_gives_one_alert(workspace, project, hook, fault, phase, status, cause):
+    project(
+        f"{hook.handler} global.onFailure = [hook], actions.load.onFailure = [hook]\n{fault}", broken=True
+    )
+    workspace.run("ids:load", status=status)
+    assert outcomes(hook) == [("load", "FAILED", phase)]
+    assert cause in hook.posts[0]["message"]
+
+
+def test_retries_give_no_alerts_of_their_own(workspace, project, hook):
+    workspace.write(
+        "flaky.py",
+        """
+        from sdl.errors import TransientError
+        def transform(df):
+            if len(df):
+                raise TransientError("busy")
+            return df
+        """,
+    )
+    project(f"""{hook.handler} actions.load {{
+        onFailure = [hook], retry {{ attempts = 3, delay = 1ms }}
+        transformers = [{{ type = PythonDfTransformer, className = flaky.transform }}] }}""")
+    assert "in try 3" in workspace.run("main", status=1)
+    assert [(post["status"], post["tries"]) for post in hook.posts] == [("FAILED", 3)]
+
+
+def test_one_broken_source_of_many_actions_gives_one_alert(workspace, project, hook):
+    project(f"""{hook.handler} dataObjects.src.path = missing, actions.export.inputId = src
+        actions {{ load.onFailure = [hook], export.onFailure = [hook] }}""")
+    workspace.run("main", status=3)
+    assert len(hook.posts) == 1
+
+
+def test_a_missing_secret_is_alerted(workspace, project, hook):
+    project(hook.handler + 'global.onFailure = [hook], dataObjects.src.path = "###ENV#NO_SUCH_PATH###"')
+    workspace.run("main", status=3)
+    assert "NO_SUCH_PATH is not set" in hook.posts[0]["message"]
+
+
+def test_a_handler_without_its_secret_stops_the_run_and_the_others_tell(workspace, project, hook):
+    project(
+        hook.handler
+        + 'handlers.other { type = WebhookAlert, url = "###ENV#NO_HOOK###" }, global.onFailure = [other, hook]'
+    )
+    assert "NO_HOOK is not set" in workspace.run("main", status=3)
+    assert len(hook.posts) == 1 and not (workspace.root / "mid").exists()
+
+
+def test_a_dry_run_calls_nobody(workspace, project, hook):
+    project(hook.handler + "global { onFailure = [hook], onSuccess = [hook] }")
+    workspace.run("main", "--test", "dry-run")
+    workspace.run("main", "--test", "dry-run", "-D", "dataObjects.src.path=missing", status=3)
+    assert hook.posts == [] and not (workspace.root / ".sdl").exists()
+
+
+def test_a_failing_handler_never_hides_the_first_error(workspace, project, hook):
+    dead = f'handlers.dead {{ type = WebhookAlert, url = "http://127.0.0.1:{free_port()}/x" }}\n'
+    project(dead + hook.handler + "global.onFailure = [dead, hook]", broken=True)
+    with pytest.raises(sdl.RunFailed) as caught:
+        workspace.load().run("main")
+    assert '"two"' in str(caught.value) and "webhook" not in str(caught.value)
+    assert [error.owner for error in caught.value.result.side_errors] == ["Handler~dead"]
+    assert len(hook.posts) == 1
+
+
+def test_a_handler_that_fails_after_a_success_is_alerted(workspace, project, hook):
+    project(
+        hook.handler
+        + """
+        handlers.tidy { type = CleanUp, actionIds = [drop] }
+        dataObjects { gone { type = CsvFileDataObject, path = gone }, bin { type = CsvFileDataObject, path = bin } }
+        actions.drop { type = CopyAction, inputId = gone, outputId = bin }
+        global { onSuccess = [tidy], onFailure = [hook] }"""
+    )
+    assert "Handler~tidy" in workspace.run("main")
+    assert outcomes(hook) == [("main", "FAILED", "Handlers")]
+    assert "DataObject~gone" in hook.posts[0]["message"]
+
+
+def test_clean_up_gets_facts_and_parameters_as_values(workspace, project):
+    workspace.write("one.csv", "n\n1\n")
+    workspace.write(
+        "shared.inc",
+        "handlers.tidy { type = CleanUp, actionIds = [note], parameters { why = none, who = ops } }",
+    )
+    project(
+        """include "../shared.inc"
+        dataObjects { one { type = CsvFileDataObject, path = one.csv }, notes { type = CsvFileDataObject, path = notes } }
+        actions.load.onFailure = [{ id = tidy, parameters.why = "it's %{broken}" }]
+        actions.note { type = CopyAction, inputId = one, outputId = notes, transformers = [{
+          type = SQLDfTransformer, code = "select '%{c}' c, '%{why}' why, '%{who}' who from one"
+          runtimeOptions { c = "parameters.component || ' ' || parameters.status", why = "parameters.why", who = "parameters.who" } }] }""",
+        broken=True,
+    )
+    output = workspace.run("main", status=1)
+    assert workspace.rows("notes") == [("load FAILED", "it's %{broken}", "ops")]
+    assert "Run failed" in output.splitlines()[-1]
+
+
+def test_templates(workspace, project, hook):
+    project(
+        hook.handler
+        + """
+        handlers.hook { parameters.level = low, headers.X-Key = k3y-value
+          body { text = "%{level}: \\"%{component}\\" %{actions.load.rowCount} %{metrics.count} %{metrics.none}.", card.run = "%{runId}" } }
+        actions.export.onSuccess = [hook, { id = hook, parameters.level = high }]"""
+    )
+    workspace.run("main")
+    assert sorted(hook.posts, key=json.dumps) == [
+        {"text": f'{level}: "export" 2 2 .', "card": {"run": "1"}} for level in ("high", "low")
+    ]
+    assert hook.headers["X-Key"] == "k3y-value"
+
+
+def test_a_handler_of_ones_own(workspace, project):
+    workspace.write(
+        "own_handlers.py",
+        """
+        from pathlib import Path
+        from sdl.handlers.base import Handler
+
+        class Touch(Handler, frozen=True, kw_only=True):
+            file: str
+            def handle(self, occasion):
+                Path(self.file).write_text(str(occasion.facts.row_count))
+        """,
+    )
+    project("handlers.touch { type = own_handlers.Touch, file = done }, actions.load.onSuccess = [touch]")
+    workspace.run("main")
+    assert (workspace.root / "done").read_text() == "2"
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("global.onFailure = [hok]", 'key not found: Handler~hok; did you mean "hook"?'),
+        ("actions.load.onFailure = hook", "must be a list"),
+        ("global.onFailure = [{ id = hook, parameters.level = 1 }]", 'Handler~hook has no parameter "level"'),
+        ('handlers.hook.subject = "%{rowcount}"', 'unknown token %{rowcount}; did you mean "rowCount"?'),
+        (
+            'handlers.hook.message = "%{actions.lod.status}"',
+            'key not found: Action~lod; did you mean "load"?',
+        ),
+        ("handlers.hook.parameters.status = x", "would hide the fact"),
+        ('handlers.hook.url = "example.com/hook"', "must start with http"),
+        (
+            'handlers.m { type = EmailAlert, host = h, from = "a@b", to = ["c@d, e@f"] }',
+            "is no email address",
+        ),
+        ('handlers.m { type = EmailAlert, host = "h:25", from = "a@b", to = ["c@d"] }', "a name alone"),
+        ("handlers.s { type = SnsAlert, topicArn = ops }", "is no ARN of a topic"),
+        ('handlers.c { type = ChatAlert, url = "slak://a/b/c" }', "apprise knows no service"),
+        ("handlers.c { type = CleanUp, actionIds = [lod] }", "key not found: Action~lod"),
+        ("global.auditId = nowhere", "key not found: DataObject~nowhere"),
+        ("global.stateListeners = [{ className = no.Such }]", 'module "no" not found'),
+        (
+            "global.stateListeners = [{ className = FinalStateWriter }]",
+            "the options of FinalStateWriter are path",
+        ),
+        (
+            "global.stateListeners = [{ className = FinalMetricsLogWriter, options.actionLogDataObjectId = x }]",
+            "DataObject~x",
+        ),
+    ],
+)
+def test_mistakes_are_found_in_validation(workspace, project, text, problem):
+    project('handlers.hook { type = WebhookAlert, url = "http://127.0.0.1/h" }\n' + text)
+    (found,) = workspace.problems()
+    assert problem in found and found.startswith("feeds/app.conf:")
