@@ -1,6 +1,6 @@
 """What a running pipeline hands to its parts: the engine, the clock and the facts of the run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -35,6 +35,9 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
 
 class Context(msgspec.Struct, frozen=True, kw_only=True):
     engine: Engine
+    """The embedded one, except within an action that runs on Spark."""
+    spark_engine: Callable[["Context"], Engine] | None = None
+    has_master: bool = False
     scratch: Scratch
     run: RunFacts
     phase: Phase

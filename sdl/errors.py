@@ -37,6 +37,10 @@ class TransientError(SdlError):
     """The same work may succeed later: a lost connection, a timeout, throttling or a deadlock."""
 
 
+class Objection(SdlError):
+    """It may not hold for another engine, so validation goes on with the rest of the object."""
+
+
 class MissingColumn(SdlError):
     """A mistake in the names of columns, which holds whatever their types turn out to be."""
 

@@ -14,6 +14,7 @@ from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.ddl import parse_schema
+from sdl.sql.errors import Unsupported
 from sdl.sql.settings import Settings
 from sdl.storage.partitions import Partitions
 
@@ -46,7 +47,10 @@ class Expression(Parsed):
     def check(self) -> None:
         from sdl.sql.translate import check_supported
 
-        check_supported(self._tree)
+        try:
+            check_supported(self._tree)
+        except Unsupported as refusal:
+            self.objection = refusal
 
     def tree(self) -> exp.Expr:
         """A copy, to build into a query."""
@@ -82,7 +86,7 @@ class RecordExpression(Expression):
         """One column, with a row for each record."""
         from sdl.sql import build
 
-        engine = context.engine
+        engine = context.engine.embedded
         tree = build.cast(self.tree(), as_type) if as_type else self.tree()
         views = {"record": engine.from_rows(records, parse_schema(self.fields))}
         settings = msgspec.structs.replace(engine.settings, ansi=False)
@@ -93,7 +97,9 @@ class RecordExpression(Expression):
     ) -> list[Any]:
         """One result for each record."""
         try:
-            return [result for (result,) in context.engine.rows(self.frame(context, records, as_type))]
+            return [
+                result for (result,) in context.engine.embedded.rows(self.frame(context, records, as_type))
+            ]
         except SdlError as error:
             error.span = error.span or self.text.span
             raise

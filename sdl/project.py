@@ -31,17 +31,19 @@ def load(
     *,
     env: str | None = None,
     overrides: Mapping[str, object] | None = None,
+    master: str | None = None,
 ) -> Project:
     """Reads and validates a config; raises `ConfigError` with all its problems.
 
     `paths` are files and folders, or values in a dict or pyhocon `ConfigTree`. `env` and `overrides`
     are as `--env` and `-D` on the command line, but a value may also be a list, a dict or None.
+    `master` is as `--master`, for every run.
     """
     if isinstance(paths, str):
         paths = split_locations(paths)
     elif not isinstance(paths, Sequence):
         paths = [paths]
-    return Project(validate(read_config(paths, env, (overrides or {}).items())), env)
+    return Project(validate(read_config(paths, env, (overrides or {}).items()), master=master), env)
 
 
 def _partitions(values: PartitionValues) -> Partitions:
@@ -83,6 +85,7 @@ class Project:
         parameters: Mapping[str, object] | None = None,
         log_format: LogFormat = "text",
         debug: bool | Sequence[str] = False,
+        master: str | None = None,
         stop: Event | None = None,
         progress: Progress | None = None,
     ) -> RunResult:
@@ -106,7 +109,8 @@ class Project:
             log_format=log_format,
             debug=[debug] if isinstance(debug, str) else debug,
         )
-        return runner.run(self.pipeline, request, progress, stop)
+        pipeline = Project(validate(self.pipeline.files, master=master)).pipeline if master else self.pipeline
+        return runner.run(pipeline, request, progress, stop)
 
     def read(self, id: str) -> pa.Table:
         """All stored rows of a data object."""

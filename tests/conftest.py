@@ -15,6 +15,9 @@ import sdl
 from sdl.cli.app import app
 
 pytest_plugins = [
+    "tests.servers.spark",
+    "tests.spark.both_engines",
+    "tests.servers.http",
     "tests.servers.mariadb",
     "tests.servers.postgres",
     "tests.servers.s3",

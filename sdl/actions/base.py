@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
+from msgspec.structs import replace
+
 from sdl.actions.conditions import ExecutionCondition, MetricsCondition
 from sdl.actions.freshness import require_fresh
 from sdl.actions.scope import mode_problems, state_store, wiring_of
@@ -158,6 +160,16 @@ class Action(Entity, frozen=True, kw_only=True):
     def write_mode(self, output: Writable) -> SaveMode:
         """As `save_mode`, for any of `all_outputs`."""
         return self.save_mode(output)
+
+    def runs_on_spark(self, has_master: bool) -> bool:
+        return False
+
+    def on_its_engine(self, context: Context) -> Context:
+        """The engine heeds the `cancelled` of this context."""
+        if not self.runs_on_spark(context.has_master) or context.engine.name == "spark":
+            return context
+        assert context.spark_engine
+        return replace(context, engine=context.spark_engine(context))
 
     def is_optional(self, id: str) -> bool:
         return False

@@ -18,9 +18,10 @@ from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Ref
 from sdl.context import Context, log
 from sdl.dataobjects.base import FrameSource, FrameTarget, FrameWrite, Reading, SaveMode, Writable
-from sdl.engines.base import NO_COLUMNS, Frame
+from sdl.engines.base import NO_COLUMNS, EngineName, Frame
 from sdl.errors import SdlError
 from sdl.quality.rules import ActionExpectation
+from sdl.storage.location import local_path
 from sdl.storage.partitions import Partitions
 from sdl.transformers.base import Place, Step, TransformerBase
 from sdl.transformers.chain import Undetermined, unless_guessed
@@ -31,6 +32,22 @@ class FrameAction(Action, frozen=True, kw_only=True):
     """Reads all stored rows of an input, even where it would take just those that this run appended."""
     expectations: tuple[ActionExpectation, ...] = ()
     """Compare the rows of the main output with those of the main input, before anything is published."""
+    engine: EngineName | None = None
+    """By default Spark if the run has a master, and else the embedded engine."""
+
+    def runs_on_spark(self, has_master: bool) -> bool:
+        required = self.engine or next((s.required_engine for s in self.steps if s.required_engine), None)
+        return required == "spark" if required else has_master
+
+    def problems(self) -> Iterator[SdlError]:
+        yield from super().problems()
+        own = "spark" if self.runs_on_spark(has_master=False) else "duckdb"
+        for step in self.steps:
+            if step.required_engine not in (None, own):
+                message = (
+                    f"this transformer needs the engine {step.required_engine}, but its action has {own}"
+                )
+                yield SdlError(message, step.origin.span, "give the transformer an action of its own")
 
     @property
     def inputs(self) -> Sequence[Ref[FrameSource]]:
@@ -125,6 +142,11 @@ class FrameAction(Action, frozen=True, kw_only=True):
     def prepare(self, context: Context) -> None:
         for transformer in self.steps:
             transformer.prepare(context)
+        if context.phase == "Prepare":
+            folders = (
+                local_path(output.target.uri or "") for output in self.all_outputs if output.target.uri
+            )
+            self.on_its_engine(context).engine.prepare([folder for folder in folders if folder])
 
     def accepted(
         self, context: Context, frames: Mapping[str, Frame], partitions: Partitions
@@ -147,11 +169,12 @@ class FrameAction(Action, frozen=True, kw_only=True):
 
     def plan(self, context: Context, feeds: Feeds) -> dict[str, Frame]:
         """In init: the frames that exec would write. Raises `Undetermined` if only exec can tell."""
+        context = self.on_its_engine(context)
         inputs = Inputs(self, Scope(self, context, feeds), feeds)
         return self.accepted(context, inputs.with_recursive(inputs.preview()), inputs.partitions)
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
-        scope = Scope(self, context, feeds)
+        scope = Scope(self, self.on_its_engine(context), feeds)
         context, inputs = scope.context, Inputs(self, scope, feeds)
         gate = Gate(self, context, feeds, inputs.partitions, output_partitions=scope.output_partitions)
         try:
@@ -191,6 +214,7 @@ class FrameAction(Action, frozen=True, kw_only=True):
         return Staged(feed, partial(empty, handed), partial(empty, schema or handed))
 
     def run(self, context: Context, feeds: Feeds) -> Feeds:
+        context = self.on_its_engine(context)
         # In one order for everyone, so that two actions never wait for each other's lock.
         outputs = sorted((reference.target for reference in self.all_outputs), key=lambda output: output.id)
         with ExitStack() as open_writes:

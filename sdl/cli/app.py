@@ -9,7 +9,7 @@ import typer
 
 from sdl import __version__
 from sdl.cli.alerts import alerts
-from sdl.cli.options import Config, Env, Overrides, config_files, valid_pipeline
+from sdl.cli.options import Config, Env, Master, Overrides, config_files, valid_pipeline
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error, show_log
 from sdl.cli.run import run
 from sdl.cli.runs import runs
@@ -49,6 +49,7 @@ def lint(
     schema: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A JSON Schema with your team's own rules.")
     ] = None,
+    master: Master = None,
 ) -> None:
     """Validate a config. No connection is opened and no secret is read."""
     from sdl.cli.lint_formats import FORMATS
@@ -57,7 +58,9 @@ def lint(
 
     with exit_on_error():
         try:
-            problems = lint(config_files([*(paths or ()), *(config or ())], env, overrides), schema or ())
+            problems = lint(
+                config_files([*(paths or ()), *(config or ())], env, overrides), schema or (), master
+            )
         except ConfigError as error:
             problems = error.problems
         sys.stdout.write(FORMATS[output](problems))

@@ -32,6 +32,10 @@ Overrides = Annotated[list[str] | None, typer.Option("-D", metavar="KEY=VALUE", 
 StatePath = Annotated[
     str | None, typer.Option(envvar="SDL_STATE_PATH", help="The folder for records of runs. Default: .sdl")
 ]
+Master = Annotated[
+    str | None,
+    typer.Option("--master", "-m", metavar="URL", help="The Spark for frame actions. Default: $SDL_MASTER."),
+]
 
 
 def config_files(

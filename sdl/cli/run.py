@@ -9,7 +9,8 @@ import typer
 
 from sdl import __version__
 from sdl.cli import reporting
-from sdl.cli.options import Config, Env, Overrides, StatePath, config_files, parse_parameters
+from sdl.cli.options import Config, Env, Master, Overrides, StatePath, config_files, parse_parameters
+from sdl.errors import SdlError
 
 if TYPE_CHECKING:
     from sdl.run.phases import Progress
@@ -91,13 +92,17 @@ def run(
         list[str] | None,
         typer.Option(metavar="ID", help="The debug level for one action, data object or connection."),
     ] = None,
+    master: Master = None,
+    deploy_mode: Annotated[
+        Literal["client", "cluster"], typer.Option("--deploy-mode", "-x", hidden=True)
+    ] = "client",
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, hidden=True)
     ] = False,
     spark_launcher_settings: Annotated[
         list[str] | None,
         typer.Option(
-            *("-m", "--master", "-x", "--deploy-mode", "-d", "--kerberos-domain"),
+            *("-d", "--kerberos-domain"),
             *("-u", "--username", "-k", "--keytab-path", "--override-jars"),
             hidden=True,
         ),
@@ -114,13 +119,17 @@ def run(
     reporting.show_log(log_level.upper(), log_format)
     partitions: Partitions = ()
     with reporting.exit_on_error(reporting.BAD_USAGE_OR_CONFIG):
+        if deploy_mode == "cluster":
+            raise SdlError(
+                "sdl is the driver itself", hint="start it with spark-submit --deploy-mode cluster"
+            )
         parameters = parse_parameters(param)
         if context.meta.get(_LAST_PARTITION_FLAG) == "partition_values":
             partitions = parse_partition_values(partition_values or "")
         elif multi_partition_values is not None:
             partitions = parse_multi_partition_values(multi_partition_values)
     with reporting.exit_on_error(reporting.FAILED_BEFORE_EXEC):
-        project = Project(validate(config_files(config, env, overrides)), env)
+        project = Project(validate(config_files(config, env, overrides), master=master), env)
         gc.enable()
         try:
             with _progress_display(log_format) as progress:

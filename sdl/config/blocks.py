@@ -18,7 +18,7 @@ from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import ConfigObject, Entity, Origin, Parsed, Ref, Text
 from sdl.config.reader import LayoutError, Reader, Reported, ShapeError, kebab
 from sdl.config.shapes import Define, JsonSchema, Shape, is_null
-from sdl.errors import SdlError, did_you_mean
+from sdl.errors import Objection, SdlError, did_you_mean
 from sdl.hocon import Object, Scalar, Value
 from sdl.source import Span
 
@@ -230,7 +230,7 @@ def _check(block: ConfigObject, reader: Reader) -> None:
         problems.append(problem)
     for found in problems:
         reader.report(found, block.origin.span)
-    reader.incomplete_values += any(not isinstance(found, ConfigWarning) for found in problems)
+    reader.incomplete_values += any(not isinstance(found, ConfigWarning | Objection) for found in problems)
 
 
 class FamilyShape:

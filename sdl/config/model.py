@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple,
 import msgspec
 
 from sdl.config.catalog import Catalog
-from sdl.errors import SdlError
+from sdl.errors import Objection, SdlError
 from sdl.source import Locator, Source, Span
 
 if TYPE_CHECKING:
@@ -56,6 +56,9 @@ class Text(str):
 
 class Parsed:
     """An attribute that is written as a string and has a grammar of its own."""
+
+    objection: Objection | None = None
+    """Reported like a mistake, though the value is kept."""
 
     @classmethod
     def parse(cls, text: Text, user_code: UserCode) -> Self:

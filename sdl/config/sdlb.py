@@ -55,7 +55,6 @@ LACKING_TYPES = {
         ),
         f"there is no JVM to run Scala; {_PORT_TO_PYTHON}",
     ),
-    **dict.fromkeys(("PythonCodeDfTransformer", "PythonCodeDfsTransformer"), _PORT_TO_PYTHON),
     "AvroFileDataObject": _USE_PARQUET,
     **dict.fromkeys(
         (
@@ -115,14 +114,5 @@ LACKING_ATTRIBUTES = {
             "no SQL statement can change this table; delete rows with saveMode Merge, and compact "
             "or vacuum with sdl maintain",
         ),
-    },
-    "WebserviceFileDataObject": {
-        "authMode": "send the Authorization header with additionalHeaders and a secret reference",
-        "mimeType": "a web service can only be read",
-        "pagingLinkRegex": "define one object for each page",
-        "partitionDefs": "define one object for each URL",
-        "partitionLayout": "define one object for each URL",
-        "proxy": "set the environment variable HTTPS_PROXY",
-        "writeMethod": "a web service can only be read",
     },
 }

@@ -68,9 +68,12 @@ class ParsedShape(StringShape):
             reader.incomplete_values += 1
             return text
         try:
-            return self._parsed.parse(text, reader.user_code)
+            parsed = self._parsed.parse(text, reader.user_code)
         except SdlError as error:
             raise reader.report(error, text.span) from error
+        if parsed.objection:
+            reader.report(parsed.objection, text.span)
+        return parsed
 
 
 class RefShape(StringShape):

@@ -90,21 +90,21 @@ class _Module:
 class PythonObject(Parsed):
     def __init__(self, name: Text, project_folder: Path | None) -> None:
         self.name = name
-        self._folder = project_folder
+        self.project_folder = project_folder
 
     @classmethod
     def parse(cls, text: Text, user_code: UserCode) -> Self:
-        return cls(text, user_code.find(text)._folder)
+        return cls(text, user_code.find(text).project_folder)
 
     def load(self) -> Any:
         module_name, _, attribute = self.name.rpartition(".")
         package = module_name.partition(".")[0]
-        if self._folder:
-            _make_importable(package, self._folder)
+        if self.project_folder:
+            _make_importable(package, self.project_folder)
         try:
             return getattr(importlib.import_module(module_name), attribute)
         except (Exception, SystemExit) as error:
-            is_shadowed = self._folder and package in sys.stdlib_module_names
+            is_shadowed = self.project_folder and package in sys.stdlib_module_names
             hint = f'rename "{package}", as Python has a module of that name' if is_shadowed else None
             raise self.failure(error, hint) from error
 

@@ -15,6 +15,7 @@ from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.file_reads import FileLayout
 from sdl.dataobjects.housekeeping.archived import ArchiveLog
 from sdl.dataobjects.partition_values import canonical
+from sdl.dataobjects.repartition import SparkRepartition
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import SdlError
@@ -107,12 +108,13 @@ class FolderFrameWrite(_FolderWrite):
         layout: FileLayout,
         folder: Folder,
         staging: Staging,
-        file_name: str | None,
+        repartition: SparkRepartition | None,
     ) -> None:
         super().__init__(context, folder, staging)
         self._context = context
         self._layout = layout
-        self._file_name = file_name
+        self._file_name = repartition and repartition.filename
+        self._most_files = repartition and repartition.number_of_tasks_per_partition
 
     def stage(self, frame: Frame, request: WriteRequest) -> None:
         self.begin(request)
@@ -125,7 +127,9 @@ class FolderFrameWrite(_FolderWrite):
             frame = conform(engine, frame, self._united(frame.schema, self._stored.files))
         columns = self._folder.columns
         folder = location.full_name(self._staging.path)
-        written = engine.write(frame, layout.format, folder, columns, location.remote_filesystem)
+        written = engine.write(
+            frame, layout.format, folder, columns, location.remote_filesystem, self._most_files
+        )
         # Appending nothing needs no file, unless it is the first and has to show the columns.
         needed = written.rows or not (self._request.save_mode == "Append" and self._stored.files)
         files = written.files if needed else ()
@@ -134,7 +138,7 @@ class FolderFrameWrite(_FolderWrite):
         for file in files:
             numbers[file.partition] += 1
             name = self._name(numbers[file.partition], per_partition[file.partition])
-            self._staging.add(file.path, dict(zip(columns, file.partition, strict=True)), name)
+            self._staging.add(file.path, dict(zip(columns, file.partition, strict=True)), name, file.size)
         replaced, kept = self._replaced_and_kept()
         self._in_run.spare(self._request, replaced)
         spell = partial(canonical, schema=self._schema)
@@ -200,20 +204,20 @@ class FolderTransfer(_FolderWrite):
         if not overwrite and self._request.save_mode == "Append" and final in self._existing:
             raise SdlError(f"{location}/{final} exists already, and overwrite is false")
         path = f"{staging.path}/{len(staging.files)}{''.join(PurePosixPath(name).suffixes[-2:])}"
-        with location.filesystem.open(path, "wb") as stream:
+        with staging.create(path, partition, name) as stream:
             yield stream
-        staging.add(path, partition, name)
         if not self._ignored:
             total = int(self.metrics["bytes_written"] or 0) + staging.files[-1].size
             self.metrics = {"files_written": len(staging.files), "bytes_written": total}
 
     def staged_files(self) -> Sequence[StoredFile]:
+        self._staging.await_files()
         return self._staging.files
 
     def files_after(self) -> Sequence[StoredFile]:
         if self._ignored:
             return self._stored.files
-        return [*self._replaced_and_kept()[1], *self._staging.files]
+        return [*self._replaced_and_kept()[1], *self.staged_files()]
 
     def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
         replaced, others = super()._replaced_and_kept()

@@ -73,8 +73,8 @@ class FileDataObject(
     partitions: tuple[Text, ...] = ()
     """Columns that are stored as `column=value` folders."""
     schema: DeclaredSchema | None = None
-    """The columns, as Spark DDL or `ddlFile#<path>`. Files are read with it, and written rows must have
-    exactly these columns."""
+    """The columns, as Spark DDL or from a file: `ddlFile#<path>`, `avroSchemaFile#`, `xsdFile#` or
+    `jsonSchemaFile#`. Files are read with it, and written rows must have exactly these columns."""
     schema_min: DeclaredSchema | None = None
     """Columns that must be present, with these types, on read and write."""
     save_mode: SaveMode = "Overwrite"
@@ -298,9 +298,10 @@ class FileDataObject(
 
     @contextmanager
     def open_write(self, context: Context) -> Iterator[FrameWrite]:
-        name = self.spark_repartition.filename if self.spark_repartition else None
         with staging(self.folder, context.cancelled) as stage:
-            yield file_writes.FolderFrameWrite(context, self._layout, self.folder, stage, name)
+            yield file_writes.FolderFrameWrite(
+                context, self._layout, self.folder, stage, self.spark_repartition
+            )
 
     def compact(self, context: Context, partitions: Partitions = ()) -> Compacted:
         from sdl.dataobjects.file_compaction import compact_folder
@@ -348,6 +349,9 @@ class FileDataObject(
         if name.startswith((".", "_")) or not (self._matches(name) and self.holds(name)):
             raise SdlError(f'a file named "{name}" would not be read back')
         return name
+
+    def format_of(self, name: str) -> str:
+        return super().format_of(name) if self.file_format.name == "binaryFile" else self.file_format.name
 
     def schema_after_transfer(
         self, context: Context, samples: Samples, request: WriteRequest

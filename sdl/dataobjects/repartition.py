@@ -24,7 +24,7 @@ class SparkRepartition(ConfigObject, frozen=True, kw_only=True):
     """Shapes the files that a write makes."""
 
     number_of_tasks_per_partition: Positive
-    """The embedded engine writes one file for each partition, whatever this says."""
+    """Spark writes at most this many files for each partition. The embedded engine writes one."""
     sort_cols: tuple[SortColumn, ...] = ()
     """The order of rows in a file: `"c"`, `"c asc"` or `"c desc"`."""
     filename: Text | None = None

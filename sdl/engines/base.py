@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sdl.sql.settings import Settings
 
 NO_COLUMNS = Schema(())
+EngineName = Literal["duckdb", "spark"]
+Note = TypeVar("Note")
 
 
 class EngineError(SdlError):
@@ -82,8 +84,24 @@ class Written(msgspec.Struct, frozen=True):
     files: tuple[WrittenFile, ...]
 
 
+class Spread(NamedTuple, Generic[Note]):
+    frames: Sequence[Frame]
+    """The results of all parts, one for each schema among those with rows. There is at least one."""
+    notes: Sequence[Note]
+
+
 class Engine(Protocol):
+    """Each takes the frames of the other."""
+
+    name: EngineName
     settings: Settings
+
+    @property
+    def embedded(self) -> EmbeddedEngine:
+        """For what only this machine has, such as the facts of the run and its state."""
+
+    def prepare(self, folders: Sequence[str]) -> None:
+        """Raises unless it can work, and write into these local folders."""
 
     def empty(self, schema: Schema, guessed: bool = False) -> Frame: ...
 
@@ -111,7 +129,7 @@ class Engine(Protocol):
     def materialize(self, frame: Frame) -> tuple[Frame, int]:
         """Runs the frame now, and gives its rows, kept until the run ends, and their number."""
 
-    def query(self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None) -> Frame:
+    def query(self, tree: exp.Query, views: Mapping[str, Frame]) -> Frame:
         """Spark SQL over frames, which are keyed by lower-case view name. Runs nothing.
 
         The tree must not be changed afterwards.
@@ -119,6 +137,12 @@ class Engine(Protocol):
 
     def native_query(self, text: str, locate: Locator, views: Mapping[str, Frame]) -> Frame:
         """As `query`, in the engine's own dialect."""
+
+    def spread(self, frame: Frame, task: Callable[[Engine, Frame], tuple[Frame, Note]]) -> Spread[Note]:
+        """Runs a task now, on each part of the rows where that part is, and at least once.
+
+        The task gets the embedded engine of its machine. It and its note must survive pickling.
+        """
 
     def explain(self, frame: Frame) -> str:
         """The query that this engine runs for the frame."""
@@ -137,11 +161,12 @@ class Engine(Protocol):
         folder: str,
         partition_by: Sequence[str] = (),
         filesystem: AbstractFileSystem | None = None,
+        most_files: int | None = None,
     ) -> Written:
         """Writes files of any names under an existing, empty folder.
 
-        Partition columns are left out of the files. Without any, there is exactly one file,
-        even for no rows, unless the format limits their size.
+        Partition columns are left out of the files. Without any, there is a file even for no rows.
+        A partition gets up to `most_files`, unless the format limits their size.
         """
 
     def fork(self) -> Engine:
@@ -151,3 +176,9 @@ class Engine(Protocol):
         """Ends the running queries, from another thread, and refuses later ones."""
 
     def close(self) -> None: ...
+
+
+class EmbeddedEngine(Engine, Protocol):
+    def query(
+        self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None
+    ) -> Frame: ...

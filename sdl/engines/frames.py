@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
-from sdl.engines.base import Engine, Frame
+from sdl.engines.base import Engine, EngineError, Frame
 from sdl.sql import types
 from sdl.sql.schemas import by_name, unite
 from sdl.sql.types import Field, Schema
@@ -43,6 +43,19 @@ def union_by_name(engine: Engine, frames: Sequence[Frame]) -> Frame:
     views = {f"part{number}": conform(engine, frame, schema) for number, frame in enumerate(frames)}
     selects: list[exp.Query] = [build.select([build.star()], view) for view in views]
     return engine.query(reduce(lambda a, b: exp.Union(this=a, expression=b, distinct=False), selects), views)
+
+
+def partition_positions(schema: Schema, names: Sequence[str]) -> list[int]:
+    """Raises for a column that files cannot be partitioned by."""
+    positions = []
+    for name in names:
+        field = schema.find(name)
+        if field is None:
+            raise EngineError(f'the data has no partition column "{name}"')
+        if types.is_nested(field.type):
+            raise EngineError(f'cannot partition by the column "{name}" of type {field.type}')
+        positions.append(schema.fields.index(field))
+    return positions
 
 
 def within_partitions(engine: Engine, frame: Frame, partitions: Sequence[Mapping[str, str | None]]) -> Frame:

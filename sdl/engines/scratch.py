@@ -15,6 +15,9 @@ class Scratch:
             self._root = self._root or TemporaryDirectory(prefix="sdl-", ignore_cleanup_errors=True)
             return Path(mkdtemp(dir=self._root.name))
 
+    def holds(self, path: str) -> bool:
+        return self._root is not None and Path(path).is_relative_to(self._root.name)
+
     def clear(self) -> None:
         if self._root:
             self._root.cleanup()

@@ -235,7 +235,7 @@ class CursorLoad:
     def _digests(self, seen: Seen) -> Frame:
         path = self._task.store.folder / seen.file
         files = (DataFile(str(path), path.stat().st_size),)
-        return self._engine.scan(FileSet(ParquetFormat(), files), self._digest_schema)
+        return self._engine.embedded.scan(FileSet(ParquetFormat(), files), self._digest_schema)
 
     def _remember(self, before: Seen | None, cursor: str | None) -> None:
         """If this is never reached, the state no longer fits the output, and the output is asked."""
@@ -256,7 +256,9 @@ class CursorLoad:
             earlier = self._where(self._digests(before), column.in_reach(cursor))
             digests = union_by_name(self._engine, [digests, self._unmatched(earlier, digests)])
         store.folder.mkdir(parents=True, exist_ok=True)
-        [file] = self._engine.write(digests, ParquetFormat(), mkdtemp(prefix="seen-", dir=store.folder)).files
+        [file] = self._engine.embedded.write(
+            digests, ParquetFormat(), mkdtemp(prefix="seen-", dir=store.folder)
+        ).files
         name = file.path.removeprefix(str(store.folder))[1:]
         return Seen(self._settings, self._top_of(stored) if stored else None, cursor, highest, name)
 

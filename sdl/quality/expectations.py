@@ -25,6 +25,7 @@ from sdl.quality.rules import (
     Subject,
 )
 from sdl.sql import build, types
+from sdl.sql.errors import Unsupported
 from sdl.sql.parse import parse_query, table_names
 from sdl.sql.schemas import require_column
 from sdl.sql.tokens import fill_tokens
@@ -212,7 +213,10 @@ class Query(Parsed):
     def __init__(self, text: Text) -> None:
         self.span = text.span
         self.tree = parse_query(*fill_tokens(text, text.locate, {"inputViewName": self.VIEW}))
-        check_supported(self.tree)
+        try:
+            check_supported(self.tree)
+        except Unsupported as refusal:
+            self.objection = refusal
 
     @classmethod
     def parse(cls, text: Text, user_code: UserCode) -> Self:

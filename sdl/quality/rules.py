@@ -41,9 +41,15 @@ class Condition(Expression):
 
     def on(self, engine: Engine, schema: Schema) -> exp.Expr:
         """The tree, once its names and types are found right for such rows."""
+        from sdl.sql import build
+        from sdl.sql.errors import Unsupported
         from sdl.sql.translate import translate_expression
 
-        found = translate_expression(self._tree, schema, engine.settings).type
+        try:
+            found = translate_expression(self._tree, schema, engine.settings).type
+        except Unsupported:  # The engine decides.
+            query = build.select([build.alias(self.tree(), "holds")], "rows", self.tree().unalias())
+            found = engine.query(query, {"rows": engine.empty(schema)}).schema.fields[0].type
         if found not in (types.BOOLEAN, types.VOID):
             raise SdlError(f"a condition must be true or false, but this gives {found}", self.text.span)
         return self.tree().unalias()

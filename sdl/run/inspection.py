@@ -99,4 +99,4 @@ def explain(pipeline: Pipeline, action_id: str) -> Mapping[str, str]:
             frames = action.plan(context, phases.feeds_of(action))
         except Undetermined as reason:
             raise SdlError(f"its query is only known in exec, as {reason}", owner=action.label) from None
-        return {id: context.engine.explain(frame) for id, frame in frames.items()}
+        return {id: action.on_its_engine(context).engine.explain(frame) for id, frame in frames.items()}

@@ -18,10 +18,11 @@ from sdl.config.sections import Entities
 from sdl.config.shapes import is_null
 from sdl.connections import Connection
 from sdl.dataobjects.base import DataObject
+from sdl.engines.spark.settings import master_problems
 from sdl.errors import SdlError, did_you_mean
 from sdl.handlers.base import Handler
 from sdl.hocon import Object
-from sdl.run import checks, housekeeping, increments, safety
+from sdl.run import checks, engines, housekeeping, increments, safety
 from sdl.run.dag import Dag
 from sdl.run.settings import Global
 from sdl.run.watch import wiring
@@ -47,6 +48,8 @@ class Pipeline(NamedTuple):
     """In file order. Unless all are warnings, the other fields hold only the parts that are whole."""
     owners_with_secrets: Collection[str]
     handlers: Mapping[str, Handler]
+    master: str | None
+    """Of the Spark that frame actions run on, unless they name their engine."""
 
     @property
     def has_errors(self) -> bool:
@@ -71,10 +74,15 @@ class Pipeline(NamedTuple):
             if entity.label not in needed:
                 needed.add(entity.label)
                 pending += [reference.target for reference in entity.references() if with_references]
-        return self if needed.isdisjoint(self.owners_with_secrets) else validate(self.files, needed)
+        if needed.isdisjoint(self.owners_with_secrets):
+            return self
+        return validate(self.files, needed, self.master)
 
 
-def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipeline:
+def validate(
+    files: ConfigFiles, revealed_owners: Collection[str] = (), master: str | None = None
+) -> Pipeline:
+    master = engines.chosen_master(master)
     root = files.resolved.root
     reader = Reader(files.user_code, revealed_owners)
     problems: list[SdlError] = list(files.resolved.errors)
@@ -96,6 +104,10 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
         problems += duplicate_ids(files.documents, name, base.kind)
     problems += entities.link(list(broken))
     problems += reader.problems
+    problems = [
+        *engines.left_to_spark(problems, entities.built, master is not None),
+        *master_problems(master),
+    ]
     whole = [entity for label, entity in entities.built.items() if label not in entities.flawed]
     objects = [entity for entity in whole if isinstance(entity, DataObject)]
     dag = Dag(entity for entity in entities.built.values() if isinstance(entity, Action))
@@ -116,13 +128,22 @@ def validate(files: ConfigFiles, revealed_owners: Collection[str] = ()) -> Pipel
         p for p in problems if not (isinstance(p, LayoutError) and p.span and p.span.source in broken)
     ]
     return Pipeline(
-        files, settings, by_id, dag, _in_file_order(problems, files), reader.owners_with_secrets, handlers
+        files,
+        settings,
+        by_id,
+        dag,
+        _in_file_order(problems, files),
+        reader.owners_with_secrets,
+        handlers,
+        master,
     )
 
 
-def lint(files: ConfigFiles, rule_files: Sequence[Path] = ()) -> Sequence[SdlError]:
+def lint(
+    files: ConfigFiles, rule_files: Sequence[Path] = (), master: str | None = None
+) -> Sequence[SdlError]:
     """The problems of a config, with those that a team's own JSON Schemas find."""
-    problems = list(validate(files).problems)
+    problems = list(validate(files, master=master).problems)
     if rule_files and not files.resolved.errors:
         from sdl.run.team_rules import violations
 

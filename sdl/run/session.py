@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 from sdl.config.diagnostics import Problems
 from sdl.config.model import Entity
 from sdl.context import Context, RunFacts
 from sdl.engines.scratch import Scratch
 from sdl.resources import Resources
-from sdl.run import checks, increments
+from sdl.run import checks, engines, increments
 from sdl.run.pipeline import Pipeline
 
 
@@ -33,6 +34,8 @@ def open_context(
     try:
         yield Context(
             engine=engine,
+            spark_engine=partial(engines.spark_engine, pipeline.settings, pipeline.master),
+            has_master=pipeline.master is not None,
             scratch=scratch,
             resources=resources,
             run=run,

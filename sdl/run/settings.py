@@ -11,29 +11,15 @@ from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import ConfigObject, Ref, Text
 from sdl.config.secret_providers import SecretProvider
 from sdl.dataobjects.base import DataObject, FrameTarget
+from sdl.engines.spark.settings import SparkSettings, master_problems
 from sdl.errors import SdlError, did_you_mean
 from sdl.handlers.base import HandlerCall
 from sdl.handlers.listeners import ACTION_LOG, StateListener
-from sdl.sql.settings import Settings
+from sdl.sql.settings import FIXED_OPTIONS, Settings
 from sdl.sql.zones import check_time_zone
 
 _ANSI = "spark.sql.ansi.enabled"
 _TIME_ZONE = "spark.sql.session.timeZone"
-_FIXED_SPARK_OPTIONS = {
-    "spark.sql.caseSensitive": "false",
-    "spark.sql.sources.partitionOverwriteMode": "dynamic",
-    "spark.sql.legacy.timeParserPolicy": "corrected",
-    "spark.sql.decimalOperations.allowPrecisionLoss": "true",
-    "spark.sql.mapKeyDedupPolicy": "exception",
-    "spark.sql.parser.escapedStringLiterals": "false",
-    "spark.sql.ansi.doubleQuotedIdentifiers": "false",
-    "spark.sql.groupByOrdinal": "true",
-    "spark.sql.orderByOrdinal": "true",
-    "spark.sql.timestampType": "timestamp_ltz",
-    "spark.sql.function.concatBinaryAsString": "false",
-    "spark.sql.jsonGenerator.ignoreNullFields": "true",
-}
-"""Options that change results, with the one value whose results `sdl` gives."""
 _FIXED_SWITCHES = {
     "caseSensitive": "false",
     "enableCheckConfigDuplicates": "true",
@@ -51,8 +37,10 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     """Settings for the whole project."""
 
     spark_options: Mapping[str, Text] = {}
-    """`spark.sql.ansi.enabled` and `spark.sql.session.timeZone` apply. Options that only tune Spark have
-    no effect."""
+    """Spark's options. Of these, `spark.sql.ansi.enabled` and `spark.sql.session.timeZone` also apply to the
+    embedded engine."""
+    spark: SparkSettings = SparkSettings()
+    """For the actions that run on Spark."""
     secret_providers: Mapping[str, SecretProvider] = {}
     """By the ID that secret references name."""
     environment: Mapping[str, Text] = {}
@@ -103,17 +91,19 @@ class Global(ConfigObject, frozen=True, kw_only=True):
 def _option_problems(key: str, value: Text) -> Iterator[SdlError]:
     if key == _ANSI and value.lower() not in ("true", "false"):
         yield SdlError(f"{_ANSI} must be true or false", value.span)
+    elif key == "spark.master":
+        yield from master_problems(value, value.span)
     elif key == _TIME_ZONE:
         check_time_zone(value, value.span)
-    elif key in _FIXED_SPARK_OPTIONS and value.lower() != _FIXED_SPARK_OPTIONS[key]:
+    elif key in FIXED_OPTIONS and value.lower() != FIXED_OPTIONS[key]:
         # Either difference shows as a clear error or as data that is kept, never as a wrong value.
         harmless = key.endswith(("timeParserPolicy", "partitionOverwriteMode", "mapKeyDedupPolicy"))
-        message = f"sdl always works as with {key} = {_FIXED_SPARK_OPTIONS[key]}"
+        message = f"sdl always works as with {key} = {FIXED_OPTIONS[key]}"
         yield (ConfigWarning if harmless else SdlError)(message, value.span, "remove it")
     elif key == "spark.sql.warehouse.dir":
         hint = "give each table a path, or a connection with a pathPrefix"
         yield ConfigWarning(f"{key} has no effect", value.span, hint)
-    elif key.startswith("spark.sql.legacy.") and key not in _FIXED_SPARK_OPTIONS:
-        yield ConfigWarning(f"{key} has no effect", value.span)
+    elif key.startswith("spark.sql.legacy.") and key not in FIXED_OPTIONS:
+        yield ConfigWarning(f"{key} has no effect on the embedded engine", value.span)
     elif key.lower() in (meant := {_ANSI.lower(): _ANSI, _TIME_ZONE.lower(): _TIME_ZONE}) and key != _ANSI:
         yield SdlError(f'unknown option "{key}"', value.span, f'did you mean "{meant[key.lower()]}"?')

@@ -37,12 +37,13 @@ def simulate(
     actions = [action for action in selected.in_order() if isinstance(action, FrameAction)]
     if problems := _problems(pipeline, selected, inputs):
         raise ConfigError(problems)
-    with open_context(pipeline, selector) as context:
-        engine = context.engine
+    with open_context(pipeline, selector) as opened:
+        engine = opened.engine
         frames: dict[str, Frame] = {}
         tables: dict[str, pa.Table] = {}
         for action in actions:
             try:
+                context = action.on_its_engine(opened)
                 action.prepare(context)
                 for source in (reference.target for reference in action.inputs):
                     if source.id not in frames:

@@ -1,13 +1,20 @@
 """Mistakes in SQL, and SQL that only Spark can run."""
 
-from sdl.errors import MissingColumn, SdlError
+from sdl.errors import MissingColumn, Objection
 from sdl.source import Span
 
-SPARK_HINT = "it needs the Spark engine; without that, use dialect = duckdb or a Python transformer"
+SPARK_HINT = (
+    "it needs the Spark engine: give the action engine = spark, or the run a --master; "
+    "without Spark, use dialect = duckdb or a Python transformer"
+)
 
 
-class SqlError(SdlError):
-    """Spark would refuse this too."""
+class SqlError(Objection):
+    """Spark would refuse this too, as far as we know its grammar."""
+
+
+class NotAQuery(SqlError):
+    """No engine gets anything but one query over its inputs."""
 
 
 class UnknownName(SqlError, MissingColumn):

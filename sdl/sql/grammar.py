@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.errors import NotAQuery, SqlError, Unsupported
 from sdl.sql.positions import span_of
 
 OPERATORS: dict[type[exp.Expr], str] = {
@@ -99,7 +99,9 @@ def _unknown(node: exp.Expr, key: str) -> SqlError:
         return Unsupported(_SPARK_ONLY[key], span_of(node))
     if isinstance(node, exp.Table) and key in ("db", "catalog"):
         name = ".".join(part.name for part in node.parts)
-        return SqlError(f'"{name}" is not an input', span_of(node), "a query reads its inputs by their names")
+        return NotAQuery(
+            f'"{name}" is not an input', span_of(node), "a query reads its inputs by their names"
+        )
     part = node.args.get(key)
     node = part if isinstance(part, exp.Expr) else node
     return SqlError(f"syntax error: this is not Spark SQL ({key.rstrip('_')})", span_of(node))

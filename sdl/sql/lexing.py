@@ -17,7 +17,7 @@ from sdl.source import Locator
 from sdl.sql import vocabulary
 from sdl.sql.clauses import Clauses, starts_clause
 from sdl.sql.ddl import parse_type, type_ddl
-from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.errors import NotAQuery, SqlError, Unsupported
 
 SPARK = Spark()
 MARK = "\ud800"
@@ -182,7 +182,8 @@ class _Preparer:
     def _symbol(self, token: Token, word: str) -> None:
         following = self.words[self.index]
         if word == ";":
-            raise self._error("only one query is allowed here", token, "use WITH for several steps")
+            span = self.locate(token.start, token.end + 1)
+            raise NotAQuery("only one query is allowed here", span, "use WITH for several steps")
         if word == "|>":
             raise Unsupported("the pipe syntax", self.locate(token.start, token.end + 1))
         if word == "->":

@@ -12,7 +12,7 @@ from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from sdl.source import Locator, Source, Span
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import NotAQuery, SqlError
 from sdl.sql.grammar import check_node, regroup_operators
 from sdl.sql.lexing import MARK, SPARK, prepared_tokens
 from sdl.sql.positions import Origin, span_of
@@ -36,7 +36,7 @@ def parse_query(text: str, locate: Locator | None = None) -> exp.Query:
         return exp.Select(expressions=[exp.Star()], from_=exp.From(this=tree))
     if not isinstance(tree, exp.Query):
         span = locate(tokens[0].start, tokens[0].end + 1)
-        raise SqlError("only a query is allowed here", span, "start it with SELECT or WITH")
+        raise NotAQuery("only a query is allowed here", span, "start it with SELECT or WITH")
     return tree
 
 
@@ -83,10 +83,10 @@ def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
 
 def _tokens(text: str, locate: Locator) -> list[Token]:
     if len(text) > MAX_LENGTH:
-        raise SqlError(f"the SQL is longer than {MAX_LENGTH:,} characters", locate(0, 1))
+        raise NotAQuery(f"the SQL is longer than {MAX_LENGTH:,} characters", locate(0, 1))
     tokens = prepared_tokens(text, locate)
     if not tokens:
-        raise SqlError("the SQL is empty", locate(0, len(text)))
+        raise NotAQuery("the SQL is empty", locate(0, len(text)))
     return tokens
 
 

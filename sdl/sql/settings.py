@@ -4,6 +4,22 @@ from datetime import datetime
 
 import msgspec
 
+FIXED_OPTIONS = {
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.sources.partitionOverwriteMode": "dynamic",
+    "spark.sql.legacy.timeParserPolicy": "corrected",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "true",
+    "spark.sql.mapKeyDedupPolicy": "exception",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.ansi.doubleQuotedIdentifiers": "false",
+    "spark.sql.groupByOrdinal": "true",
+    "spark.sql.orderByOrdinal": "true",
+    "spark.sql.timestampType": "timestamp_ltz",
+    "spark.sql.function.concatBinaryAsString": "false",
+    "spark.sql.jsonGenerator.ignoreNullFields": "true",
+}
+"""Options that change results, with the one value whose results `sdl` gives."""
+
 
 class Settings(msgspec.Struct, frozen=True):
     ansi: bool = True

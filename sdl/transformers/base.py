@@ -11,7 +11,7 @@ import msgspec
 from sdl.config.catalog import Catalog
 from sdl.config.model import ConfigObject, Text
 from sdl.context import Context
-from sdl.engines.base import Frame
+from sdl.engines.base import EngineName, Frame
 from sdl.errors import SdlError
 from sdl.expressions import RunExpression
 from sdl.storage.partitions import Partitions
@@ -61,6 +61,11 @@ class TransformerBase(ConfigObject, frozen=True, kw_only=True):
     def step_name(self) -> str:
         return self.name or self.default_name
 
+    @property
+    def required_engine(self) -> EngineName | None:
+        """None if it runs on either."""
+        return None
+
     def problems_at(self, place: Place) -> Iterable[SdlError]:
         """Mistakes that show once the names of its inputs are known."""
         return ()
@@ -88,6 +93,7 @@ class Transformer(TransformerBase, frozen=True, kw_only=True):
             "DeduplicateTransformer": "sdl.transformers.rows",
             "EncryptColumnsTransformer": "sdl.transformers.encryption",
             "FilterTransformer": "sdl.transformers.rows",
+            "PythonCodeDfTransformer": "sdl.transformers.python.spark_code",
             "PythonDfTransformer": "sdl.transformers.python.steps",
             "SQLDfTransformer": "sdl.transformers.sql",
             "SparkFlattenDfTransformer": "sdl.transformers.flatten",
@@ -108,6 +114,7 @@ class MultiTransformer(TransformerBase, frozen=True, kw_only=True):
         "sdl.multi_transformers",
         {
             "DfTransformerWrapperDfsTransformer": "sdl.transformers.wrapper",
+            "PythonCodeDfsTransformer": "sdl.transformers.python.spark_code",
             "PythonDfsTransformer": "sdl.transformers.python.steps",
             "SQLDfsTransformer": "sdl.transformers.sql",
         },

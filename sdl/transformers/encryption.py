@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from sdl.config import secrets
 from sdl.config.model import Text
-from sdl.engines.base import Frame
+from sdl.engines.base import Engine, Frame
 from sdl.errors import SdlError
 from sdl.sql import build, types
 from sdl.sql.schemas import require_column
-from sdl.sql.types import Field, Schema
+from sdl.sql.types import DataType, Field
 from sdl.transformers.base import Step, Transformer
 from sdl.transformers.queries import with_columns
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from sdl.transformers.ciphers import Cipher
+
+    _Change = Callable[[Cipher, Field, pa.Array], tuple[pa.Array, set[DataType]]]
 
 _BATCH_ROWS = 50_000
 
@@ -36,10 +38,8 @@ class _Crypt(Transformer, frozen=True, kw_only=True):
             hint = "the text itself is the key; it is not decoded from Base64 or hex"
             yield SdlError(f"an AES key has 16, 24 or 32 bytes, but this has {size}", self.key.span, hint)
 
-    def _cipher(self) -> Cipher:
-        from sdl.transformers.ciphers import Ecb, Gcm
-
-        return Gcm(self.key.encode()) if self.algorithm == "GCM" else Ecb(self.key.encode())
+    def _task(self, fields: Iterable[Field], change: _Change) -> _Task:
+        return _Task(self.algorithm, self.key.encode(), list(fields), change)
 
 
 class EncryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
@@ -57,8 +57,7 @@ class EncryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
         texts = _as_texts(step, frame, fields)
         if step.context.phase == "Init":
             return texts
-        cipher = self._cipher()
-        return _mapped(step, texts, list(fields), lambda field, values: cipher.encrypt(values, field.type))
+        return step.context.engine.spread(texts, self._task(fields, _encrypt)).frames[0]
 
 
 class DecryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
@@ -75,25 +74,19 @@ class DecryptColumnsTransformer(_Crypt, frozen=True, kw_only=True):
         texts = _as_texts(step, frame, fields)
         if step.context.phase == "Init":
             return step.context.engine.empty(texts.schema, texts.guessed or self.algorithm == "GCM")
-        from sdl.transformers.ciphers import Undecryptable
-
-        cipher = self._cipher()
-        old_types: dict[Field, set[types.DataType]] = {field: set() for field in fields}
-
-        def decrypt(field: Field, values: pa.Array) -> pa.Array:
-            try:
-                plain, found = cipher.decrypt(values)
-            except Undecryptable as error:
-                hint = f"check the key, and that the column was encrypted with {self.algorithm}"
-                raise SdlError(f'cannot decrypt "{field.name}": {error}', fields[field].span, hint) from None
-            old_types[field] |= found
-            return plain
-
-        plain = _mapped(step, texts, list(fields), decrypt)
+        try:
+            plain, notes = step.context.engine.spread(texts, self._task(fields, _decrypt))
+        except SdlError as error:
+            spans = (
+                name.span for field, name in fields.items() if f'decrypt "{field.name}"' in error.message
+            )
+            error.span = error.span or next(spans, None)
+            raise
+        old_types = {field: set().union(*(note[field] for note in notes)) for field in fields}
         casts = {
             f.name: build.cast(build.column(f.name), *old) for f, old in old_types.items() if len(old) == 1
         }
-        return with_columns(step, plain, casts)
+        return with_columns(step, plain[0], casts)
 
 
 def _fields(frame: Frame, names: Sequence[Text], role: str) -> dict[Field, Text]:
@@ -104,15 +97,40 @@ def _as_texts(step: Step, frame: Frame, fields: Iterable[Field]) -> Frame:
     return with_columns(step, frame, {f.name: build.cast(build.column(f.name), types.STRING) for f in fields})
 
 
-def _mapped(
-    step: Step, frame: Frame, fields: Sequence[Field], change: Callable[[Field, pa.Array], pa.Array]
-) -> Frame:
-    def batches(schema: Schema) -> Iterator[pa.RecordBatch]:
-        for batch in step.context.engine.batches(frame, _BATCH_ROWS):
-            step.context.stop_if_cancelled()
-            for field in fields:
-                at = schema.names.index(field.name)
-                batch = batch.set_column(at, field.name, change(field, batch.column(at)))
-            yield batch
+def _encrypt(cipher: Cipher, field: Field, values: pa.Array) -> tuple[pa.Array, set[DataType]]:
+    return cipher.encrypt(values, field.type), set()
 
-    return step.context.engine.from_batches(batches(frame.schema), frame.schema)
+
+def _decrypt(cipher: Cipher, field: Field, values: pa.Array) -> tuple[pa.Array, set[DataType]]:
+    from sdl.transformers.ciphers import Undecryptable
+
+    try:
+        return cipher.decrypt(values)
+    except Undecryptable as error:
+        hint = f"check the key, and that the column was encrypted with {type(cipher).__name__.upper()}"
+        raise SdlError(f'cannot decrypt "{field.name}": {error}', hint=hint) from None
+
+
+class _Task(NamedTuple):
+    """Changes columns where the rows are. Its note has the types that their values had."""
+
+    algorithm: str
+    key: bytes
+    fields: Sequence[Field]
+    change: _Change
+
+    def __call__(self, engine: Engine, frame: Frame) -> tuple[Frame, dict[Field, set[DataType]]]:
+        from sdl.transformers.ciphers import Ecb, Gcm
+
+        cipher = Gcm(self.key) if self.algorithm == "GCM" else Ecb(self.key)
+        old_types: dict[Field, set[DataType]] = {field: set() for field in self.fields}
+
+        def changed(batch: pa.RecordBatch) -> pa.RecordBatch:
+            for field in self.fields:
+                at = frame.schema.names.index(field.name)
+                values, found = self.change(cipher, field, batch.column(at))
+                old_types[field] |= found
+                batch = batch.set_column(at, field.name, values)
+            return batch
+
+        return engine.from_batches(map(changed, engine.batches(frame, _BATCH_ROWS)), frame.schema), old_types

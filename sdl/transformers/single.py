@@ -20,13 +20,6 @@ class _Scala(Parsed):
         raise SdlError("sdl does not support Scala code", text.span, hint)
 
 
-class _PySpark(Parsed):
-    @classmethod
-    def parse(cls, text: Text, user_code: UserCode) -> Self:
-        hint = sdlb.LACKING_TYPES["PythonCodeDfTransformer"]
-        raise SdlError("sdl does not support PySpark code", text.span, hint)
-
-
 class _SingleBlock(ConfigObject, frozen=True, kw_only=True):
     class_name: PythonObject | None = None
     """A Python function or class, as in a Python transformer."""
@@ -44,8 +37,11 @@ class _SingleBlock(ConfigObject, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def problems(self) -> Iterator[SdlError]:
-        if self.is_given("class_name") == self.is_given("sql_code"):
-            yield SdlError('"transformer" needs either "className" or "sqlCode"', self.origin.span)
+        is_pyspark = self.is_given("python_file") or self.is_given("python_code")
+        if self.is_given("class_name") + self.is_given("sql_code") + is_pyspark != 1:
+            yield SdlError(
+                '"transformer" needs one of "className", "sqlCode" and "pythonCode"', self.origin.span
+            )
         else:
             yield from self.step.problems()
 
@@ -62,13 +58,17 @@ class CustomDfTransformerConfig(_SingleBlock, frozen=True, kw_only=True):
 
     sql_code: Text | None = None
     """A query, as in a SQLDfTransformer."""
-    python_file: _PySpark | None = None
-    """Refused: it is PySpark code."""
-    python_code: _PySpark | None = None
-    """Refused: it is PySpark code."""
+    python_file: Text | None = None
+    """A file with a PySpark script, as in a PythonCodeDfTransformer."""
+    python_code: Text | None = None
+    """A PySpark script, as in a PythonCodeDfTransformer."""
 
     @cached_property
     def step(self) -> Transformer:
+        if self.python_file or self.python_code:
+            from sdl.transformers.python.spark_code import PythonCodeDfTransformer
+
+            return PythonCodeDfTransformer(code=self.python_code, file=self.python_file, **self._shared())
         if self.class_name is None:
             return SQLDfTransformer(code=self.sql_code, **self._shared())
         from sdl.transformers.python.steps import PythonDfTransformer

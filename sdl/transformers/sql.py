@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from sdl.config import secrets
 from sdl.config.model import Text
-from sdl.engines.base import Frame
+from sdl.engines.base import EngineName, Frame
 from sdl.errors import SdlError
 from sdl.expressions import RunExpression
 from sdl.transformers.base import MultiTransformer, Place, Step, Transformer, options_for, view_name
@@ -34,6 +34,10 @@ class SQLDfTransformer(Transformer, frozen=True, kw_only=True):
     """As `options`, but expressions over the run, such as `runId`."""
     dialect: Dialect = "spark"
     """The SQL that the query is written in."""
+
+    @property
+    def required_engine(self) -> EngineName | None:
+        return "duckdb" if self.dialect == "duckdb" else None
 
     @cached_property
     def _query(self) -> SqlCode:
@@ -72,6 +76,10 @@ class SQLDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
     """As `options`, but expressions over the run, such as `runId`."""
     dialect: Dialect = "spark"
     """The SQL that the queries are written in."""
+
+    @property
+    def required_engine(self) -> EngineName | None:
+        return "duckdb" if self.dialect == "duckdb" else None
 
     @cached_property
     def _queries(self) -> dict[str | None, SqlCode]:

@@ -109,6 +109,6 @@ class SqlCode:
 
     def run(self, engine: Engine, values: Mapping[str, str], frames: Mapping[str, Frame]) -> Frame:
         views = {spelling: frame for name, frame in frames.items() for spelling in spellings(name)}
-        if self._dialect == "duckdb":
+        if self._dialect == engine.name:
             return engine.native_query(*self._filled(values), views)
         return engine.query(self._tree(values), views)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sdl.config.model import Text
 from sdl.context import Context
-from sdl.engines.base import Frame
+from sdl.engines.base import EngineName, Frame
 from sdl.errors import MissingColumn, SdlError, did_you_mean
 from sdl.storage.partitions import Partitions
 from sdl.transformers import chain
@@ -23,6 +23,10 @@ class DfTransformerWrapperDfsTransformer(MultiTransformer, frozen=True, kw_only=
     """The transformer to apply."""
     sub_feeds_to_apply: tuple[Text, ...] = ()
     """The names of those to apply it to; by default, all."""
+
+    @property
+    def required_engine(self) -> EngineName | None:
+        return self.transformer.required_engine
 
     def result_names(self, place: Place) -> Sequence[str]:
         return self.sub_feeds_to_apply or place.input_names

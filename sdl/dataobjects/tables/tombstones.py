@@ -30,8 +30,9 @@ class Tombstones:
     def stage(self, staging: Staging, frame: Frame) -> None:
         location, folder = self._location, f"{staging.path}/tombstones"
         location.filesystem.makedirs(folder)
-        self._engine.write(frame, ParquetFormat(), location.full_name(folder), (), location.remote_filesystem)
-        [self._staged] = location.filesystem.find(folder)
+        target, filesystem = location.full_name(folder), location.remote_filesystem
+        [file] = self._engine.write(frame, ParquetFormat(), target, (), filesystem, most_files=1).files
+        self._staged = location.filesystem._strip_protocol(file.path)
 
     def publish(self) -> None:
         """Before the rows: a delete is a fact even if they fail, and after them nothing would replay it."""

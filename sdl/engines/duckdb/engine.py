@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
-from sdl.engines.base import DataFile, FileFormat, FileSet, Frame, Written
+from sdl.engines.base import DataFile, Engine, EngineName, FileFormat, FileSet, Frame, Note, Spread, Written
 from sdl.engines.duckdb import files
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.queries import Queries
@@ -24,16 +24,44 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
     from sqlglot import exp
 
+    from sdl.engines.spark.frame import SparkFrame
+
 
 def _own(frame: Frame) -> DuckFrame:
-    return cast(DuckFrame, frame)
+    while not isinstance(frame, DuckFrame):
+        frame = cast("SparkFrame", frame).for_embedded_engine()
+    return frame
 
 
 class DuckDbEngine:
-    def __init__(self, settings: Settings, scratch: Scratch) -> None:
+    name: EngineName = "duckdb"
+
+    def __init__(self, settings: Settings, scratch: Scratch, threads: int | None = None) -> None:
         self.settings = settings
-        self._session = Session(settings, scratch)
+        self._session = Session(settings, scratch, threads)
         self._queries = Queries()
+
+    @property
+    def embedded(self) -> DuckDbEngine:
+        return self
+
+    def prepare(self, folders: Sequence[str]) -> None:
+        """It sees what `sdl` sees."""
+
+    def parquet_schemas(self, file_set: FileSet) -> list[Schema]:
+        """Each file's columns as they are stored. Equal schemas are the same object."""
+        from sdl.engines.duckdb.files.parquet.footers import file_schemas
+
+        return file_schemas(self._session, file_set)
+
+    def constant_texts(self, file_set: FileSet) -> list[tuple[str | None, ...]]:
+        """Each file's constants, checked and in a plain spelling."""
+        from sdl.engines.duckdb.files.sources import constant_texts
+
+        columns = [
+            constant_texts(self._session, file_set, *own) for own in enumerate(file_set.constant_columns)
+        ]
+        return [tuple(column[at] for column in columns) for at in range(len(file_set.files))]
 
     def empty(self, schema: Schema, guessed: bool = False) -> Frame:
         columns = ", ".join(
@@ -94,6 +122,10 @@ class DuckDbEngine:
 
         return native_frame(self._session, text, locate, {v: _own(frame) for v, frame in views.items()})
 
+    def spread(self, frame: Frame, task: Callable[[Engine, Frame], tuple[Frame, Note]]) -> Spread[Note]:
+        rows, note = task(self, frame)
+        return Spread([rows], [note])
+
     def explain(self, frame: Frame) -> str:
         return _own(frame).full_sql()
 
@@ -121,6 +153,7 @@ class DuckDbEngine:
         folder: str,
         partition_by: Sequence[str] = (),
         filesystem: AbstractFileSystem | None = None,
+        most_files: int | None = None,
     ) -> Written:
         return files.write(self._session, _own(frame), file_format, folder, partition_by, filesystem)
 

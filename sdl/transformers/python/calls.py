@@ -3,39 +3,50 @@
 from collections.abc import Callable, Generator, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from contextlib import closing, contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from sdl.dataobjects.schemas import DeclaredSchema
-from sdl.engines.base import Frame
+from sdl.engines.base import Engine, Frame
 from sdl.errors import SdlError, did_you_mean
 from sdl.sql.arrow import to_arrow_schema
 from sdl.transformers.base import Step
 from sdl.transformers.chain import Undetermined
 from sdl.transformers.python import failures
 from sdl.transformers.python.function import UserFunction
-from sdl.transformers.python.results import BATCH_ROWS, Results, described
+from sdl.transformers.python.results import Results, described
 from sdl.transformers.python.to_pandas import to_pandas
+
+
+class Setting(NamedTuple):
+    """What a call needs to know of its run."""
+
+    options: dict[str, str]
+    input_id: str
+    in_init: bool
+    stop_if_cancelled: Callable[[], None] | None
+
+    @classmethod
+    def of(cls, step: Step, options: dict[str, str]) -> "Setting":
+        context = step.context
+        return cls(
+            options, str(step.place.input_names[0]), context.phase == "Init", context.stop_if_cancelled
+        )
 
 
 class Call:
     """One application of a function, in one phase."""
 
-    def __init__(self, function: UserFunction, step: Step, options: dict[str, str]) -> None:
+    def __init__(self, function: UserFunction, engine: Engine, setting: Setting) -> None:
         self._function = function
         self._name = function.source.name
-        self._context = step.context
-        self._engine = step.context.engine
-        self._in_init = step.context.phase == "Init"
+        self._engine = engine
+        self._options, self._input_id, self._in_init, self._stop_if_cancelled = setting
         self._target = function.fresh()
-        self._options = options
-        self._input_id = str(step.place.input_names[0])
 
     def one_to_one(self, frame: Frame, declared: DeclaredSchema | None, batch_size: int | None) -> Frame:
         results = Results(self._engine, [frame.schema], declared)
-        if self._function.wants_batches:
-            batch_size = batch_size or BATCH_ROWS
         with closing(self._inputs(frame, batch_size)) as inputs:
             returned = self._returned(inputs, frame.schema.names)
             tables = self._tables(returned, results)
@@ -80,7 +91,8 @@ class Call:
             return
         batch = None
         for batch in self._engine.batches(frame, batch_size):
-            self._context.stop_if_cancelled()
+            if self._stop_if_cancelled:
+                self._stop_if_cancelled()
             yield self._argument(pa.table(batch))
         if batch is None:
             yield self._argument(to_arrow_schema(frame.schema).empty_table())

@@ -57,14 +57,14 @@ class Results:
 
         def while_they_fit(earlier: Iterable[pa.RecordBatch], schema: Schema) -> Iterator[pa.RecordBatch]:
             for table in chain(map(pa.table, earlier), [pending.pop()], tables):
-                if _widened(schema, table) != schema:
+                if widened(schema, _schema_of(table)) != schema:
                     pending.append(table)
                     return
                 yield from self._cast(table, schema, "the type of the other batches").to_batches()
 
         frame = self._engine.from_batches(while_they_fit((), schema), schema)
         while pending:
-            schema = _widened(schema, pending[0])
+            schema = widened(schema, _schema_of(pending[0]))
             earlier = self._engine.batches(frame, BATCH_ROWS)
             frame = self._engine.from_batches(while_they_fit(earlier, schema), schema)
         return frame
@@ -116,8 +116,8 @@ def _schema_of(table: pa.Table) -> Schema:
     return schema
 
 
-def _widened(schema: Schema, table: pa.Table) -> Schema:
-    found = by_name(_schema_of(table))
+def widened(schema: Schema, later: Schema) -> Schema:
+    found = by_name(later)
     hint = "every batch needs the same columns and types; outputSchema fixes them"
     if odd := found.keys() ^ by_name(schema).keys():
         raise BadResult(f'only some of its batches have the column "{min(odd)}"', hint=hint)

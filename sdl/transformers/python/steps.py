@@ -49,10 +49,21 @@ class PythonDfTransformer(Transformer, frozen=True, kw_only=True):
     def apply(self, frame: Frame, step: Step) -> Frame:
         if self.output_schema and step.context.phase == "Init":
             return step.context.engine.empty(self.output_schema.columns)
-        from sdl.transformers.python.calls import Call
+        return step.context.cancelled.call(self._called, frame, step)
 
-        call = Call(self._function, step, options_for(step, self.options, self.runtime_options))
-        return step.context.cancelled.call(call.one_to_one, frame, self.output_schema, self.batch_size)
+    def _called(self, frame: Frame, step: Step) -> Frame:
+        from sdl.transformers.python.batchwise import apply_to_batches
+        from sdl.transformers.python.calls import Call, Setting
+        from sdl.transformers.python.results import BATCH_ROWS
+
+        function, setting = (
+            self._function,
+            Setting.of(step, options_for(step, self.options, self.runtime_options)),
+        )
+        size = self.batch_size or (BATCH_ROWS if function.wants_batches else None)
+        if size and not setting.in_init:
+            return apply_to_batches(function, step, setting, frame, self.output_schema, size)
+        return Call(function, step.context.engine, setting).one_to_one(frame, self.output_schema, size)
 
 
 class PythonDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
@@ -95,7 +106,8 @@ class PythonDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
     def apply(self, frames: Mapping[str, Frame], step: Step) -> Mapping[str, Frame]:
         if self.output_schema and step.context.phase == "Init":
             return {name: step.context.engine.empty(s.columns) for name, s in self.output_schema.items()}
-        from sdl.transformers.python.calls import Call
+        from sdl.transformers.python.calls import Call, Setting
 
-        call = Call(self._function, step, options_for(step, self.options, self.runtime_options))
+        setting = Setting.of(step, options_for(step, self.options, self.runtime_options))
+        call = Call(self._function, step.context.engine, setting)
         return step.context.cancelled.call(call.many_to_many, frames, self.output_schema)

@@ -15,6 +15,7 @@ from sdl.engines.duckdb.files.streams import CHUNK, DUCKDB_COMPRESSIONS
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
+from sdl.engines.frames import partition_positions
 from sdl.engines.streams import open_file, packed, shown
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, quote_name, quote_text
@@ -53,8 +54,9 @@ class Output:
         self._folder = folder
         self._filesystem = filesystem
         columns = list(zip(map(quote_name, column_names(frame.schema)), frame.schema, strict=True))
-        self._partitions = [_take(columns, name) for name in partition_by]
-        self.columns = columns
+        keys = partition_positions(frame.schema, partition_by)
+        self._partitions = [columns[at] for at in keys]
+        self.columns = columns = [column for at, column in enumerate(columns) if at not in keys]
         """Those that the files hold: each one's SQL and field."""
         self.schema = Schema(tuple(field for _, field in columns))
 
@@ -132,7 +134,7 @@ class Output:
             with (
                 io.TextIOWrapper(open_file(path, self._filesystem, "rb"), "utf-8", newline="") as text,
                 open_file(target, self._filesystem, "wb") as stream,
-                packed(stream, line_format.compression, "wb") as recoded,
+                packed(stream, line_format.compression, "wb", f"data.{line_format.endings[0]}") as recoded,
             ):
                 for piece in codecs.iterencode(iter(lambda: text.read(CHUNK), ""), line_format.encoding):
                     recoded.write(piece)
@@ -144,12 +146,3 @@ class Output:
         except OSError as error:
             raise EngineError(f"cannot write {target}: {error}") from error
         return target
-
-
-def _take(columns: list[tuple[str, Field]], name: str) -> tuple[str, Field]:
-    for position, (_, field) in enumerate(columns):
-        if field.name.lower() == name.lower():
-            if types.is_nested(field.type):
-                raise EngineError(f'cannot partition by the column "{name}" of type {field.type}')
-            return columns.pop(position)
-    raise EngineError(f'the data has no partition column "{name}"')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
@@ -41,7 +42,16 @@ class Branch(NamedTuple):
 
 def file_list(paths: Iterable[str]) -> str:
     # DuckDB takes a plain string for a pattern, but not a struct.
-    return "[" + ", ".join(f"{{filename: {quote_text(path)}}}" for path in paths) + "]"
+    return "[" + ", ".join(f"{{filename: {quote_text(_utf8(path))}}}" for path in paths) + "]"
+
+
+def _utf8(path: str) -> str:
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        visible = os.fsencode(path).decode(errors="backslashreplace")
+        raise DataError(visible, None, "the name is not valid UTF-8", "rename the file") from None
+    return path
 
 
 def aliases(width: int) -> str:
@@ -60,7 +70,13 @@ def union(
     `read` gets a kind and a list of its files.
     """
     constant_fields = file_set.constant_columns.fields
-    constants = [_constants(session, file_set, at, field) for at, field in enumerate(constant_fields)]
+    constants = [
+        [
+            "NULL" if text is None else quote_text(text)
+            for text in constant_texts(session, file_set, at, field)
+        ]
+        for at, field in enumerate(constant_fields)
+    ]
     selects = []
     for batch in _batches(file_set, sources):
         branch = read(batch[0].kind, file_list(source.path for source in batch))
@@ -95,8 +111,8 @@ def _per_file(literals: list[str], sql_type: str) -> str:
     return f"CAST([{', '.join(literals)}] AS {sql_type}[])[file_index::BIGINT + 1]"
 
 
-def _constants(session: Session, file_set: FileSet, position: int, field: Field) -> list[str]:
-    """Each file's value, as a literal that DuckDB casts exactly."""
+def constant_texts(session: Session, file_set: FileSet, position: int, field: Field) -> list[str | None]:
+    """Each file's value, as a text that either engine casts exactly."""
     texts = [file.constants[position] for file in file_set.files]
     if field.type != types.STRING:
         from sdl.engines.duckdb.files.parsing import respell
@@ -107,7 +123,7 @@ def _constants(session: Session, file_set: FileSet, position: int, field: Field)
                 problem = f'the partition value {shown(text)} of "{field.name}" is not a valid {field.type}'
                 raise DataError(file.path, None, problem)
         texts = [spellings[text] if text else None for text in texts]
-    return ["NULL" if text is None else quote_text(text) for text in texts]
+    return texts
 
 
 def files_frame(

@@ -1,0 +1,1 @@
+"""The engine on Apache Spark. Only `settings` may be imported where pyspark is not installed."""

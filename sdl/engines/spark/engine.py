@@ -1,0 +1,250 @@
+"""The engine interface on Spark.
+
+It leans on the embedded engine for what involves no more than a few rows: types, facts of the run, and the
+first lines and footers of files.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import pyarrow as pa
+
+from sdl.engines.base import DataFile, Engine, EngineName, FileFormat, FileSet, Frame, Spread, Written
+from sdl.engines.duckdb.arrow import as_schema
+from sdl.engines.duckdb.engine import DuckDbEngine
+from sdl.engines.duckdb.frame import DuckFrame
+from sdl.engines.formats import CsvFormat, ParquetFormat
+from sdl.engines.spark import queries, reading, writing
+from sdl.engines.spark.cluster import Cluster
+from sdl.engines.spark.executors import Folder
+from sdl.engines.spark.frame import SparkFrame, no_rows, positional, positions, schema_of
+from sdl.engines.spark.reach import check_reach
+from sdl.engines.spark.reading import Scan
+from sdl.engines.spark.scanning import scan_rows
+from sdl.source import Locator
+from sdl.sql.types import Field, Schema
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+    from pyspark.sql import DataFrame
+    from sqlglot import exp
+
+Result = TypeVar("Result")
+
+
+class SparkEngine:
+    name: EngineName = "spark"
+
+    def __init__(self, cluster: Cluster, embedded: DuckDbEngine, cancelled: threading.Event) -> None:
+        self.settings = embedded.settings
+        self.cluster = cluster
+        self.embedded = embedded
+        self._cancelled = cancelled
+        self._interrupted = False
+
+    def run(self, work: Callable[[], Result], bounded: bool = False) -> Result:
+        """Every call to Spark goes through here, so that a cancel reaches its jobs."""
+        return self.cluster.run(work, lambda: self._interrupted or self._cancelled.is_set(), bounded)
+
+    def prepare(self, folders: Sequence[str]) -> None:
+        self.run(partial(check_reach, self.cluster, folders), bounded=True)
+
+    def own(self, frame: Frame) -> SparkFrame:
+        """Rows of the embedded engine are put into the staging folder when Spark first needs them."""
+        if isinstance(frame, SparkFrame):
+            return frame
+        ordered = cast(DuckFrame, frame).ordered
+
+        def staged() -> DataFrame:
+            numbered = self.embedded.renamed(frame, positions(frame.schema))
+            files = _file_set(
+                self.cluster.staging.write(self.embedded, numbered, ParquetFormat()), self.cluster
+            )
+            return scan_rows(
+                self.cluster, self.embedded, Scan(files, numbered.schema, False, self.settings), False
+            )
+
+        return SparkFrame(
+            self, frame.schema, staged, twin=lambda: frame, ordered=ordered, guessed=frame.guessed
+        )
+
+    def empty(self, schema: Schema, guessed: bool = False) -> Frame:
+        twin = partial(self.embedded.empty, schema)
+        frame = SparkFrame(self, schema, partial(no_rows, schema), twin=twin, is_small=True, guessed=guessed)
+        frame.describe = partial(no_rows, schema)
+        return frame
+
+    def from_rows(self, rows: Sequence[Mapping[str, Any]], schema: Schema) -> Frame:
+        frame = self.own(self.embedded.from_rows(rows, schema))
+        frame.is_small = True
+        return frame
+
+    def from_arrow(self, table: pa.Table, guessed: bool = False) -> Frame:
+        return self.own(self.embedded.from_arrow(table, guessed))
+
+    def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:
+        return self.own(self.embedded.from_batches(batches, schema))
+
+    def from_spark(self, rows: DataFrame, guessed: bool = False) -> Frame:
+        """Like `to_spark`, only within `run`."""
+        schema = schema_of(rows)
+        return SparkFrame(self, schema, lambda: rows.toDF(*positions(schema)), ordered=True, guessed=guessed)
+
+    def to_spark(self, frame: Frame) -> DataFrame:
+        return self.own(frame).data(self.cluster).toDF(*frame.schema.names)
+
+    def infer_schema(self, file_set: FileSet) -> Schema:
+        file_format = file_set.format
+        is_told = isinstance(file_format, ParquetFormat) or (
+            isinstance(file_format, CsvFormat) and not file_format.infer_types
+        )
+        if is_told or self.cluster.launch.is_local or self._is_private(file.path for file in file_set.files):
+            return self.embedded.infer_schema(file_set)
+        return self.run(lambda: self.cluster.each(partial(reading.infer_schema, self.settings), [file_set]))[
+            0
+        ]
+
+    def _is_private(self, paths: Iterable[str]) -> bool:
+        """Such as a download: only this machine has it."""
+        return not self.cluster.launch.is_local and any(map(self.cluster.scratch.holds, paths))
+
+    def scan(
+        self, file_set: FileSet, schema: Schema, declared: bool = False, in_order: bool = False
+    ) -> Frame:
+        scan = Scan(file_set, schema, declared, self.settings)
+        twin = cache(partial(self.embedded.scan, file_set, schema, declared))
+        if not file_set.files:
+            return self.empty(scan.columns)
+        if self._is_private(file.path for file in file_set.files):
+            return self.own(twin())
+        twin()  # It checks headers and footers now.
+        source = partial(scan_rows, self.cluster, self.embedded, scan, in_order)
+        frame = SparkFrame(self, scan.columns, source, twin=twin, ordered=in_order)
+        frame.describe = lambda: (
+            f"<{len(file_set.files)} {file_set.format.name} file(s): {file_set.files[0].path}>"
+        )
+        return frame
+
+    def renamed(self, frame: Frame, names: Sequence[str]) -> Frame:
+        own = self.own(frame)
+        schema = Schema(tuple(Field(name, field.type) for name, field in zip(names, own.schema, strict=True)))
+        twin = own.twin and (lambda: self.embedded.renamed(own.for_embedded_engine(), names))
+        renamed = SparkFrame(
+            self, schema, partial(own.sql, self.cluster), [own], twin=twin, is_small=own.is_small
+        )
+        renamed.describe = own.describe
+        return renamed
+
+    def materialize(self, frame: Frame) -> tuple[Frame, int]:
+        own = self.own(frame)
+        if own.kept_rows is None:
+            own = self.stored(own)
+        assert own.kept_rows is not None
+        return own, own.kept_rows
+
+    def stored(self, frame: SparkFrame) -> SparkFrame:
+        """The rows in files, which outlive a lost executor."""
+        if frame.is_small:
+            rows, count = self.embedded.materialize(frame.for_embedded_engine())
+            kept = self.own(rows)
+            kept.is_small = True
+        else:
+            path, filesystem = self.cluster.staging.new_folder()
+            written = self.write(
+                self.renamed(frame, positions(frame.schema)), ParquetFormat(), path, (), filesystem
+            )
+            kept, count = self._staged([written], frame.schema, frame.ordered), written.rows
+        kept.kept_rows = count
+        return kept
+
+    def _staged(self, parts: Sequence[Written], schema: Schema, in_order: bool) -> SparkFrame:
+        written = Written(0, tuple(file for part in parts for file in part.files))
+        rows = self.scan(_file_set(written, self.cluster), positional(schema), in_order=in_order)
+        return self.own(self.renamed(rows, schema.names))
+
+    def query(self, tree: exp.Query, views: Mapping[str, Frame]) -> Frame:
+        return queries.built_query(self, tree, {view: self.own(frame) for view, frame in views.items()})
+
+    def native_query(self, text: str, locate: Locator, views: Mapping[str, Frame]) -> Frame:
+        return queries.written_query(
+            self, text, locate, {view: self.own(frame) for view, frame in views.items()}
+        )
+
+    def spread(self, frame: Frame, task: Callable[[Engine, Frame], tuple[Frame, Result]]) -> Spread[Result]:
+        own, cluster = self.own(frame), self.cluster
+        on_executor = partial(_stage_result, task, cluster.staging)
+        parts = self.run(lambda: writing.on_parts(cluster, own.data(cluster), own.schema, on_executor))
+        if not parts:
+            rows, note = task(self.embedded, self.embedded.empty(own.schema))
+            return Spread([self.own(rows)], [note])
+        by_schema: dict[Schema, list[Written]] = {}
+        for written, schema, _ in [part for part in parts if part[0].rows] or parts[:1]:
+            by_schema.setdefault(schema, []).append(written)
+        frames = [self._staged(files, schema, own.ordered) for schema, files in by_schema.items()]
+        return Spread(frames, [note for *_, note in parts])
+
+    def explain(self, frame: Frame) -> str:
+        return self.own(frame).describe()
+
+    def rows(self, frame: Frame) -> list[tuple[Any, ...]]:
+        own = self.own(frame)
+        if own.is_small:
+            return self.embedded.rows(own)
+        table = as_schema(self.run(lambda: own.data(self.cluster).toArrow()), own.schema)
+        return self.embedded.rows(self.embedded.from_arrow(table))  # For the same Python values.
+
+    def to_arrow(self, frame: Frame) -> pa.Table:
+        """By way of files, as Spark limits what a job may return."""
+        return self.embedded.to_arrow(frame)
+
+    def batches(self, frame: Frame, rows: int) -> Iterable[pa.RecordBatch]:
+        return self.embedded.batches(frame, rows)
+
+    def write(
+        self,
+        frame: Frame,
+        file_format: FileFormat,
+        folder: str,
+        partition_by: Sequence[str] = (),
+        filesystem: AbstractFileSystem | None = None,
+        most_files: int | None = None,
+    ) -> Written:
+        own, target = self.own(frame), Folder(folder, filesystem)
+        if own.is_small or self._is_private([folder]):
+            return self.embedded.write(own, file_format, folder, partition_by, filesystem)
+        written = self.run(
+            partial(writing.write, self.cluster, own, file_format, target, partition_by, most_files)
+        )
+        if written.files or partition_by:
+            return written
+        return target.write(self.embedded, self.embedded.empty(own.schema), file_format)
+
+    def fork(self) -> SparkEngine:
+        return SparkEngine(self.cluster, self.embedded.fork(), self._cancelled)
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        self.embedded.interrupt()
+
+    def close(self) -> None:
+        """The run closes the cluster."""
+
+
+def _file_set(written: Written, cluster: Cluster) -> FileSet:
+    files = tuple(DataFile(file.path, file.size) for file in written.files)
+    return FileSet(ParquetFormat(), files, filesystem=cluster.staging.filesystem)
+
+
+def _stage_result(
+    task: Callable[[Engine, Frame], tuple[Frame, Result]], staging: Folder, engine: Engine, frame: Frame
+) -> tuple[Written, Schema, Result]:
+    rows, note = task(engine, frame)
+    return (
+        staging.write(engine, engine.renamed(rows, positions(rows.schema)), ParquetFormat()),
+        rows.schema,
+        note,
+    )

@@ -1,0 +1,176 @@
+"""SDLB's transformers that are PySpark scripts."""
+
+from __future__ import annotations
+
+import os
+import re
+import textwrap
+import traceback
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from types import CodeType
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from sdl.config.model import Text
+from sdl.engines.base import EngineName, Frame
+from sdl.errors import MissingColumn, SdlError
+from sdl.expressions import RunExpression
+from sdl.source import Span
+from sdl.transformers.base import MultiTransformer, Step, Transformer, options_for, view_name
+
+if TYPE_CHECKING:
+    from sdl.engines.spark.engine import SparkEngine
+
+_FILE_NAME = "<PySpark transformer>"
+
+
+class PythonCodeDfTransformer(Transformer, frozen=True, kw_only=True):
+    """A PySpark script that reads `inputDf` and calls `setOutputDf(df)`. Its action runs on Spark."""
+
+    default_name: ClassVar[str] = "pythonSparkTransform"
+    needs_one_of: ClassVar[tuple[str, ...]] = ("code", "file")
+
+    code: Text | None = None
+    """The script. It also gets `session`, `options` and `dataObjectId`."""
+    file: Text | None = None
+    """A file with the script, which wins over `code`."""
+    options: Mapping[str, Text] = {}
+    """Strings for the script's `options`."""
+    runtime_options: Mapping[str, RunExpression] = {}
+    """As `options`, but expressions over the run, such as `runId`."""
+
+    @property
+    def required_engine(self) -> EngineName:
+        return "spark"
+
+    @cached_property
+    def _script(self) -> _Script:
+        return _Script(self.code, self.file)
+
+    def problems(self) -> Iterable[SdlError]:
+        _ = self._script
+        return ()
+
+    def apply(self, frame: Frame, step: Step) -> Frame:
+        engine, results = cast("SparkEngine", step.context.engine), {}
+        names = {
+            "options": options_for(step, self.options, self.runtime_options),
+            "dataObjectId": view_name(step.place.input_names[0]),
+            "setOutputDf": lambda df: results.update(output=df),
+        }
+
+        def run() -> Frame:
+            self._script.run(engine, {**names, "inputDf": engine.to_spark(_input(step, frame))})
+            return self._script.frames(engine, results, "setOutputDf", frame.guessed)["output"]
+
+        return engine.run(run)
+
+
+class PythonCodeDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
+    """A PySpark script that reads the dict `inputDfs` and calls `setOutputDfs(dfs)`. Its action runs on
+    Spark."""
+
+    default_name: ClassVar[str] = "pythonSparkTransform"
+    needs_one_of: ClassVar[tuple[str, ...]] = ("code", "file")
+
+    code: Text | None = None
+    """The script. It also gets `session` and `options`."""
+    file: Text | None = None
+    """A file with the script, which wins over `code`."""
+    options: Mapping[str, Text] = {}
+    """Strings for the script's `options`."""
+    runtime_options: Mapping[str, RunExpression] = {}
+    """As `options`, but expressions over the run, such as `runId`."""
+
+    @property
+    def required_engine(self) -> EngineName:
+        return "spark"
+
+    @cached_property
+    def _script(self) -> _Script:
+        return _Script(self.code, self.file)
+
+    def problems(self) -> Iterable[SdlError]:
+        _ = self._script
+        return ()
+
+    def apply(self, frames: Mapping[str, Frame], step: Step) -> Mapping[str, Frame]:
+        engine, results = cast("SparkEngine", step.context.engine), {}  # type: ignore[var-annotated]
+        names = {
+            "options": options_for(step, self.options, self.runtime_options),
+            "setOutputDfs": results.update,
+        }
+
+        def run() -> Mapping[str, Frame]:
+            inputs = {str(name): engine.to_spark(_input(step, frame)) for name, frame in frames.items()}
+            self._script.run(engine, {**names, "inputDfs": inputs})
+            return self._script.frames(
+                engine, results, "setOutputDfs", any(f.guessed for f in frames.values())
+            )
+
+        return engine.run(run)
+
+
+def _input(step: Step, frame: Frame) -> Frame:
+    return step.context.engine.empty(frame.schema) if step.context.phase == "Init" else frame
+
+
+class _Script:
+    def __init__(self, code: Text | None, file: Text | None) -> None:
+        text = file.file_text(file) if file else code
+        assert text is not None
+        self._text = text
+        source = textwrap.dedent(re.sub(r"(?m)^[ \t]*\|", "", text))
+        try:
+            self._compiled: CodeType = compile(source, _FILE_NAME, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            raise SdlError(f"the script is not valid Python: {error.msg}", self._line(error.lineno)) from None
+
+    def _line(self, number: int | None) -> Span:
+        lines = self._text.split("\n")[: number or 1]
+        end = len("\n".join(lines))
+        return self._text.locate(end - len(lines[-1].lstrip(" \t|")), end)
+
+    def run(self, engine: SparkEngine, names: dict[str, Any]) -> None:
+        from pyspark.errors import PySparkException
+        from pyspark.sql import DataFrame, SQLContext
+
+        from sdl.engines.spark.failures import explained
+
+        session, launch = engine.cluster.session, engine.cluster.launch
+        names |= {"__name__": "__main__", "session": session, "DataFrame": DataFrame}
+        if launch.is_connect:
+            os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"  # This is how `pyspark.sql.functions` can tell.
+            session._set_default_and_active_session(session)
+        else:
+            names |= {"sc": session.sparkContext, "sqlContext": SQLContext(session.sparkContext, session)}
+        try:
+            exec(self._compiled, names)
+        except SdlError:
+            raise
+        except (Exception, SystemExit) as error:
+            own = [
+                frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _FILE_NAME
+            ]
+            failure = SdlError(f"{type(error).__name__}: {error}")
+            if isinstance(error, PySparkException) or type(error).__module__.startswith("py4j"):
+                failure = explained(error, launch.shown)
+            elif isinstance(error, NameError) and error.name in ("sc", "sqlContext"):
+                failure.hint = "Spark Connect has no Spark context; use `session`"
+            kind = MissingColumn if "[UNRESOLVED_COLUMN" in failure.message else type(failure)
+            raise kind(
+                f"the script failed: {failure.message}", self._line(own[-1].lineno), failure.hint
+            ) from error
+
+    def frames(
+        self, engine: SparkEngine, results: Mapping[str, Any], setter: str, guessed: bool
+    ) -> dict[str, Frame]:
+        from pyspark.sql import DataFrame
+
+        if not results:
+            raise SdlError("the script gives no result", self._text.span, f"end it with a call of {setter}")
+        for value in results.values():
+            if not isinstance(value, DataFrame):
+                message = f"{setter} was given a {type(value).__module__}.{type(value).__name__}"
+                raise SdlError(message, self._text.span, "give it what Spark calls a DataFrame")
+        return {str(name): engine.from_spark(rows, guessed) for name, rows in results.items()}
