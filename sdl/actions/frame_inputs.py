@@ -89,7 +89,7 @@ class Inputs:
         with source.blamed():
             if source.id not in chosen:
                 return source.read(self._context, self._selection(source))
-            whole = source.read(self._context, Selection())
+            whole = source.read(self._context.in_phase("Init"), Selection())  # Only for its columns.
             return Reading(engine.empty(whole.frame.schema)) if whole else None
 
     def _stand_in(self, reference: Ref[FrameSource]) -> Frame:
@@ -156,4 +156,4 @@ class Inputs:
 
 
 def _absence(source: FrameSource) -> str:
-    return f"{source.label} has no data at {source.uri}"
+    return f"{source.label} has no data" + (f" at {source.uri}" if source.uri else "")

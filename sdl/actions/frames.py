@@ -136,7 +136,9 @@ class FrameAction(Action, frozen=True, kw_only=True):
         yield from super().linked_problems()
         for reference in (*self.inputs, *self.recursive_inputs, *self.outputs):
             if reason := reference.target.frame_problem():
-                message = f"{self.typed_label} needs rows, but {reference.target.label} has none: {reason}"
+                data, role = reference.target, "output" if reference in self.outputs else "input"
+                message = f"{self.typed_label} needs rows as {role} but {data.label} is of type "
+                message += f"{type(data).__name__}, and {reason}"
                 yield SdlError(message, reference.id.span)
 
     def prepare(self, context: Context) -> None:

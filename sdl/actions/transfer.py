@@ -1,16 +1,15 @@
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import ClassVar, Self, cast
+from typing import ClassVar, cast
 
 from sdl.actions.base import RUN_ID_COLUMN, Action, Feeds, partitions_in
 from sdl.actions.checks import Checks
 from sdl.actions.scope import Scope
 from sdl.actions.subfeed import Forecast, SubFeed
-from sdl.config.model import Parsed, Ref, Text
-from sdl.config.user_code import UserCode
+from sdl.config.model import Ref
+from sdl.config.regex import Regex
 from sdl.context import Context
 from sdl.dataobjects.base import FileSource, FileTarget, Selection, SourceFile
 from sdl.errors import SdlError
@@ -18,23 +17,10 @@ from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, folder_path, restrict
 
 
-class NamePattern(Parsed):
-    def __init__(self, text: Text) -> None:
-        try:
-            self._pattern = re.compile(text)
-        except re.error as error:
-            place = error.pos or 0
-            raise SdlError(
-                f"invalid regular expression: {error.msg}", text.locate(place, place + 1)
-            ) from error
-
-    @classmethod
-    def parse(cls, text: Text, user_code: UserCode) -> Self:
-        return cls(text)
-
+class NamePattern(Regex):
     def extract(self, name: str) -> str:
-        match = self._pattern.search(name)
-        return (match and match[min(1, self._pattern.groups)]) or name
+        match = self.pattern.search(name)
+        return (match and match[min(1, self.pattern.groups)]) or name
 
 
 class FileTransferAction(Action, frozen=True, kw_only=True):
@@ -90,14 +76,10 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
             files = source.list_files(context, selection)
         found: dict[str, tuple[SourceFile, Partition, str]] = {}
         for file in files:
-            name = (
-                self.filename_extractor_regex.extract(file.base_name)
-                if self.filename_extractor_regex
-                else None
-            )
-            name = target.file_name_for(name or file.base_name)
+            name = self._arrival_name(context, file)
             (partition,) = partitions_in(context, target, (file.partition,)) or ({},)
-            other = found.setdefault(folder_path(partition) + name, (file, partition, name))[0]
+            place = folder_path(partition) + name if target.keeps_files else str(len(found))
+            other = found.setdefault(place, (file, partition, name))[0]
             if other is not file:
                 first, second = (folder_path(f.partition) + f.base_name for f in (other, file))
                 hint = "partition the output as the input is, or adjust filenameExtractorRegex"
@@ -105,6 +87,13 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
                     f'{first} and {second} would both be copied to "{name}"', self.origin.span, hint
                 )
         return list(found.values())
+
+    def _arrival_name(self, context: Context, file: SourceFile) -> str:
+        """Raises if the file does not fit the output."""
+        source, target, extractor = self.input_id.target, self.output_id.target, self.filename_extractor_regex
+        name = target.file_name_for(extractor.extract(file.base_name) if extractor else file.base_name)
+        with source.blamed():
+            return source.arrival_name(context, file, name, target)
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
         source, target = self.input_id.target, self.output_id.target
@@ -120,7 +109,10 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
             if feed.forecast:
                 return feed.forecast.samples()
             with source.blamed():
-                return source.sample_files(context, selection)
+                files = source.sample_files(context, selection)
+            for file in files[:1]:  # An error page would otherwise show as missing columns.
+                self._arrival_name(context, file)
+            return files
 
         forecast = Forecast(
             cache(lambda: target.schema_after_transfer(context, samples, request)), samples=samples

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sdl.config.model import Text
 from sdl.config.user_code import PythonObject
 from sdl.connections.auth import AskForToken, Credentials, HttpAuthMode
-from sdl.errors import SdlError, TransientError
+from sdl.errors import SdlError
 
 
 class CustomHttpAuthMode(HttpAuthMode, frozen=True, kw_only=True):
@@ -23,13 +23,10 @@ class CustomHttpAuthMode(HttpAuthMode, frozen=True, kw_only=True):
 
     def credentials(self, ask: AskForToken) -> Credentials:
         loaded, name = self.class_name.load(), self.class_name.name
-        try:
-            function = loaded().get_headers if inspect.isclass(loaded) else loaded
-            headers = function({str(key): str(value) for key, value in self.options.items()})
-        except TransientError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise self.class_name.failure(error) from error
+        with self.class_name.running():
+            owner: Any = loaded() if inspect.isclass(loaded) else loaded
+            options = {str(key): str(value) for key, value in self.options.items()}
+            headers = getattr(owner, "get_headers", owner)(options)
         if not (isinstance(headers, Mapping) and all(isinstance(s, str) for h in headers.items() for s in h)):
             hint = 'return one such as {"Authorization": "Bearer " + token}'
             raise SdlError(f"{name} gave no dict of strings", name.span, hint)

@@ -41,10 +41,11 @@ class DataObject(Entity, frozen=True, kw_only=True):
             "IcebergTableDataObject": "sdl.dataobjects.tables.iceberg",
             "JsonFileDataObject": "sdl.dataobjects.file_types",
             "ParquetFileDataObject": "sdl.dataobjects.file_types",
+            "RelaxedCsvFileDataObject": "sdl.dataobjects.file_types",
             "PKViolatorsDataObject": "sdl.run.key_violations",
             "RawFileDataObject": "sdl.dataobjects.file_types",
             "TickTockHiveTableDataObject": "sdl.dataobjects.tables.hive",
-            "WebserviceFileDataObject": "sdl.dataobjects.webservice",
+            "WebserviceFileDataObject": "sdl.dataobjects.web",
         },
     )
 
@@ -252,6 +253,10 @@ class FileSource(DataObject, frozen=True, kw_only=True):
     def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
         raise NotImplementedError
 
+    def arrival_name(self, context: Context, file: SourceFile, name: str, target: FileTarget) -> str:
+        """For a byte-for-byte copy that would get this name. Raises if the content does not fit there."""
+        return name
+
     def sample_files(self, context: Context, selection: Selection) -> Sequence[StoredFile]:
         """Files that an engine can read in init, to learn the columns."""
         raise NotImplementedError
@@ -272,9 +277,15 @@ class FileWrite(Write, Protocol):
 
 class FileTarget(Writable, frozen=True, kw_only=True):
     capability: ClassVar[str] = "an object that files can be written to"
+    keeps_files: ClassVar[bool] = True
+    """If false, it only takes them in: their names do not matter, and reading it does not show them."""
 
     def file_name_for(self, name: str) -> str:
         return name
+
+    def format_of(self, name: str) -> str:
+        """What a file of this name is taken for, such as `csv`."""
+        return name.rpartition(".")[2].lower() if "." in name else ""
 
     def check_transfer(self, context: Context, request: WriteRequest) -> None:
         """Raises if the stored data rules the transfer out."""

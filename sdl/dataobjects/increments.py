@@ -24,6 +24,9 @@ class IncrementalSource(FrameSource, frozen=True, kw_only=True):
         """Why its settings rule out such a read, although its type could. Asked in validation."""
         return None
 
+    def expect_state(self, context: Context, state: str) -> None:
+        """In prepare: the state that exec will probably give, for an object whose samples cost less by it."""
+
     def read_since(self, context: Context, state: str | None, partitions: Partitions) -> Increment:
         """In exec: the rows that came after `state`, or all without one. Changes nothing.
 
@@ -51,5 +54,10 @@ class PartitionListing(NamedTuple):
 
 
 class Partitioned(DataObject, frozen=True, kw_only=True):
+    @property
+    def knows_partitions(self) -> bool:
+        """False if its settings leave them to each run."""
+        return True
+
     def list_partitions(self, context: Context) -> PartitionListing:
         raise NotImplementedError

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, cast
 
 from sdl.context import Context
-from sdl.dataobjects.base import DataObject, FileSource, FrameSource, Reading, Selection, SourceFile
+from sdl.dataobjects.base import (
+    DataObject,
+    FileSource,
+    FileTarget,
+    FrameSource,
+    Reading,
+    Selection,
+    SourceFile,
+)
 from sdl.dataobjects.increments import IncrementalFileSource, IncrementalSource
 from sdl.engines.frames import count_rows
 from sdl.errors import SdlError
@@ -35,6 +43,10 @@ class DataObjectStateIncrementalMode(ExecutionMode, frozen=True, kw_only=True):
             yield SdlError("no input of the action can be read incrementally", self.origin.span, hint)
 
     def prepare(self, context: Context, wiring: Wiring, store: StateStore) -> None:
+        states = store.peek()
+        for source in _tracked(wiring):
+            if isinstance(source, IncrementalSource) and isinstance(states, dict) and source.id in states:
+                source.expect_state(context, states[source.id])
         if self.if_state_is_missing != "Fail" or store.exists():
             return
         # The state is looked for again, since another process may just have made the first load.
@@ -99,6 +111,8 @@ def _filled_target(context: Context, wiring: Wiring) -> DataObject | None:
 
 def _has_data(context: Context, target: DataObject, as_files: bool) -> bool:
     with target.blamed():
+        if isinstance(target, FileTarget) and not target.keeps_files:
+            return False
         if as_files:
             return isinstance(target, FileSource) and bool(target.list_files(context, Selection()))
         reading = target.read(context, Selection()) if isinstance(target, FrameSource) else None

@@ -37,7 +37,7 @@ class _Content(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class StateStore:
-    """Only `exists` may be used without the outputs' locks."""
+    """Only `exists` and `peek` may be used without the outputs' locks."""
 
     def __init__(
         self,
@@ -58,6 +58,11 @@ class StateStore:
 
     def exists(self) -> bool:
         return self._read() is not None
+
+    def peek(self) -> Any:
+        """The state as far as it is settled, which may be out of date."""
+        content = self._read()
+        return content and content.state
 
     def load(self, kind: type[Kept]) -> Kept | None:
         content, self._is_loaded = self._read(), True

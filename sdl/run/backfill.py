@@ -63,7 +63,11 @@ def without_gaps(context: Context, selected: Dag, partitions: Partitions) -> Par
     sources = [s for s in starts.values() if columns & {column.lower() for column in s.partition_columns}]
     gaps = ranged if sources else []
     for source in sources:
-        gaps = _absent(context, source, gaps) if isinstance(source, Partitioned) else []
+        gaps = (
+            _absent(context, source, gaps)
+            if isinstance(source, Partitioned) and source.knows_partitions
+            else []
+        )
     absent = set(map(id, gaps))
     kept = as_texts(partition for partition in partitions if id(partition) not in absent)
     if not kept:

@@ -1,0 +1,127 @@
+"""What a body is, judged by its bytes, since servers' content types are often wrong."""
+
+from __future__ import annotations
+
+import re
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import msgspec
+
+from sdl.engines.formats.file_names import compression_of, ending_of
+from sdl.engines.streams import DataError, packed_as, reading
+
+TEXT_FORMATS = ("csv", "json", "xml")
+_BINARY_FORMATS = ("avro", "parquet", "xls", "xlsx", "excel")
+_PARSED_WHOLE = 16 << 20
+_BOM = b"\xef\xbb\xbf"
+_HTML = rb"(?is)(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype html|html)[\s>]"
+# Not any tag: a CSV file's header may be `<TICKER>,<DATE>`.
+_FRAGMENT = (
+    rb"(?i)<(?:!--|(?:head|body|h[1-3]|p|br|b|div|pre|meta|title|script|center|table)[\s>/](?![,;\t|]))"
+)
+
+
+class Body(NamedTuple):
+    path: Path
+    """Has the ending of its compression, if it has one."""
+    url: str
+    """After redirects."""
+    next_link: str | None = None
+    """From the `Link` header."""
+
+
+def _opened(path: Path) -> AbstractContextManager[IO[bytes]]:
+    return reading(str(path), compression_of(path.name), None)
+
+
+def read(path: Path, limit: int) -> bytes:
+    """Unpacked. It is longer than the limit if there is more."""
+    with _opened(path) as stream:
+        chunks, size = [], 0
+        while size <= limit + len(_BOM) and (chunk := stream.read(min(limit + 4, 1 << 20))):
+            chunks.append(chunk)
+            size += len(chunk)
+    return b"".join(chunks).removeprefix(_BOM)
+
+
+def _members(path: Path) -> list[str]:
+    """Empty for a zip archive whose end is missing."""
+    import zipfile
+
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return archive.namelist()
+    return []
+
+
+def compression_ending(path: Path) -> str:
+    with path.open("rb") as file:
+        compression = packed_as(file.read(16))
+    is_workbook = compression == "zip" and "[Content_Types].xml" in _members(path)
+    return f".{ending_of(compression)}" if compression and not is_workbook else ""
+
+
+def _json_problem(text: bytes) -> str | None:
+    """For one document or JSON Lines."""
+    try:
+        msgspec.json.Decoder(msgspec.Raw).decode_lines(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        return str(error)
+    return None
+
+
+def _is_cut_json(text: bytes) -> bool:
+    return len(text) <= _PARSED_WHOLE and "truncated" in (_json_problem(text) or "")
+
+
+def is_cut_off(path: Path) -> bool:
+    """As far as the content tells: plain CSV does not."""
+    if compression_of(path.name) == "zip":
+        return not _members(path)
+    try:
+        start, end = read(path, _PARSED_WHOLE).strip(), b""
+        with _opened(path) as stream:
+            while chunk := stream.read(1 << 20):
+                end = chunk.rstrip()[-1:] or end
+    except DataError:
+        return True
+    is_json = re.match(rb'(?:\[\s*)?\{\s*"', start)
+    return not path.stat().st_size or bool(is_json and (end not in b"]}" or _is_cut_json(start)))
+
+
+def misfit(path: Path, expected: str) -> str | None:
+    """What the body is, if it plainly does not have the expected format."""
+    if expected not in (*TEXT_FORMATS, *_BINARY_FORMATS):
+        return None
+    if compression_of(path.name) == "zip" and len(_members(path)) > 1:
+        return None
+    try:
+        start = read(path, _PARSED_WHOLE if expected == "json" else 4096).lstrip()
+    except DataError:
+        return "an archive that is cut off or damaged"
+    if re.match(_HTML, start) or (expected != "xml" and re.match(_FRAGMENT, start)):
+        return "an HTML page"
+    if expected != "xml" and start.startswith(b"<?xml"):
+        return "XML"
+    if expected != "json":
+        return "JSON" if re.match(rb'\{\s*"[^"]*"\s*:', start) else None
+    if re.match(rb"(?![\[{]|null\s*$)[ -~]", start):
+        return "text that is no JSON object or array"
+    return "JSON that breaks off" if _is_cut_json(start) else None
+
+
+def mime_type(path: Path, name: str) -> str:
+    import mimetypes
+
+    by_name, packing = mimetypes.guess_type(name)
+    if packing:
+        return f"application/{'' if packing == 'gzip' else 'x-'}{packing}"
+    text = read(path, _PARSED_WHOLE).strip()
+    if text[:1] in (b"{", b"["):
+        first, _, rest = text.partition(b"\n")
+        if rest and not _json_problem(first):
+            return "application/x-ndjson"
+        if not _json_problem(text):
+            return "application/json"
+    return by_name or "application/octet-stream"
