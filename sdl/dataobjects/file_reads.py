@@ -51,7 +51,7 @@ class FileLayout(NamedTuple):
         return unite(own, found, keep_old_types=not self.format.keeps_types) if own else found
 
     def _inferred(self, context: Context, files: Sequence[StoredFile]) -> Schema:
-        key = (self.format, tuple((file.path, file.size, file.modified) for file in files))
+        key = (self.format, tuple((file.path, file.size, file.modified, file.tag) for file in files))
         if key not in context.memo:
             context.memo[key] = context.engine.infer_schema(self._file_set(files, Schema(())))
         schema: Schema = context.memo[key]
@@ -78,7 +78,7 @@ class FileLayout(NamedTuple):
             values = (
                 _uri(file) if name == self.filename_column else file.partition.get(name) for name in names
             )
-            return DataFile(file.location.full_name(file.path), file.size, tuple(values))
+            return file.for_engine(values)
 
         filesystem = files[0].location.remote_filesystem if files else None
         return FileSet(self.format, tuple(map(data_file, files)), constants, filesystem)
@@ -86,4 +86,4 @@ class FileLayout(NamedTuple):
 
 def _uri(file: StoredFile) -> str:
     name = file.location.full_name(file.path)
-    return "file://" + quote(name, safe="/=:") if file.location.is_local else name
+    return "file://" + quote(name, safe="/=:", errors="surrogateescape") if file.location.is_local else name

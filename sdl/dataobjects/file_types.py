@@ -13,6 +13,7 @@ from sdl.config import secrets
 from sdl.config.model import Text
 from sdl.context import Context
 from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.packed_files import PackedFileDataObject
 from sdl.engines.base import Frame
 from sdl.engines.formats import (
     BinaryFormat,
@@ -21,6 +22,7 @@ from sdl.engines.formats import (
     JsonFormat,
     OptionError,
     ParquetFormat,
+    RelaxedCsvFormat,
     TextFormat,
 )
 from sdl.engines.frames import conform
@@ -30,7 +32,6 @@ from sdl.sql.types import Field, Schema
 from sdl.storage.folder import Folder
 from sdl.storage.laid_out import LaidOutFolder
 from sdl.storage.layouts import Layout
-from sdl.storage.location import Location
 
 Chosen = TypeVar("Chosen", bound=Format)
 Options = Mapping[str, Text]
@@ -46,7 +47,7 @@ def format_of(kind: type[Chosen], options: Options) -> Chosen:
         raise
 
 
-class CsvFileDataObject(FileDataObject, frozen=True, kw_only=True):
+class CsvFileDataObject(PackedFileDataObject, frozen=True, kw_only=True):
     """CSV files. Without a schema, the header names the columns and all are strings."""
 
     default_pattern: ClassVar[str] = "*.csv*"
@@ -58,14 +59,41 @@ class CsvFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     @cached_property
     def file_format(self) -> Format:
-        csv = format_of(CsvFormat, self.csv_options)
-        if self.spark_repartition and self.spark_repartition.filename and csv.skip_empty_rows is None:
-            # Otherwise only the name `part-*` tells a written row of nulls from a spreadsheet's padding.
-            return replace(csv, skip_empty_rows=False)
-        return csv
+        has_own_names = bool(self.spark_repartition and self.spark_repartition.filename)
+        return replace(self._csv(), has_own_names=has_own_names)
+
+    def _csv(self) -> CsvFormat:
+        return format_of(CsvFormat, self.csv_options)
 
 
-class JsonFileDataObject(FileDataObject, frozen=True, kw_only=True):
+class RelaxedCsvFileDataObject(CsvFileDataObject, frozen=True, kw_only=True):
+    """CSV files whose columns differ. Of the `schema`, a column that a file lacks is null."""
+
+    treat_missing_columns_as_corrupt: bool = False
+    """All rows of a file that lacks a column are corrupt; the option `mode` says what becomes of them."""
+    treat_superfluous_columns_as_corrupt: bool = False
+    """Likewise for a file with a column that the schema lacks."""
+
+    def _csv(self) -> CsvFormat:
+        return replace(
+            format_of(RelaxedCsvFormat, self.csv_options),
+            missing_is_corrupt=self.treat_missing_columns_as_corrupt,
+            superfluous_is_corrupt=self.treat_superfluous_columns_as_corrupt,
+        )
+
+    def problems(self) -> Iterator[SdlError]:
+        yield from super().problems()
+        if not self.schema:
+            yield SdlError(
+                '"schema" is missing', self.origin.span, "it names the columns to take from each file"
+            )
+            return
+        for name in self._csv().corrupt_columns:
+            if (field := self.schema.columns.find(name)) and field.type != types.STRING:
+                yield SdlError(f'the column "{field.name}" must be a string', self.schema.span)
+
+
+class JsonFileDataObject(PackedFileDataObject, frozen=True, kw_only=True):
     """JSON files: one document, an array or JSON Lines. They are written as JSON Lines."""
 
     default_pattern: ClassVar[str] = "*.json*"
@@ -127,9 +155,7 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
     def folder(self) -> Folder:
         if self.custom_partition_layout is None:
             return super().folder
-        return LaidOutFolder(
-            Location.of(self.uri), self.partitions, self.custom_partition_layout, self.file_name
-        )
+        return LaidOutFolder(self.location, self.partitions, self.custom_partition_layout, self.file_name)
 
     def _matches(self, name: str) -> bool:
         return self.custom_partition_layout is not None or super()._matches(name)
@@ -162,11 +188,8 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
         yield from super().problems()
         if layout := self.custom_partition_layout:
             layout.require_columns(self.partitions)
-            if layout.is_open_ended and self.file_name.startswith("*"):
-                hint = "end the layout with / or other text, or add a regex, as in %year:[0-9]{4}%"
-                yield SdlError(
-                    "nothing tells where the last value ends and the name starts", layout.text.span, hint
-                )
+            if self.file_name.startswith("*"):
+                layout.require_closed_end()
         if self.schema and self.custom_format in ("text", "binaryFile"):
             yield SdlError(
                 f"the format {self.custom_format} has fixed columns", self.schema.span, "remove schema"

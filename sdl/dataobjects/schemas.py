@@ -6,17 +6,15 @@ from typing import Self
 
 from sdl.config.model import Parsed, Text
 from sdl.config.user_code import UserCode
-from sdl.errors import MissingColumn, SdlError
+from sdl.errors import MissingColumn, SdlError, did_you_mean
 from sdl.sql import types
 from sdl.sql.ddl import parse_schema, to_ddl
 from sdl.sql.schemas import by_name, without
 from sdl.sql.types import ArrayType, DataType, MapType, Schema, StructType
 
-_OTHER_PROVIDERS = ("avroschemafile", "caseclass", "javabean", "jsonschemafile", "xsdfile")
-
 
 class DeclaredSchema(Parsed):
-    """Spark DDL, `ddl#<DDL>` or `ddlFile#<path>`."""
+    """Spark DDL, or `provider#value`."""
 
     def __init__(self, columns: Schema, text: Text) -> None:
         self.columns = columns
@@ -33,8 +31,20 @@ class DeclaredSchema(Parsed):
         if provider.lower() == "ddlfile":
             content = text.file_text(value)
             return cls(parse_schema(content, content.locate), text)
-        kind = "sdl does not support SDLB's" if provider.lower() in _OTHER_PROVIDERS else "unknown"
-        raise SdlError(f'{kind} schema provider "{provider}"', text.span, "write DDL, or use ddlFile#<path>")
+        from sdl.dataobjects.schema_files import PARTS, provided_schema
+
+        span = text.locate(0, len(provider))
+        if provider.lower() in ("caseclass", "javabean"):
+            hint = "write the class's fields as DDL, or in a file for ddlFile#<path>"
+            raise SdlError(
+                f'the schema provider "{provider}" needs a JVM, which sdl does not use', span, hint
+            )
+        for name in PARTS:
+            if provider.lower() == name.lower():
+                return cls(provided_schema(name, text), text)
+        known = ["ddl", "ddlFile", *PARTS]
+        hint = did_you_mean(provider, known) or f"the providers are {', '.join(known)}"
+        raise SdlError(f'unknown schema provider "{provider}"', span, hint)
 
     def require_in(self, schema: Schema, attribute: str, exactly: bool) -> None:
         """Order and letter case do not matter. A column of only nulls fits any type."""

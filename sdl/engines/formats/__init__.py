@@ -1,7 +1,7 @@
 """The file formats and their options, for any engine."""
 
 from sdl.engines.formats.common import Format, TextualFormat
-from sdl.engines.formats.csv import CsvFormat
+from sdl.engines.formats.csv import CsvFormat, RelaxedCsvFormat
 from sdl.engines.formats.json import JsonFormat
 from sdl.engines.formats.options import OptionError
 from sdl.engines.formats.parquet import ParquetFormat
@@ -14,6 +14,7 @@ __all__ = [
     "JsonFormat",
     "OptionError",
     "ParquetFormat",
+    "RelaxedCsvFormat",
     "TextFormat",
     "TextualFormat",
 ]

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from sdl.engines.base import FileFormat
 from sdl.engines.formats import options
-from sdl.engines.formats.file_names import COMPRESSIONS, may_hold
+from sdl.engines.formats.file_names import compression_of, ending_of, may_hold
 from sdl.engines.formats.options import IGNORED, Option, one_of, only
 from sdl.errors import SdlError
 from sdl.sql import types
@@ -28,10 +28,8 @@ TEXT_OPTIONS = {
     **FILE_OPTIONS,
     "charset": Option("encoding", options.encoding),
     "encoding": Option("encoding", options.encoding),
-    "compression": Option(
-        "compression",
-        one_of({"none": None, "uncompressed": None} | {c: c for c in ("gzip", "zstd", "bzip2", "xz")}),
-    ),
+    "codec": Option("compression", options.compression),
+    "compression": Option("compression", options.compression),
     "lineSep": Option("line_separator", options.not_empty),
 }
 VALUE_OPTIONS = {
@@ -105,8 +103,12 @@ class LineFormat(Format, frozen=True, kw_only=True):
 
     @property
     def suffix(self) -> str:
-        packed = next((f".{ending}" for ending, name in COMPRESSIONS.items() if name == self.compression), "")
-        return f".{self.endings[0]}{packed}"
+        return f".{self.endings[0]}" + (f".{ending_of(self.compression)}" if self.compression else "")
+
+    def reads(self, file_name: str) -> bool:
+        if self.compression == "zip" == compression_of(file_name):  # Then no name is taken for a backup's.
+            file_name = file_name[: -len(".zip")]
+        return super().reads(file_name)
 
     @property
     def has_usual_lines(self) -> bool:

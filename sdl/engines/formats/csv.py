@@ -1,7 +1,10 @@
 """CSV and its options."""
 
+import re
 from collections.abc import Mapping
 from typing import ClassVar, Self
+
+from msgspec.structs import replace
 
 from sdl.engines.formats.common import VALUE_OPTIONS, TextualFormat
 from sdl.engines.formats.options import (
@@ -18,6 +21,8 @@ from sdl.engines.formats.options import (
 )
 from sdl.sql import types
 from sdl.sql.types import DataType
+
+_PART = re.compile(r"part-([mr]-)?(\d|[0-9a-f]{8})")
 
 
 def _delimiter(text: str) -> str:
@@ -41,6 +46,7 @@ class CsvFormat(TextualFormat, frozen=True, kw_only=True):
         "comment": Option("comment", character),
         "header": Option("header", boolean),
         "skipRows": Option("skip_rows", count),
+        "skipFooter": Option("skip_footer", count),
         "skipEmptyRows": Option("skip_empty_rows", boolean),
         "inferSchema": Option("infer_types", boolean),
         "preferDate": Option("prefer_date", boolean),
@@ -73,8 +79,10 @@ class CsvFormat(TextualFormat, frozen=True, kw_only=True):
     header: bool = True
     skip_rows: int | None = None
     """Lines above the header. Unset: a title that an empty row sets apart."""
+    skip_footer: int | None = None
+    """Rows below the data, not counting empty ones. Unset: a last row of totals is an error."""
     skip_empty_rows: bool | None = None
-    """Rows of only nulls. Unset: skipped, unless there is a `null_value` or the file is named `part-*`."""
+    """Rows of only nulls. Unset: skipped, unless there is a `null_value` or a program wrote the file."""
     infer_types: bool = False
     prefer_date: bool = True
     null_value: str = ""
@@ -82,6 +90,20 @@ class CsvFormat(TextualFormat, frozen=True, kw_only=True):
     quote_all: bool = False
     trim_start: bool = False
     trim_end: bool = False
+    stated: frozenset[str] = frozenset()
+    """The options that were given, in lower case. A doubt about a file ends once its option is set."""
+    has_own_names: bool = False
+    """Whether written files are not named `part-*`."""
+
+    relaxed: ClassVar[bool] = False
+
+    @property
+    def corrupt_columns(self) -> tuple[str, ...]:
+        return ()
+
+    def is_generated(self, path: str) -> bool:
+        """Whether a program wrote the file, so that it has no title, padding or totals."""
+        return self.has_own_names or bool(_PART.match(path.partition("!/")[0].rpartition("/")[2]))
 
     @classmethod
     def from_options(cls, given: Mapping[str, str]) -> Self:
@@ -97,7 +119,28 @@ class CsvFormat(TextualFormat, frozen=True, kw_only=True):
         if csv.thousands_separator == csv.decimal_separator:
             key = given_key(given, "thousandsSeparator")
             raise OptionError(key, f'"{key}" is also the decimal separator', "set `decimalSeparator`")
-        return csv
+        return replace(csv, stated=frozenset(key.lower() for key in given))
 
     def _holds(self, data_type: DataType) -> bool:
         return super()._holds(data_type) and not types.is_nested(data_type)
+
+
+class RelaxedCsvFormat(CsvFormat, frozen=True, kw_only=True):
+    """CSV whose files may lack declared columns, and whose lines are trimmed."""
+
+    relaxed: ClassVar[bool] = True
+    option_table: ClassVar[Mapping[str, Option]] = {
+        **CsvFormat.option_table,
+        "header": only("true", hint="columns are found by the header"),
+        "inferSchema": only("false", hint="`schema` gives the types"),
+        "columnNameOfCorruptRecord": Option("corrupt_column", not_empty),
+    }
+
+    missing_is_corrupt: bool = False
+    superfluous_is_corrupt: bool = False
+    corrupt_column: str = "_corrupt_record"
+
+    @property
+    def corrupt_columns(self) -> tuple[str, ...]:
+        """Under PERMISSIVE they get a corrupt row's text, and what is wrong with it. In lower case."""
+        return self.corrupt_column.lower(), f"{self.corrupt_column.lower()}_msg"

@@ -37,6 +37,10 @@ def compression_of(file_name: str) -> str | None:
     return COMPRESSIONS.get(ending) if dot else None
 
 
+def ending_of(compression: str) -> str:
+    return next(ending for ending, name in COMPRESSIONS.items() if name == compression)
+
+
 def may_hold(file_name: str, own: tuple[str, ...], neutral: tuple[str, ...]) -> bool:
     """Whether the name has one of a format's `own` endings, or leaves the format open.
 

@@ -65,6 +65,21 @@ def one_of(choices: Mapping[str, Any]) -> Parser:
 boolean = one_of({"true": True, "false": False})
 
 
+_compression = one_of({"none": None} | {name: name for name in ("gzip", "zstd", "bzip2", "xz", "zip")})
+_CODECS = {
+    "uncompressed": "none",
+    "gzipcodec": "gzip",
+    "zstandardcodec": "zstd",
+    "bzip2codec": "bzip2",
+    "zipcsvcodec": "zip",
+}
+
+
+def compression(text: str) -> Any:
+    """Also by the class of Hadoop's or SDLB's codec."""
+    return _compression(_CODECS.get(text.rpartition(".")[2].lower(), text))
+
+
 def only(*accepted: str, hint: str | None = None) -> Option:
     """A Spark option whose other values `sdl` cannot honour."""
 
@@ -116,6 +131,8 @@ def date_pattern(text: str) -> str:
     letters = {token.text[0] for token in tokens_of(not_empty(text)) if not token.is_literal}
     if {"d", "m"} <= letters and not letters & set("ML"):
         raise ValueError("mm is the minute; the month is MM")
+    if letters & set("hK") and "a" not in letters:
+        raise ValueError("hh counts to 12, and needs a for AM or PM; the hour of the day is HH")
     if {"M", "D"} <= letters:
         raise ValueError("DD is the day of the year; the day of the month is dd")
     return text

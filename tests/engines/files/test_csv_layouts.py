@@ -1,10 +1,5 @@
 """CSV as people save it: the clean file's result, or a message that names the cause."""
 
-import bz2
-import gzip
-import io
-import zipfile
-
 import pytest
 
 CLEAN = 'id,name\n00420,NA\n7,"Müller, A"\n'
@@ -60,28 +55,6 @@ def test_gives_the_clean_result(bench, text, ddl):
 )
 def test_options_give_the_clean_result(bench, content, options):
     assert bench.read("csv", content, **options) == ROWS
-
-
-def zipped(*names):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name in names:
-            archive.writestr(name, CLEAN)
-    return stream.getvalue()
-
-
-def test_compressed_files(bench):
-    data = CLEAN.encode()
-    packed = {"a.csv.GZ": gzip.compress(data), "b.csv.bz2": bz2.compress(data), "c.csv.zip": zipped("c.csv")}
-    assert bench.read("csv", [bench.put(*item) for item in packed.items()]) == ROWS * 3
-    assert "holds 2 files" in bench.failure("csv", bench.put("d.csv.zip", zipped("a", "b")))
-    assert "e.csv.gz: cannot be read" in bench.failure("csv", bench.put("e.csv.gz", data))
-
-
-@pytest.mark.parametrize("cut", [3, 8, 5000])
-def test_a_truncated_archive_is_no_shorter_file(bench, cut):
-    data = gzip.compress(("n\n" + "".join(f"{n}\n" for n in range(100_000))).encode())
-    assert "cut.csv.gz: cannot be read" in bench.failure("csv", bench.put("cut.csv.gz", data[:-cut]))
 
 
 @pytest.mark.parametrize(

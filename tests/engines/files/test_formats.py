@@ -11,7 +11,7 @@ from tests.engines.files.bench import FORMATS, format_of
 def test_keys_in_any_case():
     given = {"SEP": ";", "Delimiter": "|", "HEADER": "False", "maxColumns": "9", "compression": "GZIP"}
     csv = CsvFormat.from_options(given)
-    assert csv == CsvFormat(delimiter=";", header=False, compression="gzip")
+    assert csv == CsvFormat(delimiter=";", header=False, compression="gzip", stated=csv.stated)
     assert csv.suffix == ".csv.gz"
 
 

@@ -10,6 +10,7 @@ from sdl.engines.base import EngineError, FileFormat, FileSet, Written
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import Format
+from sdl.engines.streams import with_members
 from sdl.sql.types import Schema
 
 if TYPE_CHECKING:
@@ -26,18 +27,19 @@ def _module(file_format: FileFormat) -> ModuleType:
 
 
 def infer_schema(session: Session, file_set: FileSet) -> Schema:
-    session.use_filesystem(file_set.filesystem)
-    schema = _module(file_set.format).infer_schema(session, file_set, file_set.format)
+    file_set = session.reachable(file_set)
+    schema = _module(file_set.format).infer_schema(session, with_members(file_set), file_set.format)
     return Schema(tuple(field for field in schema if not file_set.constant_columns.find(field.name)))
 
 
 def scan(session: Session, file_set: FileSet, schema: Schema, declared: bool) -> DuckFrame:
-    session.use_filesystem(file_set.filesystem)
+    file_set = session.reachable(file_set)
     stored = Schema(tuple(field for field in schema if not file_set.constant_columns.find(field.name)))
     if not (stored.fields or file_set.constant_columns.fields):
         raise EngineError(
             f"{file_set.files[0].path} is empty, so it names no columns", hint="declare a `schema`"
         )
+    file_set = with_members(file_set)
     frame: DuckFrame = _module(file_set.format).scan(session, file_set, file_set.format, stored, declared)
     return frame
 
@@ -52,8 +54,12 @@ def write(
 ) -> Written:
     from sdl.engines.duckdb.files.output import Output
 
-    session.use_filesystem(filesystem)
-    output = Output(session, frame, folder, partition_by, filesystem)
+    local = folder if filesystem is None else str(session.scratch.new_folder())
+    output = Output(session, frame, local, partition_by)
     cast(Format, file_format).check_writable(output.schema)
     written: Written = _module(file_format).write(output, file_format)
-    return written
+    if filesystem is None:
+        return written
+    from sdl.engines.transfers import uploaded
+
+    return uploaded(written, local, folder, filesystem, session.stop_if_interrupted)

@@ -1,4 +1,4 @@
-"""One COPY of a frame into a folder, for any format."""
+"""One COPY of a frame into a local folder, for any format."""
 
 from __future__ import annotations
 
@@ -16,14 +16,13 @@ from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
 from sdl.engines.frames import partition_positions
-from sdl.engines.streams import open_file, packed, shown
+from sdl.engines.streams import packed, shown
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, quote_name, quote_text
 from sdl.sql.types import Field, Schema
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-    from fsspec import AbstractFileSystem
 
 KEEP_ORDER_BYTES = 64 << 20
 """Up to this much input, rows keep their order even if none was asked for."""
@@ -47,12 +46,10 @@ class Output:
         frame: DuckFrame,
         folder: str,
         partition_by: Sequence[str],
-        filesystem: AbstractFileSystem | None,
     ) -> None:
         self.session = session
         self._frame = frame
         self._folder = folder
-        self._filesystem = filesystem
         columns = list(zip(map(quote_name, column_names(frame.schema)), frame.schema, strict=True))
         keys = partition_positions(frame.schema, partition_by)
         self._partitions = [columns[at] for at in keys]
@@ -123,22 +120,21 @@ class Output:
         [(rows, paths)] = self.copy(selection, options, line_format.suffix if direct else ".utf8", helpers)
         if not direct:
             paths = [self._recoded(path, line_format) for path in paths]
-        size = self._filesystem.size if self._filesystem else os.path.getsize
         known_rows = rows if len(paths) == 1 else None
-        files = (WrittenFile(path, size(path), self.partition_of(path), known_rows) for path in paths)
+        files = (WrittenFile(path, os.path.getsize(path), self.partition_of(path), known_rows) for path in paths)
         return Written(rows, tuple(files))
 
     def _recoded(self, path: str, line_format: LineFormat) -> str:
         target = path.removesuffix(".utf8") + line_format.suffix
         try:
             with (
-                io.TextIOWrapper(open_file(path, self._filesystem, "rb"), "utf-8", newline="") as text,
-                open_file(target, self._filesystem, "wb") as stream,
+                io.TextIOWrapper(open(path, "rb"), "utf-8", newline="") as text,
+                open(target, "wb") as stream,
                 packed(stream, line_format.compression, "wb", f"data.{line_format.endings[0]}") as recoded,
             ):
                 for piece in codecs.iterencode(iter(lambda: text.read(CHUNK), ""), line_format.encoding):
                     recoded.write(piece)
-            (self._filesystem.rm_file if self._filesystem else os.remove)(path)
+            os.remove(path)
         except UnicodeEncodeError as error:
             lacking = shown(error.object[error.start : error.end])
             message = f"the encoding {line_format.encoding} cannot hold {lacking}"

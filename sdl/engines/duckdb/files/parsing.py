@@ -163,24 +163,9 @@ class Parser:
         return [self.clock.instant(usual), utc_instant(in_utc), zoned, self.clock.instant(unusual)]
 
     def hint(self, misfit: Misfit) -> str:
-        """The option that would make the value fit, or how else to go on."""
-        value = misfit.value.strip()
-        if misfit.type in types.DATETIMES:
-            option = {types.DATE: "date", types.TIMESTAMP: "timestamp"}.get(misfit.type, "timestampNTZ")
-            if pattern := self.clock.patterns[misfit.type]:
-                return f'the option `{option}Format` is "{pattern}"'
-            if re.search(r":\d\d\.\d{7}", value):
-                return "timestamps end at microseconds, so declare the column as string and cast it"
-            example = "dd.MM.yyyy" if misfit.type == types.DATE else "dd.MM.yyyy HH:mm"
-            if re.search(r"\d", value):
-                return f'if it is spelt another way, set the option `{option}Format`, such as "{example}"'
-        if isinstance(self._format, CsvFormat):
-            separated = re.search(r"\d[,'\s]\d|\.\d+\." if self._plain_numbers else r"\d[.,'\s]\d", value)
-            if types.is_numeric(misfit.type) and separated:
-                return "set the options `decimalSeparator` and `thousandsSeparator` to the file's"
-            if not re.search(r"\d", value):
-                return "if it stands for a missing value, set the option `nullValue`"
-        return 'correct the value or the schema, or set the option `mode` to "PERMISSIVE" to read it as null'
+        from sdl.engines.duckdb.files.hints import misfit_hint
+
+        return misfit_hint(self._format, misfit.value, misfit.type, self.clock.patterns.get(misfit.type))
 
 
 def respell(session: Session, texts: Collection[str], data_type: DataType) -> dict[str, str | None]:

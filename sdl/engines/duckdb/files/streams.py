@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import codecs
 import io
+import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import IO, TYPE_CHECKING, NamedTuple
+from itertools import islice
+from typing import IO, TYPE_CHECKING, NamedTuple, cast
+
+from msgspec.structs import replace
 
 from sdl.engines.base import EngineError, FileSet
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
 from sdl.engines.formats.file_names import compression_of
-from sdl.engines.streams import DataError, reading
+from sdl.engines.streams import DataError, is_member, reading, require_text
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
@@ -21,6 +26,13 @@ if TYPE_CHECKING:
 DUCKDB_COMPRESSIONS = (None, "gzip", "zstd")
 CHUNK = 1 << 18
 _BOM = "\ufeff"
+_MARKS = {
+    codecs.BOM_UTF8: "UTF-8",
+    codecs.BOM_UTF32_LE: "UTF-32",
+    codecs.BOM_UTF32_BE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -34,7 +46,11 @@ class TextFile(NamedTuple):
 
     @property
     def compression(self) -> str | None:
-        return compression_of(self.path) if self.size else None
+        return compression_of(self.path)
+
+    @property
+    def is_packed(self) -> bool:
+        return bool(self.compression) or is_member(self.path)
 
     @property
     def duckdb_decodes(self) -> bool:
@@ -42,6 +58,7 @@ class TextFile(NamedTuple):
             self.format.encoding == "utf-8"
             and self.format.has_usual_lines
             and self.compression in DUCKDB_COMPRESSIONS
+            and not (is_member(self.path) or _UNDECODED.search(self.path))
         )
 
     def binary(self) -> AbstractContextManager[IO[bytes]]:
@@ -49,20 +66,37 @@ class TextFile(NamedTuple):
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
-        with self.binary() as stream:
+        with self.binary() as content:
+            stream = io.BufferedReader(cast(io.RawIOBase, content))
+            self._check_start(stream.peek())
             try:
                 # Bad bytes are let through, to be reported with their line.
                 yield io.TextIOWrapper(stream, self.format.encoding, "surrogateescape", newline="")
             except UnicodeError as error:
                 raise self._undecodable(None) from error
 
+    def _check_start(self, start: bytes) -> None:
+        require_text(self.path, start)
+        encoding = self.format.encoding
+        marked = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+        if marked and not encoding.startswith(marked.lower()):
+            raise DataError(self.path, 1, f"the text is {marked}", f'set the option `encoding` to "{marked}"')
+        if encoding.startswith("utf-16") and b"\n" in start and b"\0" not in start and not marked:
+            raise DataError(self.path, 1, "the text is not UTF-16", "correct or remove the option `encoding`")
+
+    def check_whole(self) -> None:
+        """DuckDB ignores an archive's checksum, and can take one that is cut off for a shorter one."""
+        if self.is_packed:
+            self.tail()
+
     def _undecodable(self, line: int | None) -> DataError:
         hint = 'set the option `encoding` to the file\'s, such as "windows-1252" or "UTF-16"'
         return DataError(self.path, line, f"the text is not valid {self.format.encoding.upper()}", hint)
 
-    def chunks(self) -> Iterator[str]:
-        line, mark = 1, _BOM
+    def chunks(self, skipped_lines: int = 0) -> Iterator[str]:
+        line, mark = 1 + skipped_lines, "" if skipped_lines else _BOM
         with self._text() as stream:
+            deque(islice(stream, skipped_lines), maxlen=0)
             while chunk := stream.read(CHUNK):
                 if not chunk.isascii() and (bad := _UNDECODED.search(chunk)):
                     raise self._undecodable(line + chunk.count("\n", 0, bad.start()))
@@ -97,7 +131,7 @@ class TextFile(NamedTuple):
     def tail(self) -> str:
         """Roughly the last kilobyte."""
         with self.binary() as stream:
-            if not self.compression:
+            if not self.is_packed:
                 stream.seek(max(self.size - 1024, 0))
             last = deque(iter(lambda: stream.read(CHUNK), b""), maxlen=2)
         return b"".join(last)[-1024:].decode(errors="replace")
@@ -123,7 +157,13 @@ def text_files(file_set: FileSet, line_format: LineFormat) -> list[TextFile]:
     ]
 
 
-def scratch_copy(session: Session, content: Iterable[str]) -> str:
+def decoded_copy(session: Session, file: TextFile, skipped_lines: int = 0) -> TextFile:
+    """The file unpacked and in UTF-8, which is many times faster to make than a copy row by row."""
+    path = scratch_copy(session, file.chunks(skipped_lines), file)
+    return TextFile(file.number, path, os.path.getsize(path), None, replace(file.format, encoding="utf-8"))
+
+
+def scratch_copy(session: Session, content: Iterable[str], origin: TextFile | None = None) -> str:
     """Writes text for DuckDB to read in the place of a file, and gives its path."""
     path = session.scratch.new_folder() / "copy"
     try:
@@ -131,6 +171,10 @@ def scratch_copy(session: Session, content: Iterable[str]) -> str:
             for piece in content:
                 session.stop_if_interrupted()
                 stream.write(piece)
+    except DataError:
+        if origin:  # Damage to an archive first shows as a bad row.
+            origin.check_whole()
+        raise
     except OSError as error:
         raise EngineError(f"cannot write the temporary file {path}: {error}") from error
     return str(path)

@@ -2,7 +2,7 @@
 
 from sdl.engines.base import FileSet
 from sdl.engines.duckdb.files.csv.layout import find_layout
-from sdl.engines.duckdb.files.csv.reading import CsvTexts
+from sdl.engines.duckdb.files.csv.texts import CsvTexts
 from sdl.engines.duckdb.files.parsing import Parser, matches
 from sdl.engines.duckdb.files.streams import text_files
 from sdl.engines.duckdb.frame import DuckFrame
@@ -83,8 +83,9 @@ def _kind(text: str, parser: Parser, csv: CsvFormat) -> str:
         f"WHEN {fits(types.BIGINT)} THEN {_LONG} "
         f"WHEN {fits(DecimalType(38, 0))} THEN {_HUGE} ELSE {_TEXT} END"
     )
-    # A leading zero or plus marks a code or a telephone number, and 18 digits are more than a double has.
-    no_number = r"-?0\d.*|\+\d+|-?[0.]*([1-9]\.?)(\d\.?){16,}[1-9].*"
+    # A leading zero or plus marks a code or a telephone number, and so does 12E3, which no program writes
+    # for a number. A double rounds 18 digits, or a value with 16 before the point.
+    no_number = r"-?0\d.*|\+\d+|\d+E\d+|-?[0.]*([1-9]\.?)(\d\.?){16,}[1-9].*|[+-]?\d{16,}\..*"
     moments = [
         (csv.prefer_date and f"{fits(types.DATE)} AND NOT contains({text}, ':')", _DATE),
         (fits(types.TIMESTAMP), _TIMESTAMP),

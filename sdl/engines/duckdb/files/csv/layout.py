@@ -1,15 +1,14 @@
 """A file's delimiter and header, from its first lines. What is ambiguous is refused."""
 
-import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sdl.engines.duckdb.files.csv.records import Quoted, Record, records
+from sdl.engines.duckdb.files.csv.headers import check_header, column_names, header_position, heads_numbers
+from sdl.engines.duckdb.files.csv.records import Record, records
 from sdl.engines.duckdb.files.streams import TextFile
 from sdl.engines.formats import CsvFormat
 from sdl.engines.streams import DataError, shown
@@ -18,12 +17,11 @@ from sdl.sql.types import Schema
 DELIMITERS = ",;\t|"
 _HEAD_RECORDS = 30
 _HEAD_CHARACTERS = 1 << 18
-_SEP_LINE = re.compile(r"sep=(.)\1*\s*", re.IGNORECASE)
-_NUMERIC = re.compile(r"[\d\s.,:/+-]+")
-_SKIP_HINT = "set the option `skipRows` to the number of lines above the header, or to 0 if there are none"
-QUOTE_HINT = (
-    'set the option `escape` if quotes are escaped, as by a backslash, or `quote` to "" if they are text'
-)
+_SEP_LINE = re.compile(r'"?sep=(.)\1*"?[,;]*\s*', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*<(!doctype html|html[\s>]|\?xml\s)", re.IGNORECASE)
+_FRACTION = re.compile(r" *[+-]?\d*\.\d+ *")
+POINT_OR_GROUP = r" *[+-]?[1-9]\d?\d?\.\d\d\d *"
+"""A number whose point may be the decimal one, or may separate thousands."""
 
 
 class Layout(NamedTuple):
@@ -33,6 +31,12 @@ class Layout(NamedTuple):
     """That of the header, or of the first row where there is none."""
     line_end: str
     skips_empty_rows: bool
+    footer: int | None = 0
+    """The number of rows below the data, or None if totals may be there unannounced."""
+    doubts_points: bool = False
+    """Whether nothing says what the point of 1.234 means, in a file that may have decimal commas."""
+    repeated: frozenset[str] = frozenset()
+    """Names that the header has more than once, in lower case."""
 
 
 def find_layout(file: TextFile, csv: CsvFormat, expected: Schema | None, declared: bool) -> Layout | None:
@@ -45,20 +49,31 @@ def find_layout(file: TextFile, csv: CsvFormat, expected: Schema | None, declare
         raise DataError(file.path, 1, "the line holds NUL characters", hint)
     if lines and (sep_line := _SEP_LINE.fullmatch(lines[0])):
         skip, stated = max(skip, 1), stated or sep_line[1]
-    has_null_rows = bool(csv.null_value) or os.path.basename(file.path).startswith("part-")
+    generated = csv.is_generated(file.path)
+    if not generated and _MARKUP.match("".join(lines[skip : skip + 5])):
+        raise DataError(
+            file.path, skip + 1, "it holds HTML or XML, not CSV", "check where the file came from"
+        )
+    has_null_rows = bool(csv.null_value) or generated
     skips_empty = not has_null_rows if csv.skip_empty_rows is None else csv.skip_empty_rows
 
     def table(delimiter: str) -> list[Record]:
         rows = list(islice(records(file, csv, delimiter, lines, skip), _HEAD_RECORDS))
         if not (csv.header or skips_empty):
             return rows
-        start = _header_position(rows, csv, expected if declared else None)
+        start = header_position(rows, csv, expected if declared else None)
         return [row for row in rows[start:] if row.filled]
+
+    def layout(first: Record, names: tuple[str, ...], repeated: frozenset[str] = frozenset()) -> Layout:
+        footer = 0 if generated and csv.skip_footer is None else csv.skip_footer
+        rows = records(file, csv, delimiter, lines, first.line - 1)
+        doubts = not generated and _doubts_points(csv, delimiter, rows)
+        return Layout(delimiter, names, first.line, _line_end(first), skips_empty, footer, doubts, repeated)
 
     delimiter = stated or ","
     top = next(iter(records(file, csv, delimiter, lines, skip)), None) if csv.header and expected else None
     if top and expected and not top.flaw and list(top.fields) == expected.names:  # Nothing is left to guess.
-        return Layout(delimiter, tuple(expected.names), top.line, _line_end(top), skips_empty)
+        return layout(top, tuple(expected.names))
     text = "".join(lines[skip:])
     tables = {mark: table(mark) for mark in dict.fromkeys([delimiter, *(d for d in DELIMITERS if d in text)])}
     if not tables[delimiter]:
@@ -67,13 +82,11 @@ def find_layout(file: TextFile, csv: CsvFormat, expected: Schema | None, declare
         delimiter = _choose_delimiter(file, csv, tables, stated)
     first, *rest = tables[delimiter]
     if csv.header:
-        _check_header(file, csv, first, rest)
-        names = _names(first)
-    else:
-        # Under a lenient mode, the first row may be of the wrong length like any other.
-        count = width if width and declared and csv.mode != "FAILFAST" else len(first.fields)
-        names = tuple(f"_c{position}" for position in range(count))
-    return Layout(delimiter, names, first.line, _line_end(first), skips_empty)
+        check_header(file.path, csv, first, rest, is_known=generated or declared)
+        return layout(first, *column_names(first))
+    # Under a lenient mode, the first row may be of the wrong length like any other.
+    count = width if width and declared and csv.mode != "FAILFAST" else len(first.fields)
+    return layout(first, tuple(f"_c{position}" for position in range(count)))
 
 
 def _line_end(row: Record) -> str:
@@ -105,28 +118,6 @@ def _layout_after_gap(
     return None
 
 
-def _header_position(rows: list[Record], csv: CsvFormat, declared: Schema | None) -> int:
-    if not csv.header or csv.skip_rows is not None:
-        return 0
-    if declared and declared.fields:
-        wanted = {name.strip().lower() for name in declared.names}
-        for position, row in enumerate(rows):
-            if wanted <= {field.strip().lower() for field in row.fields}:
-                return position
-    # A title: lines of a single cell, then an empty row, then a row of names.
-    position = next((position for position, row in enumerate(rows) if row.filled > 1), 0)
-    if position and not rows[position - 1].filled and _looks_like_header(rows[position]):
-        below = [row for row in rows[position + 1 :] if row.filled]
-        if below and len(below[0].fields) == len(rows[position].fields):
-            return position
-    return 0
-
-
-def _looks_like_header(row: Record) -> bool:
-    names = {field.strip() for field in row.fields} - {""}
-    return len(names) == row.filled >= len(row.fields) - 1 and not any(map(_NUMERIC.fullmatch, names))
-
-
 def _is_even(rows: list[Record]) -> bool:
     """Whether all rows have as many fields as the first. The last may be cut short by `_head`."""
     whole = rows[:-1] if len(rows) > 1 and rows[-1].flaw and "not closed" in rows[-1].flaw else rows
@@ -146,9 +137,11 @@ def _choose_delimiter(
             raise DataError(file.path, line, problem, "correct the option `delimiter`")
         return stated
     if not widths:
-        for mark in ";\t":
+        for mark in ";\t|":
             below = tables.get(mark, [])[1:]
             if csv.header and len(below) > 1 and below[0].filled > 1 and _is_even(below):
+                if mark == "|" and not heads_numbers(below[0], below[1:]):
+                    continue  # Lists in a single column are often spelt so.
                 problem = f"the first line is one field, but the next ones seem separated by {shown(mark)}"
                 hint = "set the option `skipRows` if it is a title, or `delimiter` if it is the header"
                 raise DataError(file.path, line, problem, hint)
@@ -163,27 +156,8 @@ def _choose_delimiter(
     return best
 
 
-def _check_header(file: TextFile, csv: CsvFormat, header: Record, below: list[Record]) -> None:
-    if header.flaw:
-        raise DataError(file.path, header.line, f"in the header, {header.flaw}", QUOTE_HINT)
-    start = next(position for position, field in enumerate(header.fields) if field)
-    gaps = len(header.fields) - start - header.filled
-    if csv.skip_rows is None and gaps and (gaps > 1 or header.filled == 1):
-        for row in below:
-            if row.filled > header.filled and _looks_like_header(row):
-                problem = f"the header has {gaps} unnamed columns, and line {row.line} looks more like one"
-                raise DataError(file.path, header.line, problem, _SKIP_HINT)
-
-
-def _names(header: Record) -> tuple[str, ...]:
-    """Empty and repeated names get their position, as in Spark."""
-    names = [str(field) if isinstance(field, Quoted) else field.strip() for field in header.fields]
-    uses = Counter(name.lower() for name in names)
-    for position, name in enumerate(names):
-        if not name or uses[name.lower()] > 1:
-            name = f"{name or '_c'}{position}"
-            while name.lower() in uses:
-                name += "_"
-            uses[name.lower()] = 1
-            names[position] = name
-    return tuple(names)
+def _doubts_points(csv: CsvFormat, delimiter: str, rows: Iterator[Record]) -> bool:
+    if delimiter == "," or csv.stated & {"decimalseparator", "thousandsseparator", "locale"}:
+        return False
+    cells = (cell for row in rows for cell in row.fields if _FRACTION.fullmatch(cell))
+    return all(re.fullmatch(POINT_OR_GROUP, cell) for cell in cells)

@@ -9,6 +9,9 @@ from sdl.engines.duckdb.files.streams import TextFile
 from sdl.engines.formats import CsvFormat
 
 MAX_RECORD = 16 << 20
+QUOTE_HINT = (
+    'set the option `escape` if quotes are escaped, as by a backslash, or `quote` to "" if they are text'
+)
 
 
 class Quoted(str):
@@ -62,13 +65,24 @@ def records(
 ) -> Iterator[Record]:
     """The records after the first `skip` lines, without comments."""
     numbered = enumerate(lines, 1)
+    blanks = trimmed_blanks(csv, delimiter)
     for number, line in numbered:
         if number <= skip or (csv.comment and line.startswith(csv.comment)):
             continue
+        if blanks:
+            line = line.lstrip(blanks)
         if csv.quote and csv.quote in line:
-            yield _quoted_record(file, csv, delimiter, number, line, numbered)
+            record = _quoted_record(file, csv, delimiter, number, line, numbered)
         else:
-            yield Record(number, file.without_end(line).split(delimiter), line)
+            record = Record(number, file.without_end(line).split(delimiter), line)
+        if blanks and not isinstance(record.fields[-1], Quoted):
+            record.fields[-1] = record.fields[-1].rstrip(blanks)
+        yield record
+
+
+def trimmed_blanks(csv: CsvFormat, delimiter: str) -> str:
+    """What is taken off both ends of a line."""
+    return "".join(blank for blank in " \t" if csv.relaxed and blank not in delimiter)
 
 
 def _quoted_record(

@@ -10,6 +10,13 @@ from sdl.engines.streams import DataError, shown
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_SYNTAX_HINTS = {
+    ("//", "/*", "#"): 'JSON has no comments; between rows, the option `mode` = "DROPMALFORMED" skips them',
+    ("'",): "JSON needs double quotes",
+    ("None", "True", "False"): "JSON spells these null, true and false",
+    ("<",): "it may be HTML or XML; check where the file came from",
+    ("\ufeff",): "files with a byte order mark were joined; keep them apart in the folder",
+}
 
 
 class Members(list[tuple[str, Any]]):
@@ -81,7 +88,8 @@ class _Reader:
         line = self.line + self._text.count("\n", self._position, position)
         rest = self._text[position : position + 40].partition("\n")[0]
         place = shown(rest) if rest else "the end"
-        return BadSyntax(self._file.path, line, f"invalid JSON at {place}: {problem}")
+        hint = next((hint for start, hint in _SYNTAX_HINTS.items() if rest.startswith(start)), None)
+        return BadSyntax(self._file.path, line, f"invalid JSON at {place}: {problem}", hint)
 
     def row(self) -> Row:
         self.peek()

@@ -91,7 +91,7 @@ def infer_schema(session: Session, file_set: FileSet, json: JsonFormat) -> Schem
     file_set = FileSet(json, file_set.files, filesystem=file_set.filesystem)
     files = text_files(file_set, json)
     sources = [
-        (direct_source(file) if json.mode == "FAILFAST" else None)
+        (direct_source(session, file) if json.mode == "FAILFAST" else None)
         or copied_source(session, file, (row.text for row in object_rows(file, json)))
         for file in files
     ]
@@ -136,9 +136,12 @@ def _structures(
         f"SELECT {structures}, min(file_number), "
         f"bool_or(regexp_matches(v0, '{_LONG_NUMBER}')) FROM ({rows}) GROUP BY 1, 2"
     )
-    frame = DuckFrame(
-        sql, Schema(()), diagnose=lambda e: diagnose_file(e, files, lambda f: object_rows(f, json))
-    )
+
+    def diagnose(error: Exception) -> DataError | None:
+        damage = first_error(map(TextFile.check_whole, files))
+        return damage or diagnose_file(error, files, lambda file: object_rows(file, json))
+
+    frame = DuckFrame(sql, Schema(()), diagnose=diagnose)
     with session.cursor(frame) as cursor:
         cursor.execute(sql)
         while batch := cursor.fetchmany(1000):

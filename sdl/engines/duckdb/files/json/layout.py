@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from sdl.engines.duckdb.files.sources import Source
-from sdl.engines.duckdb.files.streams import CHUNK, TextFile, scratch_copy
+from sdl.engines.duckdb.files.streams import CHUNK, TextFile, decoded_copy, scratch_copy
 from sdl.engines.duckdb.session import Session
 from sdl.engines.streams import DataError
 
@@ -19,15 +19,16 @@ _DIGITS = bytes.maketrans(b"123456789.", b"0000000000")
 _decode = json.JSONDecoder(parse_int=len).raw_decode
 
 
-def direct_source(file: TextFile) -> Source[str] | None:
-    """The file with DuckDB's options for it, or None if only a copy can be read."""
+def direct_source(session: Session, file: TextFile) -> Source[str] | None:
+    """The file or its decoded text with DuckDB's options, or None if it must be copied row by row."""
+    original = file.path
     if not file.duckdb_decodes:
-        return None
+        file = decoded_copy(session, file)
     # In a file too large to hold, it is worth looking further for the end of the first row.
     head = "".join(islice(file.chunks(), 1 if file.size <= _WHOLE_FILE else _USUAL_ROW // CHUNK))
     if "\0" in head[:2]:
         hint = 'if it is text, set the option `encoding`, probably to "UTF-16LE"'
-        raise DataError(file.path, 1, "the line holds NUL characters", hint)
+        raise DataError(original, 1, "the line holds NUL characters", hint)
     start = head.lstrip()
     is_whole = len(head) < CHUNK - 1  # A byte order mark may have been taken off.
     if start.startswith("["):
@@ -55,9 +56,13 @@ def has_long_numbers(file: TextFile, digits: int) -> bool:
     return not file.duckdb_decodes or file.holds_any([b"0" * (digits + 2)], _DIGITS)
 
 
-def has_twin_keys(file: TextFile) -> bool:
-    """Whether the first keys include some that differ only in case, which DuckDB cannot tell apart."""
-    keys = set(_KEY.findall(next(file.chunks(), "")[:8192]))
+def first_keys(file: TextFile) -> list[str]:
+    """At any depth."""
+    return _KEY.findall(next(file.chunks(), "")[:8192])
+
+
+def has_twins(keys: set[str]) -> bool:
+    """Whether some differ only in case, which DuckDB cannot tell apart."""
     return len(keys) > len({key.lower() for key in keys})
 
 
@@ -69,7 +74,7 @@ def copied_source(session: Session, file: TextFile, rows: Iterable[str]) -> Sour
         longest = max(longest, len(row))
         return row.replace("\n", " ").replace("\r", " ") + "\n"
 
-    path = scratch_copy(session, map(line, rows))
+    path = scratch_copy(session, map(line, rows), file)
     return Source(file.number, path, _options("newline_delimited", None, 4 * longest))
 
 

@@ -4,8 +4,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from sdl.engines.base import EngineError, FileSet
-from sdl.engines.duckdb.files.json.layout import copied_source, direct_source, has_long_numbers, has_twin_keys
-from sdl.engines.duckdb.files.json.shapes import Shaper
+from sdl.engines.duckdb.files.json.layout import (
+    copied_source,
+    direct_source,
+    first_keys,
+    has_long_numbers,
+    has_twins,
+)
+from sdl.engines.duckdb.files.json.shapes import Shaper, check_first_row
 from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, leaves, map_leaves, with_leaves
 from sdl.engines.duckdb.files.parsing import Parser
 from sdl.engines.duckdb.files.sources import Branch, Source, aliases, files_frame, union
@@ -39,8 +45,13 @@ def scan(session: Session, file_set: FileSet, json: JsonFormat, schema: Schema, 
 
     def source(file: TextFile) -> Source[str]:
         copies = json.mode != "FAILFAST" or (needs_digits and has_long_numbers(file, _DOUBLE_DIGITS))
-        copies = copies or (declared and has_twin_keys(file))
-        direct = None if copies else direct_source(file)
+        keys = first_keys(file) if declared else []
+        if keys and json.mode == "FAILFAST":
+            check_first_row(file, schema, keys)
+        copies = copies or has_twins(set(keys))
+        direct = None if copies else direct_source(session, file)
+        if direct and file.duckdb_decodes:
+            file.check_whole()
         return direct or copied_source(session, file, Shaper(file, json, schema, declared).lines())
 
     def read(options: str, paths: str) -> Branch:
@@ -101,4 +112,8 @@ def diagnose_file(
     file = next((file for file in files if f'"{file.path}"' in str(error)), None)
     if file and "maximum_object_size" in str(error):
         return DataError(file.path, None, "a row is too large", "split it, or give it a file of its own")
-    return first_error(read(file)) if file else None
+    if file:
+        return first_error(read(file))
+    # The message may name a decoded copy.
+    decoded = [file for file in files if not file.duckdb_decodes and 'copy"' in str(error)]
+    return first_error(row for file in decoded for row in read(file))

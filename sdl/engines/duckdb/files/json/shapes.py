@@ -1,5 +1,6 @@
 """Rows held against a schema, in Python: for the place of an error, and for the lenient modes."""
 
+import re
 import string
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from sdl.sql import types
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_WORD_BREAKS = re.compile(r"(?<=[^\W_])[\s_-]+(?=[^\W_])|\s")
 
 
 def folded(key: str) -> str:
@@ -29,6 +31,31 @@ def object_rows(file: TextFile, json: JsonFormat) -> Iterator[Row]:
             raise DataError(file.path, row.line, f"a row must be a JSON object, not {shown(row.text)}")
         elif json.mode == "PERMISSIVE" or row.value is None:
             yield Row(row.line, "{}", Members())
+
+
+def check_first_row(file: TextFile, schema: Schema, first_keys: list[str]) -> None:
+    """Refuses a file that has the declared columns under other names or further down: they would be null."""
+    wanted, keys = {folded(name): name for name in schema.names}, set(map(folded, first_keys))
+    absent = {_WORD_BREAKS.sub("", key): name for key, name in wanted.items() if key not in keys}
+    near = {key: absent[bare] for key in keys - set(wanted) if (bare := _WORD_BREAKS.sub("", key)) in absent}
+    if not near and (folded(first_keys[0]) in wanted or keys.isdisjoint(wanted)):
+        return
+    found = rows(file)
+    row = next(found, None)
+    if row is None or not isinstance(row.value, Members):
+        return
+    own = {folded(key): key for key, _ in row.value}
+    for key in own.keys() & near:
+        if folded(near[key]) not in own:
+            problem = f'the row has no key "{near[key]}", but {shown(own[key])}'
+            raise DataError(file.path, row.line, problem, "spell the column so in `schema`, in backticks")
+    if own.keys().isdisjoint(wanted) and next(found, None) is None:
+        for key, member in row.value:
+            inner = member[0] if type(member) is list and member else member
+            if isinstance(inner, Members) and any(folded(name) in wanted for name, _ in inner):
+                problem = f"the file is one object, and the schema's columns are inside its {shown(key)}"
+                hint = f"declare `{key}` as the column, and take its rows in a transformer, as with inline"
+                raise DataError(file.path, row.line, problem, hint)
 
 
 class Shaper:
