@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError
-from sdl.storage.location import Location
 
 
 def require_fresh(context: Context, source: DataObject, is_optional: bool, is_consumed: bool) -> None:
@@ -17,7 +16,7 @@ def require_fresh(context: Context, source: DataObject, is_optional: bool, is_co
         changed = source.last_change(context)
         if changed is None and is_consumed and source.uri:
             # Taking the last delivery away changed the folder, so the next is due from then on.
-            location = Location.of(source.uri)
+            location = source.location
             with suppress(OSError, NotImplementedError):
                 changed = location.filesystem.modified(location.path)
         if changed is None:

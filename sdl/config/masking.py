@@ -29,7 +29,8 @@ _SECRET_WORD = (
 )
 _IN_FREE_TEXT = (
     # A password may hold / ? and #, though a URL should not; digits alone after the colon are a port.
-    r"(?<=://)(?P<login>[^\s/\"?#:]*:(?!\d*[/?#])[^\s\"]{1,300}|[^\s/\"?#]*)(?=@)"
+    r"(?<=://)(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://)"  # There, a container comes before the @.
+    r"(?P<login>[^\s/\"?#:]*:(?!\d*[/?#])[^\s\"]{1,300}|[^\s/\"?#]*)(?=@)"
     r"|(?<=:thin:)(?P<oracle>[^\s@\"]{1,300})(?=@)"
     r"|(?<=\?)(?P<bare>[\w%-]{16,}+)(?![=.\[])"
     r"|(?<=[?&;])[\w.%\[\]$-]{1,100}=(?P<query>[^\s&;\"#]+)"
@@ -38,7 +39,7 @@ _IN_FREE_TEXT = (
 _URL = r"(?i)(?:://|jdbc:)[^\n\"]*|###CLEAR#.+?###"
 """To the end of the line, as people write spaces in a query."""
 _IN_CONNECTION_STRING = rf"(?i); ?\w{{0,20}}{_SECRET_WORD}=([^;\"\n]+)"
-_SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)|jaas\.config$"
+_SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)|jaas\.config$|fs\.azure\.(?:sas\.|.*\.secret\.)"
 _LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
 _HEADERS_KEY = r"(?i)headers$|^header\."
 _ASSIGNMENT = (

@@ -21,12 +21,12 @@ class IcebergTableConnection(TableConnection, frozen=True, kw_only=True):
     """The name of the catalog that `catalogProperties` describe; otherwise `default`."""
     catalog_properties: Mapping[str, Text] = {}
     """PyIceberg's properties of a catalog, such as `type`, `uri` and `credential`. Without any, each table
-    has a SQLite catalog in its own folder."""
+    keeps a catalog in its own folder."""
 
     def problems(self) -> Iterator[SdlError]:
         for key, value in self.catalog_properties.items():
             if key.startswith(_STORAGE_KEYS):
-                hint = "files are reached through fsspec; configure it as for any other data object"
+                hint = "give the store's endpoint and login in storageOptions"
                 yield SdlError(f'sdl does not support the catalog property "{key}"', value.span, hint)
             elif (key, value.lower()) == ("type", "in-memory") or (key == "uri" and _is_in_memory(value)):
                 hint = "remove catalogProperties to get the embedded catalog"

@@ -5,6 +5,7 @@ from typing import ClassVar
 from msgspec import field
 
 from sdl.connections import Connection
+from sdl.connections.storage import StorageOptions
 
 
 class TableConnection(Connection, frozen=True, kw_only=True):
@@ -14,6 +15,8 @@ class TableConnection(Connection, frozen=True, kw_only=True):
     """The database of the tables that name none."""
     path_prefix: str | None = None
     """The folder under which the tables lie."""
+    storage_options: StorageOptions = StorageOptions()
+    """The server and login of the object store."""
 
 
 class HiveTableConnection(TableConnection, frozen=True, kw_only=True):

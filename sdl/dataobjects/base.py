@@ -16,6 +16,7 @@ from sdl.errors import SdlError
 from sdl.logs import working_on
 from sdl.quality.rules import Constraint, Metric, ObjectExpectation
 from sdl.sql.types import Schema
+from sdl.storage.access import STANDARD_ACCESS, Access
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location
 from sdl.storage.partitions import Partition, Partitions
@@ -35,6 +36,8 @@ class DataObject(Entity, frozen=True, kw_only=True):
         {
             "ActionsExporterDataObject": "sdl.run.config_objects",
             "CsvFileDataObject": "sdl.dataobjects.file_types",
+            "CustomDfDataObject": "sdl.custom.creators",
+            "CustomFileDataObject": "sdl.custom.creators",
             "DataObjectsExporterDataObject": "sdl.run.config_objects",
             "DeltaLakeTableDataObject": "sdl.dataobjects.tables.delta",
             "HiveTableDataObject": "sdl.dataobjects.tables.hive",
@@ -44,6 +47,7 @@ class DataObject(Entity, frozen=True, kw_only=True):
             "RelaxedCsvFileDataObject": "sdl.dataobjects.file_types",
             "PKViolatorsDataObject": "sdl.run.key_violations",
             "RawFileDataObject": "sdl.dataobjects.file_types",
+            "SFtpFileRefDataObject": "sdl.dataobjects.sftp",
             "TickTockHiveTableDataObject": "sdl.dataobjects.tables.hive",
             "WebserviceFileDataObject": "sdl.dataobjects.web",
         },
@@ -85,6 +89,23 @@ class DataObject(Entity, frozen=True, kw_only=True):
     def uri(self) -> str | None:
         """The folder that holds its data, if it has one."""
         return None
+
+    def adopt_access(self, access: Access) -> None:
+        """Validation hands over the project's own options for object stores."""
+        vars(self)["_project_access"] = access
+
+    @property
+    def access(self) -> Access:
+        """How it reaches an object store."""
+        access: Access = vars(self).get("_project_access", STANDARD_ACCESS)
+        connection = getattr(self, "connection_id", None)
+        options = connection and getattr(connection.target, "storage_options", None)
+        return access._replace(given=options.given) if options else access
+
+    @property
+    def location(self) -> Location:
+        """Of its `uri`."""
+        return Location.of(self.uri or "", self.access)
 
     def prepare_read(self, context: Context) -> None:
         """Tests the connection or path of an input that no selected action writes. Changes nothing."""
@@ -283,7 +304,7 @@ class FileTarget(Writable, frozen=True, kw_only=True):
     def file_name_for(self, name: str) -> str:
         return name
 
-    def format_of(self, name: str) -> str:
+    def expected_format(self, name: str) -> str:
         """What a file of this name is taken for, such as `csv`."""
         return name.rpartition(".")[2].lower() if "." in name else ""
 

@@ -42,7 +42,7 @@ def compact_folder(
         written = context.engine.write(frame, file_format, target, columns, location.remote_filesystem)
         for number, file in enumerate(written.files):
             name = remembered.own_file_name(stage.id, number, file_format.suffix)
-            stage.add(file.path, dict(zip(columns, file.partition, strict=True)), name)
+            stage.add(file.path, dict(zip(columns, file.partition, strict=True)), name, file.size)
         stage.backdate(small)
         stage.publish(small, commit.schema, commit.own_names, empty=False)
         return Compacted(len(small), len(written.files))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -32,8 +31,8 @@ from sdl.dataobjects.file_increments import new_files
 from sdl.dataobjects.file_reads import FileLayout
 from sdl.dataobjects.housekeeping import HousekeepingMode, Housekept, Move, Planner
 from sdl.dataobjects.increments import (
+    FolderSource,
     Increment,
-    IncrementalFileSource,
     IncrementalSource,
     PartitionListing,
 )
@@ -57,7 +56,7 @@ from sdl.storage.staging import staging
 class FileDataObject(
     IncrementalSource,
     FrameTarget,
-    IncrementalFileSource,
+    FolderSource,
     FileTarget,
     Housekept,
     frozen=True,
@@ -131,7 +130,7 @@ class FileDataObject(
 
     @cached_property
     def folder(self) -> Folder:
-        return Folder(Location.of(self.uri), self.partitions, self.holds)
+        return Folder(self.location, self.partitions, self.holds)
 
     @cached_property
     def _layout(self) -> FileLayout:
@@ -151,6 +150,7 @@ class FileDataObject(
 
     def prepare_read(self, context: Context) -> None:
         location = self.folder.location
+        location.check()
         # With a declared schema, an absent folder is a delivery that has not come yet.
         if not (self.schema or self.schema_min or location.filesystem.exists(location.path)):
             if not self.folder.is_pattern:
@@ -158,6 +158,7 @@ class FileDataObject(
 
     def prepare_write(self, context: Context) -> None:
         location = self.folder.location
+        location.check()
         if "*" in location.path and self.folder.is_pattern:
             raise SdlError(f"{location} is a pattern, which cannot be written", self.path.span)
         if location.filesystem.isfile(location.path):
@@ -197,10 +198,8 @@ class FileDataObject(
         # The new files alone may lack a column, or suggest another type.
         return Increment(self._reading(context, files, stored, commit) if files else None, state)
 
-    def files_since(
-        self, context: Context, state: str | None, partitions: Partitions
-    ) -> tuple[Sequence[StoredFile], str]:
-        return new_files(self.list_files(context, Selection(partitions)), state, not partitions)
+    def folder_in(self, context: Context) -> Folder:
+        return self.folder
 
     @property
     def columns_added_on_read(self) -> Sequence[str]:
@@ -350,8 +349,8 @@ class FileDataObject(
             raise SdlError(f'a file named "{name}" would not be read back')
         return name
 
-    def format_of(self, name: str) -> str:
-        return super().format_of(name) if self.file_format.name == "binaryFile" else self.file_format.name
+    def expected_format(self, name: str) -> str:
+        return super().expected_format(name) if self.file_format.name == "binaryFile" else self.file_format.name
 
     def schema_after_transfer(
         self, context: Context, samples: Samples, request: WriteRequest
@@ -383,5 +382,5 @@ class FileDataObject(
 
 def _closest_path(location: Location) -> str:
     parent, _, name = location.path.rpartition("/")
-    siblings = os.listdir(parent) if location.is_local and os.path.isdir(parent) else []
+    siblings = location._replace(path=parent).names() if parent else []
     return did_you_mean(name, siblings) or "correct the path, or also select the action that writes it"

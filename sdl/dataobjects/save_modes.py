@@ -73,7 +73,9 @@ class WrittenInRun:
 def arrange_folders(
     staging: Staging, request: WriteRequest, columns: Sequence[str], replaced: Sequence[StoredFile]
 ) -> None:
-    if request.save_mode != "OverwritePreserveDirectories":
+    if request.save_mode == "OverwritePreserveDirectories":
+        staging.keep_folders_of(replaced)
+    else:
         staging.prune_folders_of(replaced)
     # A folder shows that its partition was processed, even if it gave no rows.
     staging.create_partitions(partition for partition in request.partitions if len(partition) == len(columns))

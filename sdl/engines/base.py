@@ -55,6 +55,9 @@ class DataFile(msgspec.Struct, frozen=True):
     size: int
     constants: tuple[str | None, ...] = ()
     """This file's values for the `constant_columns` of its set, as text."""
+    modified: float = 0
+    """Of a remote file, where known. With the `tag`, it tells whether an earlier download is still good."""
+    tag: str = ""
 
 
 class FileSet(msgspec.Struct, frozen=True):

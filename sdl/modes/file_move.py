@@ -63,7 +63,7 @@ class FileIncrementalMoveMode(ExecutionMode, frozen=True, kw_only=True):
 
     def _archive(self, source: FileDataObject, root: str) -> Location:
         assert self.archive_path is not None
-        return Location.of(join_uri(source.folder.location.full_name(root), self.archive_path))
+        return source.folder.location.at(join_uri(source.folder.location.full_name(root), self.archive_path))
 
     def choose(self, task: Task) -> Choice:
         source = cast(FileDataObject, task.wiring.input)

@@ -273,7 +273,7 @@ class Journal:
 
 
 def _noted_files(output: DataObject, files: Sequence[StoredFile]) -> list[_File]:
-    home = str(Location.of(output.uri)) if output.uri else None
+    home = str(output.location) if output.uri else None
     return [
         _File(
             None if str(file.location) == home else str(file.location),
@@ -286,7 +286,7 @@ def _noted_files(output: DataObject, files: Sequence[StoredFile]) -> list[_File]
 
 def _restored_files(output: DataObject, files: Sequence[_File]) -> list[StoredFile]:
     locations = {
-        folder: Location.of(folder or output.uri or "") for folder in {file.folder for file in files}
+        folder: Location.of(folder or output.uri or "", output.access) for folder in {file.folder for file in files}
     }
     return [
         StoredFile(

@@ -102,6 +102,10 @@ def validate(
                 problems.append(ShapeError(f"missing section '{name}'", start, f"add {name} {{ ... }}"))
         entities.read_section(name, section, base)
         problems += duplicate_ids(files.documents, name, base.kind)
+    access = settings.access
+    for entity in entities.built.values():
+        if isinstance(entity, DataObject):
+            entity.adopt_access(access)
     problems += entities.link(list(broken))
     problems += reader.problems
     problems = [

@@ -17,6 +17,7 @@ from sdl.handlers.base import HandlerCall
 from sdl.handlers.listeners import ACTION_LOG, StateListener
 from sdl.sql.settings import FIXED_OPTIONS, Settings
 from sdl.sql.zones import check_time_zone
+from sdl.storage.access import Access, hadoop_problem
 
 _ANSI = "spark.sql.ansi.enabled"
 _TIME_ZONE = "spark.sql.session.timeZone"
@@ -38,7 +39,7 @@ class Global(ConfigObject, frozen=True, kw_only=True):
 
     spark_options: Mapping[str, Text] = {}
     """Spark's options. Of these, `spark.sql.ansi.enabled` and `spark.sql.session.timeZone` also apply to the
-    embedded engine."""
+    embedded engine, as do Hadoop's options for object stores."""
     spark: SparkSettings = SparkSettings()
     """For the actions that run on Spark."""
     secret_providers: Mapping[str, SecretProvider] = {}
@@ -83,6 +84,10 @@ class Global(ConfigObject, frozen=True, kw_only=True):
                     f"sdl always works as with {key} = {_FIXED_SWITCHES[key]}", value.span, "remove it"
                 )
 
+    @property
+    def access(self) -> Access:
+        return Access.from_spark(self.spark_options)
+
     def sql_settings(self, now: datetime) -> Settings:
         ansi = self.spark_options.get(_ANSI, "true").lower() == "true"
         return Settings(ansi=ansi, time_zone=str(self.spark_options.get(_TIME_ZONE, "UTC")), now=now)
@@ -100,6 +105,8 @@ def _option_problems(key: str, value: Text) -> Iterator[SdlError]:
         harmless = key.endswith(("timeParserPolicy", "partitionOverwriteMode", "mapKeyDedupPolicy"))
         message = f"sdl always works as with {key} = {FIXED_OPTIONS[key]}"
         yield (ConfigWarning if harmless else SdlError)(message, value.span, "remove it")
+    elif problem := hadoop_problem(key, value):
+        yield SdlError(problem.message, value.span, problem.hint)
     elif key == "spark.sql.warehouse.dir":
         hint = "give each table a path, or a connection with a pathPrefix"
         yield ConfigWarning(f"{key} has no effect", value.span, hint)

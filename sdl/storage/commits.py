@@ -13,6 +13,8 @@ from sdl.config.files import DATA_MARKER
 from sdl.storage.location import Location, StorageError
 
 FORMAT_VERSION = 1
+NOTHING_PENDING = b"none "
+"""How `pending` starts between commits on a store, where it stays."""
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -47,12 +49,17 @@ class CommitLog:
     def pending(self) -> Commit | None:
         return self._read("pending")
 
+    def take_over(self) -> Commit | None:
+        """For the next holder of the lock: what the last one has left pending."""
+        return self.pending()
+
     def _read(self, name: str) -> Commit | None:
-        path = f"{self.folder}/{name}"
-        try:
-            content = self._filesystem.cat_file(path)
-        except (FileNotFoundError, NotADirectoryError):
+        return self._decoded(name, (self._location / DATA_MARKER / name).read())
+
+    def _decoded(self, name: str, content: bytes | None) -> Commit | None:
+        if content is None or content.startswith(NOTHING_PENDING):
             return None
+        path = self._location / DATA_MARKER / name
         try:
             version = msgspec.json.decode(content, type=_Versioned).version
             if version > FORMAT_VERSION:
@@ -65,13 +72,19 @@ class CommitLog:
             raise StorageError(f"{path} is damaged: {error}", hint=hint) from error
 
     def commit(self, commit: Commit, replaces_data: bool) -> None:
+        self.store_pending(commit, replaces_data)
+        self.complete(commit)
+
+    def store_pending(self, commit: Commit, replaces_data: bool) -> None:
         draft = f"{self.folder}/draft-{commit.id}"
         self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
         if replaces_data:
             # After a power cut, the old files must not be gone while the new ones are still empty.
             self._location.flush([draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)])
         self._filesystem.mv(draft, f"{self.folder}/pending")
-        self.complete(commit)
+
+    def drop_pending(self) -> None:
+        self._filesystem.rm_file(f"{self.folder}/pending")
 
     def complete(self, commit: Commit) -> None:
         """Can be repeated after a crash at any point."""

@@ -9,8 +9,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
+from sdl.config.files import DATA_MARKER
+from sdl.engines.base import DataFile
 from sdl.storage.commits import Commit, CommitLog
 from sdl.storage.location import Location, StorageError
 from sdl.storage.partitions import (
@@ -24,6 +27,8 @@ from sdl.storage.partitions import (
 
 _PATTERN = re.compile(r"[*?\[]")
 _COPY_CHUNK = 1 << 20
+Lister = Callable[[str], Iterator[tuple[str, dict[str, Any]]]]
+"""Gives the names in a folder, each with its entry."""
 
 
 class StoredFile(NamedTuple):
@@ -35,13 +40,25 @@ class StoredFile(NamedTuple):
     modified: float
     """Seconds since 1970, or 0 where the file system does not tell."""
     partition: Partition
+    tag: str = ""
+    """From a store's listing; it changes with the content."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Not while a commit on a store is copying it into place, which will change its mark."""
+        return self.location.is_local or f"/{DATA_MARKER}/" not in self.path
 
     @property
     def base_name(self) -> str:
         return posixpath.basename(self.name)
 
+    def for_engine(self, constants: Iterable[str | None] = ()) -> DataFile:
+        name = self.location.full_name(self.path)
+        return DataFile(name, self.size, tuple(constants), self.modified, self.tag)
+
     def copy_to(self, destination: BinaryIO, stop_if_cancelled: Callable[[], None]) -> None:
-        with self.location.filesystem.open(self.path, "rb") as source:
+        known = {"size": self.size, "tag": self.tag} if self.tag else {}
+        with self.location.filesystem.open(self.path, "rb", **known) as source:
             while chunk := source.read(_COPY_CHUNK):
                 stop_if_cancelled()
                 destination.write(chunk)
@@ -49,7 +66,7 @@ class StoredFile(NamedTuple):
     @property
     def mark(self) -> str:
         """Differs for another file, and for another content of this one."""
-        identity = f"{self.name} {self.size} {self.modified}"
+        identity = f"{self.name} {self.size} {self.modified}{self.tag}"
         return hashlib.blake2b(os.fsencode(identity), digest_size=10).hexdigest()
 
 
@@ -68,7 +85,7 @@ def is_unchanged(file: StoredFile) -> bool:
         entry = file.location.filesystem.info(file.path)
     except FileNotFoundError:
         return False
-    return (entry["size"], _modified(entry)) == (file.size, file.modified)
+    return (entry["size"], _modified(entry), entry.get("tag", "")) == (file.size, file.modified, file.tag)
 
 
 def last_modified(files: Iterable[StoredFile]) -> datetime | None:
@@ -110,6 +127,14 @@ class Folder:
         path = self.location.path
         return bool(_PATTERN.search(path)) and not self.location.filesystem.exists(path)
 
+    @property
+    def base(self) -> str:
+        """Its path; of a single file or a pattern, that of the folder above."""
+        path = self.location.path
+        if self.is_pattern:
+            return posixpath.dirname(_PATTERN.split(path)[0])
+        return posixpath.dirname(path) if self.location.filesystem.isfile(path) else path
+
     def list(self, partitions: Partitions = (), spell: Speller | None = None) -> Listing:
         """The files of one moment, even while another process publishes."""
         wanted = PartitionFilter(partitions, spell)
@@ -138,40 +163,54 @@ class Folder:
             listing.files.append(self.stored_file(filesystem.info(path), posixpath.basename(path), {}))
         elif self.is_pattern:
             for match, entry in sorted(filesystem.glob(path, detail=True).items()):
-                if filesystem.isdir(match):
-                    self._walk(match, f"{match}/", {}, listing, wanted)
+                if is_folder(entry):
+                    self._walk(self._lister(match, wanted), match, f"{match}/", {}, listing, wanted)
                 elif self._is_visible_data(posixpath.basename(match)):
                     listing.files.append(self.stored_file(entry, match, {}))
         else:
-            self._walk(path, "", {}, listing, wanted)
+            self._walk(self._lister(path, wanted), path, "", {}, listing, wanted)
 
     def _is_visible_data(self, name: str) -> bool:
         return not name.startswith((".", "_")) and self._is_data(name)
 
-    def _entries(self, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        try:
-            entries = self.location.filesystem.ls(path, detail=True)
-        except FileNotFoundError:
-            return
-        for entry in entries:
-            yield posixpath.basename(entry["name"].rstrip("/")), entry
+    def _lister(self, root: str, wanted: PartitionFilter) -> Lister:
+        """For one walk, from the root down."""
+        filesystem = self.location.filesystem
+        if self.location.is_store:
+            from sdl.storage.stores.tree import Tree
+
+            ls = Tree(filesystem, root, wanted.admits_all).entries
+        else:
+            ls = partial(filesystem.ls, detail=True)
+
+        def entries(path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+            with suppress(FileNotFoundError):
+                yield from ((posixpath.basename(entry["name"].rstrip("/")), entry) for entry in ls(path))
+
+        return entries
 
     def _walk(
-        self, path: str, prefix: str, partition: Partition, listing: Listing, wanted: PartitionFilter
+        self,
+        entries: Lister,
+        path: str,
+        prefix: str,
+        partition: Partition,
+        listing: Listing,
+        wanted: PartitionFilter,
     ) -> None:
         is_leaf = all(column in partition for column in self.columns)
         if is_leaf and self.columns and len(partition) == len(self.columns):
             listing.partitions.append(partition)
-        for name, entry in self._entries(path):
+        for name, entry in entries(path):
             if is_folder(entry):
                 inner = self._inner_partition(partition, name)
                 if inner is not None and wanted.admits(inner):
-                    self._walk(f"{path}/{name}", f"{prefix}{name}/", inner, listing, wanted)
+                    self._walk(entries, f"{path}/{name}", f"{prefix}{name}/", inner, listing, wanted)
             elif self._is_visible_data(name):
                 if not is_leaf:
                     layout = "/".join(f"{column}=..." for column in self.columns)
                     raise StorageError(
-                        f"{path}/{name} lies outside the partition folders {layout}",
+                        f"{self.location.full_name(path)}/{name} lies outside the partition folders {layout}",
                         hint="move it, or correct the object's partitions",
                     )
                 listing.files.append(self.stored_file(entry, prefix + name, partition))
@@ -183,7 +222,8 @@ class Folder:
         return {**partition, self._spellings.get(parsed[0].lower(), parsed[0]): parsed[1]}
 
     def stored_file(self, entry: dict[str, Any], name: str, partition: Partition) -> StoredFile:
-        return StoredFile(self.location, entry["name"], name, entry["size"], _modified(entry), partition)
+        size, tag = entry["size"], entry.get("tag", "")
+        return StoredFile(self.location, entry["name"], name, size, _modified(entry), partition, tag)
 
     def name_for(self, partition: Partition, base_name: str) -> str:
         return folder_path(partition) + base_name
@@ -208,10 +248,15 @@ class Folder:
         gone = {*pending.removes, *pending.moves, *pending.moves.values()}
         files = [file for file in listing.files if file.name not in gone]
         partitions = {tuple(partition.items()): partition for partition in listing.partitions}
+        waiting = filesystem.files_below(self.log.folder) if self.location.is_store else ()
+        known = {entry["name"]: entry for entry in waiting}
         for staged, final in pending.moves.items():
             partition = self.partition_of(final)
             if wanted.admits(partition):
-                path = f"{root}/{staged}" if filesystem.exists(f"{root}/{staged}") else f"{root}/{final}"
-                files.append(self.stored_file(filesystem.info(path), final, partition))
+                try:
+                    entry = known.get(f"{root}/{staged}") or filesystem.info(f"{root}/{staged}")
+                except FileNotFoundError:
+                    entry = filesystem.info(f"{root}/{final}")
+                files.append(self.stored_file(entry, final, partition))
                 partitions |= {tuple(partition.items()): partition} if partition else {}
         return Listing(files, list(partitions.values()), pending)

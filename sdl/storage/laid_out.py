@@ -28,10 +28,11 @@ class LaidOutFolder(Folder):
     def _collect(self, listing: Listing, wanted: PartitionFilter) -> None:
         partitions: dict[tuple[str | None, ...], Partition] = {}
         pending: list[tuple[int, str, Partition]] = [(0, "", {})]
+        entries = self._lister(self.location.path, wanted)
         while pending:
             depth, prefix, outer = pending.pop()
             holds_files = depth == len(self._levels) - 1
-            for name, entry in self._entries(f"{self.location.path}/{prefix}"):
+            for name, entry in entries(f"{self.location.path}/{prefix}"):
                 partition = None if is_folder(entry) == holds_files else self._read(depth, name, outer)
                 if partition is None or not wanted.admits(partition):
                     continue

@@ -1,14 +1,16 @@
-"""A path on one of fsspec's file systems."""
+"""A path on this machine or on a remote store."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.errors import SdlError
+from sdl.storage.access import STANDARD_ACCESS, STORES, Access
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
@@ -39,8 +41,13 @@ def local_path(uri: str) -> str | None:
 
 def canonical(uri: str) -> str:
     """Equal for two spellings of one place. Ends in a slash, so that a prefix is an ancestor."""
-    path = local_path(uri)
-    return (os.path.realpath(path).replace(os.sep, "/") if path else uri).rstrip("/") + "/"
+    if path := local_path(uri):
+        return os.path.realpath(path).replace(os.sep, "/").rstrip("/") + "/"
+    scheme, _, rest = uri.partition(":")
+    authority, slash, path = rest.removeprefix("//").partition("/")
+    if scheme in STORES:  # An Azure account has several hosts.
+        uri = f"{STORES[scheme]}://{re.sub(r'(@[^.]*).*', lambda host: host[1], authority)}{slash}{path}"
+    return uri.rstrip("/") + "/"
 
 
 def _flush(path: str) -> None:
@@ -52,20 +59,32 @@ class Location(NamedTuple):
     filesystem: AbstractFileSystem
     path: str
     is_local: bool
+    access: Access = STANDARD_ACCESS
 
     @classmethod
-    def of(cls, uri: str) -> Location:
-        import fsspec
-
+    def of(cls, uri: str, access: Access = STANDARD_ACCESS) -> Location:
+        """Connects nothing."""
         if path := local_path(uri):
-            return cls(fsspec.filesystem("file"), path.replace(os.sep, "/"), is_local=True)
+            import fsspec
+
+            return cls(fsspec.filesystem("file"), path.replace(os.sep, "/"), True, access)
         if uri.startswith(("http:", "https:")):
             raise StorageError(f"{uri} is no file system", hint="use a WebserviceFileDataObject")
-        try:
-            filesystem, path = fsspec.url_to_fs(uri)
-        except (ImportError, ValueError) as error:
-            raise StorageError(f"cannot open {uri}: {error}") from error
-        return cls(filesystem, path.rstrip("/"), is_local=False)
+        from sdl.storage.stores import open_store
+
+        return cls(*open_store(uri, access), False, access)
+
+    def at(self, uri: str) -> Location:
+        """Another place, with the same logins."""
+        return Location.of(uri, self.access)
+
+    def __truediv__(self, name: str) -> Location:
+        return self._replace(path=f"{self.path}/{name}")
+
+    @property
+    def is_store(self) -> bool:
+        """Whether the file system is an `ObjectStore`."""
+        return hasattr(self.filesystem, "put_if")
 
     @property
     def remote_filesystem(self) -> AbstractFileSystem | None:
@@ -74,6 +93,65 @@ class Location(NamedTuple):
     def full_name(self, path: str) -> str:
         """What an engine calls a path of this file system."""
         return path if self.is_local else str(self.filesystem.unstrip_protocol(path))
+
+    def check(self) -> None:
+        """Raises if its store is down, refuses the login or lacks the bucket."""
+        if not self.is_local:
+            self.filesystem.check(self.path)
+
+    def names(self) -> list[str]:
+        """Of what lies in the folder, if there is one."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if self.is_local:
+                return os.listdir(self.path)
+            return [name.rpartition("/")[2] for name in self.filesystem.ls(self.path, detail=False)]
+        return []
+
+    def read(self) -> bytes | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return Path(self.path).read_bytes() if self.is_local else self.filesystem.cat_file(self.path)
+        return None
+
+    def replace(self, content: bytes, durable: bool = True) -> None:
+        """Readers see the old content or the new; if `durable`, even after a power cut."""
+        if self.is_local:
+            self._from_draft(content, durable, os.replace)
+        else:
+            self.filesystem.pipe_file(self.path, content)
+
+    def create_new(self, content: bytes) -> bool:
+        """False if the file exists. On a store, finding this very content counts as having made it."""
+        if not self.is_local:
+            return self.filesystem.swap(self.path, content, None) is not None
+        try:
+            self._from_draft(content, True, os.link)  # A link appears whole, and never replaces a file.
+        except FileExistsError:
+            return False
+        return True
+
+    def _from_draft(self, content: bytes, durable: bool, put_in_place: Callable[[Path, str], None]) -> None:
+        draft = Path(self.path).with_name(f".draft-{os.urandom(8).hex()}")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content)
+            if durable:
+                _flush(str(draft))
+            put_in_place(draft, self.path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def remove(self) -> None:
+        """The file, if there is one."""
+        with suppress(FileNotFoundError):
+            self.filesystem.rm_file(self.path)
+
+    def remove_all(self, names: Iterable[str]) -> None:
+        """These files below the folder, where they exist."""
+        if self.is_store:
+            self.filesystem.delete_all(f"{self.path}/{name}" for name in names)
+        else:
+            for name in names:
+                (self / name).remove()
 
     def write_problem(self) -> str | None:
         """Why no folder can be written here, as far as that shows without trying."""

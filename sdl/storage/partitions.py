@@ -81,6 +81,10 @@ class PartitionFilter:
         for partition in map(spell, partitions) if spell else partitions:
             self._values.setdefault(tuple(partition), set()).add(tuple(partition.values()))
 
+    @property
+    def admits_all(self) -> bool:
+        return not self._values
+
     def admits(self, partition: Partition) -> bool:
         """Also true while the partition lacks a column that would decide, as a parent folder does."""
         partition = self._spell(partition) if self._spell else partition

@@ -4,19 +4,30 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, cast
 
+from sdl.config.files import DATA_MARKER
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, StoredFile
-from sdl.storage.lock import exclusive
+from sdl.storage.lock import Lock, exclusive
 from sdl.storage.partitions import Partition
 
-_SPARK_LITTER = re.compile(r"/(?:_SUCCESS|\.[^/]*\.crc)$")
+SPARK_LITTER = re.compile(r"/(?:_SUCCESS|\.[^/]*\.crc)$")
+
+
+def parents_of(names: Iterable[str]) -> set[str]:
+    return {name[:end] for name in names for end, char in enumerate(name) if char == "/"}
 
 
 class Staging:
-    def __init__(self, folder: Folder) -> None:
+    """In a local folder; `StoreStaging` has what differs on a store."""
+
+    def __init__(self, folder: Folder, lock: Lock) -> None:
+        self.lock = lock
+        self.log = folder.log
+        """The one to commit through."""
         self._folder = folder
         self._filesystem = folder.location.filesystem
         self._root = folder.location.path
@@ -26,11 +37,32 @@ class Staging:
         self.files: list[StoredFile] = []
         self.published = False
 
-    def add(self, path: str, partition: Partition, base_name: str) -> None:
+    def add(self, path: str, partition: Partition, base_name: str, size: int | None = None) -> None:
         """Notes a file under `self.path`, and the name that it will have."""
         name = self._folder.name_for(partition, base_name)
         path = self.path + path.replace(os.sep, "/").partition(f"stage-{self.id}")[2]
-        self.files.append(self._folder.stored_file(self._filesystem.info(path), name, partition))
+        self.files.append(self._folder.stored_file(self._described(path, size), name, partition))
+
+    def _described(self, path: str, size: int | None) -> dict[str, object]:
+        return dict(self._filesystem.info(path))
+
+    @contextmanager
+    def create(self, path: str, partition: Partition, base_name: str) -> Iterator[BinaryIO]:
+        """Writes a file under `self.path` and notes it. It can be read after `await_files`."""
+        with open(path, "wb") as stream:
+            yield stream
+        self.add(path, partition, base_name)
+
+    def await_files(self) -> None:
+        pass
+
+    def place(self, moves: Mapping[str, str]) -> None:
+        """Puts staged files durably at other paths, for a format with a log of its own. Can be repeated."""
+        waiting = [staged for staged in moves if os.path.exists(staged) or not os.path.exists(moves[staged])]
+        self._folder.location.flush(waiting)
+        for staged in waiting:
+            os.makedirs(os.path.dirname(moves[staged]), exist_ok=True)
+            os.replace(staged, moves[staged])
 
     def backdate(self, merged: Iterable[StoredFile]) -> float:
         """Gives the staged files the age of those that they merge, so that old data does not look fresh."""
@@ -43,6 +75,7 @@ class Staging:
         self, replaced: Sequence[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool
     ) -> list[StoredFile]:
         """Makes the staged files visible in place of the replaced ones, and returns them."""
+        self.await_files()
         moves = {file.path.removeprefix(f"{self._root}/"): file.name for file in self.files}
         finals = set(moves.values())
         removes = tuple(file.name for file in replaced if file.name not in finals)
@@ -55,7 +88,7 @@ class Staging:
             moves=moves,
             removes=removes,
         )
-        self._folder.log.commit(commit, replaces_data=bool(replaced))
+        self.log.commit(commit, replaces_data=bool(replaced))
         self.published = True
         return [file._replace(path=f"{self._root}/{file.name}") for file in self.files]
 
@@ -63,55 +96,73 @@ class Staging:
         for partition in partitions:
             self._filesystem.makedirs(f"{self._root}/{self._folder.folder_for(partition)}", exist_ok=True)
 
+    def keep_folders_of(self, files: Iterable[StoredFile]) -> None:
+        """The partition folders of these removed files stay, though they may be empty."""
+
     def remove_partitions(self, partitions: Iterable[Partition]) -> None:
         """Their folders, where these hold nothing but the markers and checksums that Spark leaves."""
         folders = [folder for partition in partitions if (folder := self._folder.folder_for(partition))]
+        self._remove_litter(folders)
+        self._prune(f"{folder}/" for folder in folders)
+
+    def _remove_litter(self, folders: Iterable[str]) -> None:
         for folder in folders:
             for path in self._filesystem.find(f"{self._root}/{folder}", maxdepth=1):
-                if _SPARK_LITTER.search(path):
+                if SPARK_LITTER.search(path):
                     self._filesystem.rm_file(path)
-        self._prune(f"{folder}/" for folder in folders)
 
     def prune_folders_of(self, files: Iterable[StoredFile]) -> None:
         """Removes the partition folders that these files have left empty."""
         self._prune(file.name for file in files)
 
     def _prune(self, names: Iterable[str]) -> None:
-        parents = {name[:end] for name in names for end, char in enumerate(name) if char == "/"}
-        for parent in sorted(parents, reverse=True):
+        for parent in sorted(parents_of(names), reverse=True):
             with suppress(OSError):
                 self._filesystem.rmdir(f"{self._root}/{parent}")
+
+    def clear_leftovers(self, is_leftover: Callable[[str], bool]) -> None:
+        """Judges by the names directly in the log's folder."""
+        for name in filter(is_leftover, os.listdir(self.log.folder)):
+            self._filesystem.rm(f"{self.log.folder}/{name}", recursive=True)
+
+    def begin(self) -> None:
+        os.makedirs(self.path)
+
+    def discard(self) -> None:
+        # A commit that failed halfway has taken effect, and still needs its staged files.
+        if self.published or not self.log.pending():
+            with suppress(FileNotFoundError):
+                self._filesystem.rm(self.path, recursive=True)
+
+    def close(self) -> None:
+        """Ends the work in the background."""
 
 
 @contextmanager
 def staging(folder: Folder, cancelled: threading.Event) -> Iterator[Staging]:
     """Holds the folder's lock. Without a `publish`, the folder stays as it was."""
-    location, log = folder.location, folder.log
-    filesystem = location.filesystem
-    existed = filesystem.exists(location.path)
-    stage = Staging(folder)
+    location = folder.location
+    is_first = location.is_local and not os.path.exists(folder.log.folder)
+    existed = is_first and os.path.exists(location.path)
     with ExitStack() as cleanup:
+        lock = cleanup.enter_context(exclusive(location / DATA_MARKER / "lock", str(location), cancelled))
         if location.is_local:
-            is_first = not filesystem.exists(log.folder)
-            cleanup.enter_context(exclusive(f"{log.folder}/lock", str(location), cancelled))
-            if is_first:
-                cleanup.callback(_remove_unused, folder, existed, stage)
-        if pending := log.pending():
-            log.complete(pending)
-        if location.is_local:  # Under the lock, whatever is still staged is a dead writer's.
-            for name in os.listdir(log.folder):
-                if name.startswith(("stage-", "draft-")):
-                    filesystem.rm(f"{log.folder}/{name}", recursive=True)
-        filesystem.makedirs(stage.path, exist_ok=True)
-        cleanup.callback(_discard, folder, stage)
+            stage = Staging(folder, lock)
+        else:
+            from sdl.storage.lease import Lease
+            from sdl.storage.store_staging import StoreStaging
+
+            stage = StoreStaging(folder, cast(Lease, lock), cancelled)
+        if is_first:
+            cleanup.callback(_remove_unused, folder, existed, stage)
+        if pending := stage.log.take_over():
+            stage.log.complete(pending)
+        # Under the lock, whatever is still staged is a dead writer's.
+        stage.clear_leftovers(lambda name: name.startswith(("stage-", "draft-", ".draft-")))
+        stage.begin()
+        cleanup.callback(stage.discard)
+        cleanup.callback(stage.close)
         yield stage
-
-
-def _discard(folder: Folder, stage: Staging) -> None:
-    # A commit that failed halfway has taken effect, and still needs its staged files.
-    if stage.published or not folder.log.pending():
-        with suppress(FileNotFoundError):
-            folder.location.filesystem.rm(stage.path, recursive=True)
 
 
 def _remove_unused(folder: Folder, existed: bool, stage: Staging) -> None:

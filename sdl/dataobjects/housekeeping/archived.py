@@ -70,7 +70,4 @@ class ArchiveLog:
         self._save(replace(self._load(), files=files))
 
     def _save(self, record: _Record) -> None:
-        draft = self._path.removesuffix("archived") + "draft-archived"
-        self._location.filesystem.pipe_file(draft, msgspec.json.encode(record))
-        self._location.flush([draft])
-        self._location.filesystem.mv(draft, self._path)
+        self._location._replace(path=self._path).replace(msgspec.json.encode(record))

@@ -32,7 +32,7 @@ from sdl.sql import types
 from sdl.sql.schemas import require_column, require_distinct_names, unite, without
 from sdl.sql.types import Field, Schema
 from sdl.storage.folder import Folder, Listing
-from sdl.storage.location import Location, join_uri
+from sdl.storage.location import join_uri
 from sdl.storage.partitions import Partition, PartitionFilter, Partitions, folder_path
 from sdl.storage.staging import staging
 
@@ -163,11 +163,13 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         return snapshot.schema if snapshot else None
 
     def prepare_read(self, context: Context) -> None:
+        self.store.folder.location.check()
         if not self.schema_min and self.snapshot(context) is None:
             hint = "correct the path, or also select the action that writes it"
-            raise SdlError(f"there is no table at {Location.of(self.uri)}", self.span_of("path"), hint)
+            raise SdlError(f"there is no table at {self.location}", self.span_of("path"), hint)
 
     def prepare_write(self, context: Context) -> None:
+        self.store.folder.location.check()
         if problem := self.store.folder.location.write_problem():
             raise SdlError(problem, self.span_of("path"))
 

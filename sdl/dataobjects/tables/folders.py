@@ -42,10 +42,7 @@ class FolderSnapshot(Snapshot):
 
 
 def has_log(location: Location, inner: str) -> bool:
-    path, filesystem = f"{location.path}/{inner}", location.filesystem
-    if not filesystem.isdir(path):
-        return False
-    return any(name.endswith(_LOGS[inner][0]) for name in filesystem.ls(path, detail=False))
+    return any(name.endswith(_LOGS[inner][0]) for name in (location / inner).names())
 
 
 def folder_snapshot(context: Context, folder: Folder, own_log: str = "") -> FolderSnapshot | None:

@@ -11,7 +11,6 @@ from sdl.dataobjects.tables.base import ParquetTable
 from sdl.dataobjects.tables.folders import FolderStore
 from sdl.dataobjects.tables.store import Store
 from sdl.errors import SdlError
-from sdl.storage.location import Location
 
 
 class HiveTableDataObject(ParquetTable, frozen=True, kw_only=True):
@@ -24,7 +23,7 @@ class HiveTableDataObject(ParquetTable, frozen=True, kw_only=True):
 
     @cached_property
     def store(self) -> Store:
-        return FolderStore(Location.of(self.uri), self.partitions)
+        return FolderStore(self.location, self.partitions)
 
 
 class TickTockHiveTableDataObject(HiveTableDataObject, frozen=True, kw_only=True):
@@ -35,7 +34,7 @@ class TickTockHiveTableDataObject(HiveTableDataObject, frozen=True, kw_only=True
 
     @cached_property
     def store(self) -> Store:
-        root = Location.of(self.uri)
+        root = self.location
         halves = [
             FolderStore(root._replace(path=f"{root.path}/{n}"), self.partitions) for n in ("tick", "tock")
         ]

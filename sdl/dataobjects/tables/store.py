@@ -11,7 +11,7 @@ from sdl.context import Context
 from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.compaction import FILE_BYTES
 from sdl.dataobjects.tables.evolution import only_adds
-from sdl.engines.base import DataFile, FileSet, Frame, Written
+from sdl.engines.base import FileSet, Frame, Written
 from sdl.engines.formats import ParquetFormat
 from sdl.engines.frames import conform
 from sdl.sql import types
@@ -177,7 +177,7 @@ def scan_files(
     for stored in (file.stored for file in files):
         values = [stored.partition.get(field.name) for field in constants]
         values += [] if numbers is None else [str(numbers[stored.path])]
-        data_files.append(DataFile(stored.location.full_name(stored.path), stored.size, tuple(values)))
+        data_files.append(stored.for_engine(values))
     file_number, row_number = ((), ()) if numbers is None else (LOCATOR.fields[:1], LOCATOR.fields[1:])
     file_set = FileSet(
         ParquetFormat(),

@@ -14,11 +14,11 @@ class Tombstones:
         self._engine = engine
         self._location = folder.location
         self._path = f"{folder.log.folder}/tombstones-v1"
-        self._staged: str | None = None
+        self._staged: tuple[Staging, str] | None = None
 
     def read(self, schema: Schema) -> Frame:
         engine, location = self._engine, self._location
-        if not location.filesystem.exists(self._path):
+        if not location.filesystem.isfile(self._path):
             return engine.empty(schema)
         file = DataFile(location.full_name(self._path), location.filesystem.size(self._path), ())
         files = FileSet(ParquetFormat(), (file,), Schema(()), location.remote_filesystem)
@@ -32,10 +32,10 @@ class Tombstones:
         location.filesystem.makedirs(folder)
         target, filesystem = location.full_name(folder), location.remote_filesystem
         [file] = self._engine.write(frame, ParquetFormat(), target, (), filesystem, most_files=1).files
-        self._staged = location.filesystem._strip_protocol(file.path)
+        self._staged = staging, location.filesystem._strip_protocol(file.path)
 
     def publish(self) -> None:
         """Before the rows: a delete is a fact even if they fail, and after them nothing would replay it."""
         if self._staged:
-            self._location.flush([self._staged])
-            self._location.filesystem.mv(self._staged, self._path)
+            staging, path = self._staged
+            staging.place({path: self._path})

@@ -202,7 +202,9 @@ class ParquetTableWrite:
             partition = canonical(dict(zip(columns, values, strict=True)), self._schema)
             check_storable(partition, self._schema)
             self._store.check_partition(partition)
-            staging.add(file.path, partition, self._store.file_name(staging.id, len(staging.files)))
+            staging.add(
+                file.path, partition, self._store.file_name(staging.id, len(staging.files)), file.size
+            )
             files.append(TableFile(staging.files[-1], file.rows, statistics=file.statistics, hidden=hidden))
         return files
 

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from copy import copy
 from typing import TYPE_CHECKING
 
-from sdl.engines.base import EngineError
+from msgspec.structs import replace
+
+from sdl.engines.base import EngineError, FileSet
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
@@ -21,7 +23,8 @@ from sdl.sql.types import Schema
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-    from fsspec import AbstractFileSystem
+
+    from sdl.engines.downloads import DownloadedFiles
 
 _ERROR_KIND = re.compile(r"^(?:[A-Z][\w ]* Error: )+")
 
@@ -36,7 +39,8 @@ class Session:
         self._lock = threading.RLock()
         self._database: DuckDBPyConnection | None = None
         self._installed: set[Helper] = set()
-        self._filesystems: set[AbstractFileSystem] = set()
+        self._downloads: dict[str, DownloadedFiles] = {}
+        """By protocol."""
         self._busy: set[DuckDBPyConnection] = set()
         self._interrupted = False
         self._origin: Session | None = None
@@ -66,11 +70,21 @@ class Session:
             self._database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
         return self._database
 
-    def use_filesystem(self, filesystem: AbstractFileSystem | None) -> None:
+    def reachable(self, file_set: FileSet) -> FileSet:
+        """The same files, on a file system that DuckDB knows too."""
+        if file_set.filesystem is None or not file_set.files:
+            return file_set
+        from sdl.engines.downloads import DownloadedFiles, Downloads
+
+        protocol = file_set.files[0].path.partition(":")[0]
         with self._lock:
-            if filesystem is not None and filesystem not in self._filesystems:
-                self._open().register_filesystem(filesystem)
-                self._filesystems.add(filesystem)
+            if protocol not in self._downloads:
+                self._downloads[protocol] = DownloadedFiles(Downloads(self.scratch.new_folder()), protocol)
+                self._open().register_filesystem(self._downloads[protocol])
+        filesystem = self._downloads[protocol]
+        if file_set.filesystem is not filesystem:
+            filesystem.downloads.add(file_set.files, file_set.filesystem)
+        return replace(file_set, filesystem=filesystem)
 
     @contextmanager
     def cursor(self, frame: DuckFrame | None = None) -> Iterator[DuckDBPyConnection]:
@@ -107,6 +121,9 @@ class Session:
     def _explained(self, error: Exception, lineage: list[DuckFrame]) -> SdlError:
         if self._interrupted:
             return EngineError("interrupted")
+        for filesystem in list(self._downloads.values()):
+            if failure := filesystem.downloads.failure_behind(error):
+                return failure
         for step in lineage:
             if step.diagnose and (better := step.diagnose(error)):
                 return better
@@ -126,3 +143,5 @@ class Session:
     def close(self) -> None:
         if self._database is not None:
             self._database.close()
+        for filesystem in self._downloads.values():
+            filesystem.downloads.close()

@@ -40,7 +40,7 @@ class DeltaLakeTableDataObject(VersionedTable, frozen=True, kw_only=True):
             properties.setdefault(
                 "delta.deletedFileRetentionDuration", f"interval {self.retention_period} hours"
             )
-        return DeltaStore(self.uri, self.partitions, properties, self.option("usermetadata"))
+        return DeltaStore(self.location, self.partitions, properties, self.option("usermetadata"))
 
     @property
     def retention_hours(self) -> int | None:

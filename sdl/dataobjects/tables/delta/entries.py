@@ -4,19 +4,17 @@ Spark leaves a letter such as `é` unescaped. A removal that escapes it matches 
 """
 
 import json
-import os
 import time
 from collections.abc import Mapping, Sequence
 
 from deltalake.transaction import AddAction, RemoveAction
 
+from sdl.dataobjects.tables.delta.library import conflict
 from sdl.dataobjects.tables.delta.schema import Json
-from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot, conflict
-from sdl.storage.staging import Staging
+from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 
 
 def write_entry(
-    staging: Staging,
     base: DeltaSnapshot,
     actions: Sequence[AddAction | RemoveAction],
     description: Json,
@@ -28,18 +26,9 @@ def write_entry(
         lines.append({"metaData": _metadata(base, description)})
     lines += (_line(base, action) for action in actions)
     content = "".join(f"{json.dumps(line)}\n" for line in lines).encode()
-    location = base.location
-    path = f"{location.path}/_delta_log/{base.table.version() + 1:020}.json"
-    try:
-        if location.is_local:  # A link appears whole, and never replaces a file.
-            draft = f"{staging.path}/{os.path.basename(path)}"
-            location.filesystem.pipe_file(draft, content)
-            location.flush([draft])
-            os.link(draft, path)
-        else:
-            location.filesystem.pipe_file(path, content, mode="create")
-    except FileExistsError as error:
-        raise conflict(location, error) from error
+    version = base.table.version() + 1
+    if not (base.location / f"_delta_log/{version:020}.json").create_new(content):
+        raise conflict(base.location, FileExistsError(f"version {version} exists already"))
 
 
 def _metadata(base: DeltaSnapshot, description: Json) -> Json:

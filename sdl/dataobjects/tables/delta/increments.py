@@ -6,7 +6,7 @@ from sdl.dataobjects.increments import Increment
 from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 from sdl.dataobjects.tables.delta.store import DeltaStore
 from sdl.dataobjects.tables.increments import START_OVER, gained
-from sdl.errors import SdlError
+from sdl.errors import SdlError, TransientError
 
 
 def read_since(context: Context, store: DeltaStore, now: DeltaSnapshot, state: str | None) -> Increment:
@@ -21,6 +21,8 @@ def read_since(context: Context, store: DeltaStore, now: DeltaSnapshot, state: s
         return Increment(None, reached)
     try:
         then = store.version(context, int(last))
+    except TransientError:
+        raise
     except SdlError as error:
         raise SdlError(
             f"version {last}, which was read last, is gone from the log", hint=START_OVER

@@ -13,12 +13,13 @@ import deltalake
 from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
 from sdl.dataobjects.tables.delta.entries import write_entry
+from sdl.dataobjects.tables.delta.library import open_table, storage_options, table_uri
 from sdl.dataobjects.tables.delta.schema import describe, parts
 from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 from sdl.dataobjects.tables.delta.statistics import statistics
 from sdl.dataobjects.tables.store import TableCommit, TableFile
 from sdl.sql.types import Schema
-from sdl.storage.staging import Staging
+from sdl.storage.location import Location
 
 _NEW_TABLE = {
     # Each run reads the commits since the last checkpoint, by default up to 100.
@@ -52,8 +53,8 @@ def last_change(table: deltalake.DeltaTable) -> datetime | None:
 
 
 class LogWriter:
-    def __init__(self, uri: str, user_metadata: str, changes_rows: bool) -> None:
-        self._uri = uri
+    def __init__(self, location: Location, user_metadata: str, changes_rows: bool) -> None:
+        self._location = location
         self._info = {"userMetadata": user_metadata, **({} if changes_rows else {_COMPACTION: True})}
         # Without retries, any commit since the base is a conflict: this write may rest on what it changed.
         self._notes = deltalake.CommitProperties(self._info, max_commit_retries=0)
@@ -66,15 +67,18 @@ class LogWriter:
         properties: Mapping[str, str],
     ) -> None:
         create_table_with_add_actions(
-            self._uri,
+            table_uri(self._location),
             deltalake.Schema.from_json(json.dumps(describe(schema))),
             _adds(files, schema, True),
             partition_by=partition_by,
             configuration={**_NEW_TABLE, **properties},
+            storage_options=storage_options(self._location),
             commit_properties=self._notes,
         )
 
-    def extend(self, staging: Staging, base: DeltaSnapshot, commit: TableCommit) -> None:
+    def extend(self, base: DeltaSnapshot, commit: TableCommit) -> None:
+        if base.login != storage_options(self._location):  # A temporary one has run out meanwhile.
+            base.table = open_table(self._location, base.table.version())
         table, added, removed = base.table, commit.added, commit.removed
         description = describe(commit.schema, base.description)
         schema = deltalake.Schema.from_json(json.dumps(description))
@@ -87,7 +91,7 @@ class LogWriter:
                     actions, mode, schema, columns, commit_properties=self._notes, **options
                 )
             else:
-                write_entry(staging, base, actions, description, self._info)
+                write_entry(base, actions, description, self._info)
             table.load_as_version(version + 1)
 
         if commit.schema != base.schema:

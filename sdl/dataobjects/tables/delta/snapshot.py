@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -13,11 +12,11 @@ from urllib.parse import quote, unquote
 from arro3.core import DataType as ArrowType
 from arro3.core import struct_field
 from deltalake import DeltaTable
-from deltalake.exceptions import CommitFailedError, DeltaError
 
 from sdl.context import Context
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables.delta import features
+from sdl.dataobjects.tables.delta.library import library_errors, storage_options
 from sdl.dataobjects.tables.delta.schema import describe, schema_of
 from sdl.dataobjects.tables.rows import by_locator, renamed
 from sdl.dataobjects.tables.store import LOCATOR, RowRule, Snapshot, TableFile, scan_files
@@ -35,21 +34,6 @@ _UNESCAPED = "/!$&'()+,:;=@"
 """What the library leaves as it is when it puts a path into the log."""
 
 
-def conflict(location: Location, error: Exception) -> StorageError:
-    hint = "if another writer changed the table meanwhile, run again"
-    return StorageError(f"nothing was committed to {location}: {error}", hint=hint)
-
-
-@contextmanager
-def library_errors(location: Location) -> Iterator[None]:
-    try:
-        yield
-    except CommitFailedError as error:
-        raise conflict(location, error) from error
-    except (DeltaError, ValueError) as error:
-        raise StorageError(f"the Delta table at {location}: {str(error).splitlines()[0]}") from error
-
-
 class DeltaSnapshot(Snapshot):
     def __init__(self, context: Context, location: Location, table: DeltaTable) -> None:
         self.table = table
@@ -57,6 +41,7 @@ class DeltaSnapshot(Snapshot):
         self.properties = table.metadata().configuration
         self.reports_changes = features.is_on(self.properties, "delta.enableChangeDataFeed")
         self.location = location
+        self.login = storage_options(location)
         self._in_utc = context.engine.settings.time_zone == "UTC"
         self._logged_paths: dict[str, str] = {}
         features.check_read(table.protocol(), self.description)
@@ -117,7 +102,7 @@ class DeltaSnapshot(Snapshot):
     def _path_of(self, name: str) -> str:
         """A shallow clone names the files of another table in full."""
         if name.startswith("/") or ":/" in name.partition("=")[0]:
-            return Location.of(name).path
+            return self.location.at(name).path
         return f"{self.location.path}/{name}"
 
     @cached_property

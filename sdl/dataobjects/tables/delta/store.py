@@ -7,17 +7,17 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from urllib.parse import quote
 
 import deltalake
 
 from sdl.context import Context
+from sdl.dataobjects.tables.delta.library import library_errors, open_table
 from sdl.dataobjects.tables.delta.log import LogWriter, last_change
-from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot, library_errors
+from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 from sdl.dataobjects.tables.folders import folder_snapshot, has_log
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
 from sdl.engines.formats import ParquetFormat
-from sdl.errors import SdlError
+from sdl.errors import SdlError, TransientError
 from sdl.sql.types import Schema
 from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.location import Location
@@ -38,11 +38,14 @@ def _is_plain_data(name: str) -> bool:
 
 class DeltaStore(Store):
     def __init__(
-        self, uri: str, partitions: Sequence[str], properties: Mapping[str, str], user_metadata: str | None
+        self,
+        location: Location,
+        partitions: Sequence[str],
+        properties: Mapping[str, str],
+        user_metadata: str | None,
     ) -> None:
-        self.folder = Folder(Location.of(uri), partitions, _is_plain_data)
-        self._location = self.folder.location
-        self._uri = f"file://{quote(self._location.path)}" if self._location.is_local else uri
+        self.folder = Folder(location, partitions, _is_plain_data)
+        self._location = location
         self._properties = properties
         self._user_metadata = user_metadata
 
@@ -50,7 +53,7 @@ class DeltaStore(Store):
         if not has_log(self._location, _LOG):
             return None
         with library_errors(self._location):
-            return deltalake.DeltaTable(self._uri)
+            return open_table(self._location)
 
     def snapshot(self, context: Context) -> Snapshot | None:
         table = self._open()
@@ -61,7 +64,7 @@ class DeltaStore(Store):
 
     def version(self, context: Context, number: int) -> DeltaSnapshot:
         with library_errors(self._location):
-            return DeltaSnapshot(context, self._location, deltalake.DeltaTable(self._uri, number))
+            return DeltaSnapshot(context, self._location, open_table(self._location, number))
 
     def last_commit(self, context: Context) -> datetime | None:
         table = self._open()
@@ -79,16 +82,16 @@ class DeltaStore(Store):
     def commit(
         self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit
     ) -> Sequence[StoredFile]:
-        filesystem, root = self._location.filesystem, self._location.path
+        root = self._location.path
         staged = [file.stored for file in (*commit.added, *commit.dropped)]
         placed = [file._replace(path=f"{root}/{file.name}") for file in staged]
         try:
-            self._location.flush(file.path for file in staged)
-            for file, final in zip(staged, placed, strict=True):
-                filesystem.makedirs(final.path.rpartition("/")[0], exist_ok=True)
-                filesystem.mv(file.path, final.path)
+            staging.place({file.path: final.path for file, final in zip(staged, placed, strict=True)})
+            staging.lock.confirm()
             with library_errors(self._location):
-                self._log(context, staging, base, commit)
+                self._log(context, base, commit)
+        except TransientError:
+            raise  # The commit may yet arrive, and then needs the files.
         except (SdlError, OSError):
             self._discard(context, placed)
             raise
@@ -102,10 +105,10 @@ class DeltaStore(Store):
                 with suppress(FileNotFoundError):
                     self._location.filesystem.rm_file(path)
 
-    def _log(self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit) -> None:
+    def _log(self, context: Context, base: Snapshot | None, commit: TableCommit) -> None:
         run = context.run
         note = self._user_metadata or f"{run.application} runId={run.run_id} attemptId={run.attempt_id}"
-        log = LogWriter(self._uri, str(note), commit.changes_rows)
+        log = LogWriter(self._location, str(note), commit.changes_rows)
         columns = [field.name for c in self.folder.columns if (field := commit.schema.find(c))]
         if base is None:
             log.create(commit.schema, columns, commit.added, self._properties)
@@ -120,7 +123,7 @@ class DeltaStore(Store):
             log.create(schema, columns, self._counted(context, base), self._properties)
             base = self.version(context, 0)
         base.check_removable(commit.removed)
-        log.extend(staging, base, commit)
+        log.extend(base, commit)
 
     def _counted(self, context: Context, plain: Snapshot) -> list[TableFile]:
         from sdl.dataobjects.tables.rows import rows_per_file
@@ -140,7 +143,7 @@ class DeltaStore(Store):
             return len(deleted) + (self._delete_strays(table, hours or 0) if thorough else 0)
 
     def _delete_strays(self, table: deltalake.DeltaTable, hours: int) -> int:
-        """Our own files that the log does not know. Only old ones, as a remote writer holds no lock."""
+        """Our own files that the log does not know. Only old ones, as a held-up writer may yet commit."""
         hours = max(hours, _STRAY_HOURS)
         start = (time.time() - hours * 3600) * 1000
         # The log forgets a removed file after a while, even if a version of those hours needs it.

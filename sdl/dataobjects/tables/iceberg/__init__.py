@@ -18,7 +18,6 @@ from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.types import ArrayType, DataType, Field, MapType, Schema, StructType
-from sdl.storage.location import Location
 
 if TYPE_CHECKING:
     from sdl.dataobjects.tables.iceberg.snapshot import IcebergSnapshot
@@ -46,7 +45,7 @@ class IcebergTableDataObject(VersionedTable, frozen=True, kw_only=True):
             from sdl.dataobjects.tables.iceberg.store import IcebergStore
         connection = self.connection_id.target if self.connection_id else None
         entry = CatalogEntry(
-            Location.of(self.uri),
+            self.location,
             self.table.catalog_name or (connection and connection.catalog_name) or "default",
             str(self.db),
             str(self.table.name),
@@ -84,11 +83,7 @@ class IcebergTableDataObject(VersionedTable, frozen=True, kw_only=True):
 
     def prepare_write(self, context: Context) -> None:
         super().prepare_write(context)
-        entry = self.store.entry
-        if entry.is_embedded and not entry.location.is_local:
-            hint = "name a catalog in the catalogProperties of an IcebergTableConnection"
-            raise SdlError(f"the embedded catalog cannot lie at {entry.location}", self.span_of("path"), hint)
-        entry.latest()
+        self.store.entry.latest()
 
     def accept(self, context: Context, frame: Frame) -> Frame:
         frame = super().accept(context, frame)

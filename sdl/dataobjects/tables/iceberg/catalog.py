@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,50 +10,15 @@ import sqlalchemy
 from pyiceberg.catalog import Catalog, MetastoreCatalog, load_catalog
 from pyiceberg.catalog.sql import IcebergTables, SqlCatalog
 from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
-from pyiceberg.io import PY_IO_IMPL, FileIO, InputFile, OutputFile, OutputStream
-from pyiceberg.io.fsspec import FsspecInputFile, FsspecOutputFile
 from pyiceberg.table import StaticTable, Table
 
+from sdl.dataobjects.tables.iceberg.file_io import Files
+from sdl.dataobjects.tables.iceberg.folder_catalog import FolderCatalog
 from sdl.dataobjects.tables.iceberg.metadata_files import MetadataFiles
 from sdl.errors import SdlError
 from sdl.storage.location import Location, StorageError, canonical
 
 EMBEDDED_CATALOG = "metadata/catalog.db"
-_FILES = {PY_IO_IMPL: f"{__name__}.Files"}
-
-
-class _DurableFile(io.FileIO):
-    def close(self) -> None:
-        if not self.closed:
-            os.fsync(self.fileno())
-        super().close()
-
-
-class _LocalOutput(FsspecOutputFile):
-    def create(self, overwrite: bool = False) -> OutputStream:
-        """After a power cut, the catalog must not name a file that is still empty."""
-        path = Location.of(self.location).path
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        return io.BufferedWriter(_DurableFile(path, "w" if overwrite else "x"))
-
-
-class Files(FileIO):
-    """Lets the library reach the metadata in the way that the engine reaches the data."""
-
-    def new_input(self, location: str) -> InputFile:
-        return FsspecInputFile(location, Location.of(location).filesystem)
-
-    def new_output(self, location: str) -> OutputFile:
-        place = Location.of(location)
-        return (_LocalOutput if place.is_local else FsspecOutputFile)(location, place.filesystem)
-
-    def delete(self, location: str | InputFile | OutputFile) -> None:
-        place = Location.of(location if isinstance(location, str) else location.location)
-        with suppress(FileNotFoundError):
-            place.filesystem.rm_file(place.path)
-
-
-FILES = Files()
 
 
 def logged_name(location: Location, path: str) -> str:
@@ -74,7 +38,7 @@ def library_errors(subject: str) -> Iterator[None]:
 
 
 class CatalogEntry:
-    """One table's entry. Without properties, the catalog is a SQLite file in the table's own folder."""
+    """One table's entry. Without properties, the catalog is in the table's own folder."""
 
     def __init__(
         self, location: Location, catalog: str, db: str, name: str, properties: Mapping[str, str]
@@ -84,7 +48,9 @@ class CatalogEntry:
         self.subject = f"the Iceberg table {db}.{name}"
         self._catalog, self._db, self._name = catalog, db, name
         database = sqlalchemy.URL.create("sqlite", database=f"{location.path}/{EMBEDDED_CATALOG}")
-        self._properties = {**_FILES, **(properties or {"uri": database.render_as_string()})}
+        embedded = {"uri": database.render_as_string()} if location.is_local else {}
+        self.io = Files(Files.properties_for(location.access))
+        self._properties = {**self.io.properties, **(properties or embedded)}
         self.files = MetadataFiles(location)
 
     @property
@@ -93,6 +59,8 @@ class CatalogEntry:
         return sqlalchemy.make_url(uri).database if uri.startswith("sqlite") else None
 
     def _open(self, create: bool) -> Catalog:
+        if self.is_embedded and not self.location.is_local:
+            return FolderCatalog(self.location)
         properties = {"init_catalog_tables": str(create), **self._properties}
         if self.is_embedded:  # `load_catalog` would mix in the library's own config files.
             return SqlCatalog("default", **properties)
@@ -144,7 +112,8 @@ class CatalogEntry:
             return table
         with library_errors(self.subject):
             if found := self.files.successor(self._in_place(table)) if table else self.files.newest():
-                return self._in_place(StaticTable.from_metadata(logged_name(self.location, found), _FILES))
+                name = logged_name(self.location, found)
+                return self._in_place(StaticTable.from_metadata(name, self.io.properties))
         return table
 
     def _in_place(self, table: Table) -> Table:
@@ -156,16 +125,20 @@ class CatalogEntry:
         return table
 
     def is_at(self, uri: str) -> bool:
-        return canonical(str(Location.of(uri))) == canonical(str(self.location))
+        return canonical(str(self.location.at(uri))) == canonical(str(self.location))
 
     def claim(self, catalog: Catalog, version: Table) -> Table | None:
         """Enters a version that was found in the folder. None if the catalog has another one by now."""
         table, name = self.load(catalog), version.metadata_location
+        last = table and table.metadata_location
+        builds_on_it = any(earlier.metadata_file == last for earlier in version.metadata.metadata_log)
+        if isinstance(catalog, FolderCatalog) and isinstance(version, StaticTable):
+            if table is None or builds_on_it:
+                return catalog.adopt(self.identifier(catalog), table, version)
         if table is None and isinstance(version, StaticTable):
             return catalog.register_table(self.identifier(catalog), name)
-        if table and self.is_embedded and isinstance(catalog, SqlCatalog):
-            last = table.metadata_location
-            if any(earlier.metadata_file == last for earlier in version.metadata.metadata_log):
+        if self.is_embedded and isinstance(catalog, SqlCatalog):
+            if builds_on_it:
                 swap = sqlalchemy.update(IcebergTables).where(IcebergTables.metadata_location == last)
                 with catalog.engine.begin() as connection:
                     connection.execute(swap.values(metadata_location=name, previous_metadata_location=last))

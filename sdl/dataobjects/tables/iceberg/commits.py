@@ -34,7 +34,7 @@ from pyiceberg.table.snapshots import (
     update_snapshot_summaries,
 )
 
-from sdl.dataobjects.tables.iceberg.catalog import FILES
+from sdl.dataobjects.tables.iceberg.file_io import Files
 from sdl.dataobjects.tables.iceberg.snapshot import Manifests
 
 _MOST_MANIFESTS = 32
@@ -42,8 +42,9 @@ _MOST_MANIFESTS = 32
 
 
 class NewSnapshot(changes.UpdateTableMetadata["NewSnapshot"]):
-    def __init__(self, transaction: Transaction, schema: IcebergSchema) -> None:
+    def __init__(self, transaction: Transaction, schema: IcebergSchema, files: Files) -> None:
         super().__init__(transaction)
+        self._files = files
         self._base = base = transaction.table_metadata
         self.id = base.new_snapshot_id()
         self.written: list[str] = []
@@ -89,7 +90,7 @@ class NewSnapshot(changes.UpdateTableMetadata["NewSnapshot"]):
         name, number = self._new_name(f"snap-{self.id}"), base.next_sequence_number()
         parent_id = parent.snapshot_id if parent else None
         with write_manifest_list(
-            base.format_version, FILES.new_output(name), self.id, parent_id, number, "deflate"
+            base.format_version, self._files.new_output(name), self.id, parent_id, number, "deflate"
         ) as writer:
             writer.add_manifests(listed)
         counts = update_snapshot_summaries(
@@ -136,7 +137,7 @@ class NewSnapshot(changes.UpdateTableMetadata["NewSnapshot"]):
             (self._schema, *reversed(self._base.schemas)),
             key=lambda schema: sum(field.source_id in schema.field_ids for field in spec.fields),
         )
-        output = FILES.new_output(self._new_name("manifest"))
+        output = self._files.new_output(self._new_name("manifest"))
         with write_manifest(self._base.format_version, spec, schema, output, self.id, "deflate") as writer:
             for entry in entries:
                 writer.add_entry(entry)

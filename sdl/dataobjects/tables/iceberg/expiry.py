@@ -12,13 +12,13 @@ from pyiceberg.table.refs import SnapshotRefType
 from pyiceberg.table.snapshots import Snapshot, ancestors_of
 
 from sdl.context import Context
-from sdl.dataobjects.tables.iceberg.catalog import FILES
+from sdl.dataobjects.tables.iceberg.file_io import Files
 from sdl.dataobjects.tables.iceberg.snapshot import live_entries
 from sdl.storage.location import Location, canonical
 
 _DEFAULT_AGE_MS = 5 * 24 * 3600 * 1000
 _STRAY_SECONDS = 24 * 3600
-"""A younger file may be that of a writer on another machine, who holds no lock."""
+"""A younger file may be that of a writer that was held up, and may yet commit."""
 _OWN_NAME = re.compile(r"/data-[0-9a-f]{22}-\d+\.parquet$")
 
 
@@ -45,46 +45,51 @@ def _retained(metadata: TableMetadata, hours: int | None) -> set[int]:
     return retained
 
 
-def _files_of(context: Context, snapshots: Iterable[Snapshot]) -> set[str]:
+def _files_of(context: Context, files: Files, snapshots: Iterable[Snapshot]) -> set[str]:
     """Each in the one spelling of its place."""
     names, manifests = set(), {}
     for snapshot in snapshots:
         names.add(snapshot.manifest_list)
-        manifests.update({manifest.manifest_path: manifest for manifest in snapshot.manifests(FILES)})
+        manifests.update({manifest.manifest_path: manifest for manifest in snapshot.manifests(files)})
     names.update(manifests)
     for manifest in manifests.values():
-        names.update(entry.data_file.file_path for entry in live_entries(context, manifest))
-    return set(map(_place, names))
+        names.update(entry.data_file.file_path for entry in live_entries(context, files, manifest))
+    return {_spelled(files.place(name)) for name in names}
 
 
-def _place(name: str) -> str:
-    return canonical(str(Location.of(name))).rstrip("/")
+def _spelled(place: Location) -> str:
+    return canonical(str(place)).rstrip("/")
 
 
 def expire(context: Context, table: Table, hours: int | None, thorough: bool) -> int:
     """Gives the number of deleted data files. No file outside the table's folder is the table's to delete."""
     if table.properties.get("gc.enabled", "true").lower() != "true":
         return 0
+    files = Files.of(table)
+    root = files.place(table.location())
     retained = _retained(table.metadata, hours)
     expired = [snapshot for snapshot in table.snapshots() if snapshot.snapshot_id not in retained]
-    candidates = _files_of(context, expired) | (_strays(Location.of(table.location())) if thorough else set())
+    candidates = _files_of(context, files, expired) | (_strays(root) if thorough else set())
     if expired:
         table.maintenance.expire_snapshots().by_ids([snapshot.snapshot_id for snapshot in expired]).commit()
     if not candidates:
         return 0
-    inside = _place(table.location()) + "/"
-    unused = [name for name in candidates - _files_of(context, table.snapshots()) if name.startswith(inside)]
-    for name in unused:
-        FILES.delete(name)
+    inside = _spelled(root) + "/"
+    unneeded = candidates - _files_of(context, files, table.snapshots())
+    unused = [name.removeprefix(inside) for name in unneeded if name.startswith(inside)]
+    root.remove_all(unused)
     return sum(not name.endswith(".avro") for name in unused)
 
 
 def _strays(location: Location) -> set[str]:
     """Our own old data files, among them those of a write that died before its commit."""
-    found = location.filesystem.find(f"{location.path}/data")
+    folder, filesystem = location / "data", location.filesystem
+    if location.is_local:
+        entries = filesystem.find(folder.path, detail=True).values()
+    else:
+        entries = filesystem.files_below(folder.path)
     return {
-        _place(location.full_name(path))
-        for path in found
-        if _OWN_NAME.search(path)
-        and location.filesystem.modified(path).timestamp() < time.time() - _STRAY_SECONDS
+        _spelled(location._replace(path=entry["name"]))
+        for entry in entries
+        if _OWN_NAME.search(entry["name"]) and entry["mtime"] < time.time() - _STRAY_SECONDS
     }

@@ -27,11 +27,10 @@ class _Header(msgspec.Struct, rename="kebab"):
     metadata_log: list[_Earlier] = []
     snapshots: list[_Snapshot] = []
 
-    @property
-    def was_withdrawn(self) -> bool:
+    def was_withdrawn(self, near: Location) -> bool:
         """A writer whose commit is refused deletes its manifest list, but leaves this file."""
         lists = (s.manifest_list for s in self.snapshots if s.snapshot_id == self.current_snapshot_id)
-        return any(not (place := Location.of(name)).filesystem.exists(place.path) for name in lists)
+        return any(not (place := near.at(name)).filesystem.exists(place.path) for name in lists)
 
 
 class MetadataFiles:
@@ -41,8 +40,8 @@ class MetadataFiles:
         self._dates: dict[str, int] = {}
 
     def paths(self) -> list[str]:
-        found = self._filesystem.find(f"{self._location.path}/metadata", maxdepth=1)
-        return [path for path in found if path.endswith(".metadata.json")]
+        folder = self._location / "metadata"
+        return [(folder / name).path for name in sorted(folder.names()) if name.endswith(".metadata.json")]
 
     def _header(self, path: str) -> _Header:
         with (
@@ -61,7 +60,7 @@ class MetadataFiles:
 
     def _beside(self, table: Table) -> dict[str, _Header]:
         """The whole files that were written since the table's own."""
-        own = Location.of(table.metadata_location).path
+        own = self._location.at(table.metadata_location).path
         known = {basename(own), *(basename(earlier.metadata_file) for earlier in table.metadata.metadata_log)}
         found = {}
         for path in (path for path in self.paths() if basename(path) not in known):
@@ -76,7 +75,7 @@ class MetadataFiles:
         later = [
             (header.last_updated_ms, path, header)
             for path, header in self._beside(table).items()
-            if header.last_updated_ms >= date and not header.was_withdrawn
+            if header.last_updated_ms >= date and not header.was_withdrawn(self._location)
         ]
         for _, path, header in sorted(later, reverse=True):
             if any(basename(earlier.metadata_file) == own for earlier in header.metadata_log):

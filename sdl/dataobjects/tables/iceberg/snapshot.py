@@ -18,7 +18,7 @@ from sqlglot import exp
 from sdl.context import Context
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables.iceberg import partitioning
-from sdl.dataobjects.tables.iceberg.catalog import FILES
+from sdl.dataobjects.tables.iceberg.file_io import Files
 from sdl.dataobjects.tables.iceberg.pieces import Piece, find_pieces, rows_of_pieces
 from sdl.dataobjects.tables.iceberg.scanning import LiveFile, Scanner
 from sdl.dataobjects.tables.iceberg.schema import COPY_INSTEAD, ONLY_READ, Evolution, all_fields, schema_of
@@ -30,16 +30,15 @@ from sdl.sql import build
 from sdl.sql.schemas import require_distinct_names
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
-from sdl.storage.location import Location
 
 Manifests = list[tuple[ManifestFile, list[ManifestEntry]]]
 """Each with its live entries."""
 
 
-def live_entries(context: Context, manifest: ManifestFile) -> list[ManifestEntry]:
+def live_entries(context: Context, files: Files, manifest: ManifestFile) -> list[ManifestEntry]:
     key = ("Iceberg manifest", manifest.manifest_path)  # A manifest never changes.
     if key not in context.memo:
-        context.memo[key] = manifest.fetch_manifest_entry(FILES)
+        context.memo[key] = manifest.fetch_manifest_entry(files)
     entries: list[ManifestEntry] = context.memo[key]
     return entries
 
@@ -55,6 +54,7 @@ class IcebergSnapshot(Snapshot):
     ) -> None:
         """Its files have values for the `wanted_partitions`. A `struct` replaces the current columns."""
         self.table = table
+        self._files = Files.of(table)
         self.version = version
         self._struct = struct or table.schema().as_struct()
         self._in_utc = context.engine.settings.time_zone == "UTC"
@@ -67,8 +67,8 @@ class IcebergSnapshot(Snapshot):
         self._listed = [field for field in partition_fields if field.name.lower() in wanted]
         self._scanner = Scanner(context, self._struct, list(table.name_mapping() or ()))
         self.manifests: Manifests = [
-            (manifest, live_entries(context, manifest))
-            for manifest in (version.manifests(FILES) if version else ())
+            (manifest, live_entries(context, self._files, manifest))
+            for manifest in (version.manifests(self._files) if version else ())
         ]
         self._live: dict[str, LiveFile] = {}
         """By the path of a file or piece."""
@@ -94,11 +94,11 @@ class IcebergSnapshot(Snapshot):
                 continue
             values = partitioning.identity_values(file, specs[file.spec_id])
             applying = deletes.for_data_file(entry.sequence_number or 0, file, file.partition)
-            stored = _stored(file)._replace(modified=times.get(entry.snapshot_id or 0, 0))
+            stored = _stored(self._files, file)._replace(modified=times.get(entry.snapshot_id or 0, 0))
             if stored.name in self.sequence_numbers:
                 raise SdlError(f"the table lists {stored.name} twice", hint="roll back the second addition")
             self.sequence_numbers[stored.name] = entry.file_sequence_number or 0
-            live = LiveFile(stored, values, list(map(_stored, applying)))
+            live = LiveFile(stored, values, [_stored(self._files, delete) for delete in applying])
             if not all(f.field_id in values and partitioning.is_exact(f.field_type) for f in self._listed):
                 self._mixed.append(live)
                 continue
@@ -246,8 +246,8 @@ def _complete(value: exp.Expr, field: iceberg.NestedField, depth: int) -> exp.Ex
     return exp.or_(build.call("isnull", value), exp.and_(*conditions)) if conditions else None
 
 
-def _stored(file: DataFile) -> StoredFile:
-    location = Location.of(file.file_path)
+def _stored(files: Files, file: DataFile) -> StoredFile:
+    location = files.place(file.file_path)
     return StoredFile(location, location.path, file.file_path, file.file_size_in_bytes, 0, {})
 
 

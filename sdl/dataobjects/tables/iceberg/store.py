@@ -17,7 +17,7 @@ from sdl.context import Context
 from sdl.dataobjects.compaction import FILE_BYTES
 from sdl.dataobjects.tables.folders import folder_snapshot
 from sdl.dataobjects.tables.iceberg import partitioning, widened
-from sdl.dataobjects.tables.iceberg.catalog import FILES, CatalogEntry, library_errors, logged_name
+from sdl.dataobjects.tables.iceberg.catalog import CatalogEntry, library_errors, logged_name
 from sdl.dataobjects.tables.iceberg.commits import NewSnapshot
 from sdl.dataobjects.tables.iceberg.data_files import data_file
 from sdl.dataobjects.tables.iceberg.expiry import expire
@@ -30,7 +30,7 @@ from sdl.errors import SdlError
 from sdl.sql import build
 from sdl.sql.types import Schema
 from sdl.storage.folder import Folder, StoredFile
-from sdl.storage.location import Location, StorageError
+from sdl.storage.location import StorageError
 from sdl.storage.staging import Staging
 
 _NEW_TABLE = {"write.metadata.delete-after-commit.enabled": "true"}
@@ -47,7 +47,7 @@ class IcebergStore(Store):
     ) -> None:
         self.entry = entry
         registered = None if entry.is_embedded else entry.registered()
-        self._location = Location.of(registered.location()) if registered else entry.location
+        self._location = entry.location.at(registered.location()) if registered else entry.location
         self.folder = Folder(self._location, partitions, ParquetFormat().reads)
         self._properties = properties
         self._notes = notes
@@ -120,7 +120,7 @@ class IcebergStore(Store):
             names = [logged_name(location, file.path) for file in placed]
             added = [data_file(*pair, spec, schema) for pair in zip(commit.added, names, strict=True)]
             transaction = self._begin(catalog, stored, schema, spec)
-            change = NewSnapshot(transaction, schema)
+            change = NewSnapshot(transaction, schema, self.entry.io)
             run = context.run
             notes = {
                 "sdl.run": f"{run.application} runId={run.run_id} attemptId={run.attempt_id}",
@@ -131,10 +131,10 @@ class IcebergStore(Store):
                 stored.manifests if stored else [], removed, added, commit.changes_rows, notes
             )
             change.commit()
-            location.flush([file.stored.path for file in commit.added])
-            for file, final in zip(commit.added, placed, strict=True):
-                location.filesystem.makedirs(final.path.rpartition("/")[0], exist_ok=True)
-                location.filesystem.mv(file.stored.path, final.path)
+            staging.place(
+                {new.stored.path: final.path for new, final in zip(commit.added, placed, strict=True)}
+            )
+            staging.lock.confirm()
             try:
                 transaction.commit_transaction()
             except Exception as error:
@@ -165,13 +165,14 @@ class IcebergStore(Store):
         table = self.entry.registered()
         if table and table.snapshot_by_id(change.id):
             return
-        if table is None or self.entry.is_embedded:  # A later run would find the version in the folder.
+        # A later run would find the version in the folder. On a store, being there is what commits it.
+        if self._location.is_local if self.entry.is_embedded else table is None:
             self.entry.files.delete_with_snapshot(change.id)
         if not isinstance(error, CommitFailedException | TableAlreadyExistsError):
             raise error  # A slow catalog may yet commit, and then needs the files.
         for name in (*names, *change.written):
             with suppress(OSError):
-                FILES.delete(name)
+                self.entry.io.delete(name)
         raise self._conflict() from error
 
     def vacuum(self, context: Context, hours: int | None, thorough: bool) -> int:

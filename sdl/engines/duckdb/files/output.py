@@ -121,7 +121,9 @@ class Output:
         if not direct:
             paths = [self._recoded(path, line_format) for path in paths]
         known_rows = rows if len(paths) == 1 else None
-        files = (WrittenFile(path, os.path.getsize(path), self.partition_of(path), known_rows) for path in paths)
+        files = (
+            WrittenFile(path, os.path.getsize(path), self.partition_of(path), known_rows) for path in paths
+        )
         return Written(rows, tuple(files))
 
     def _recoded(self, path: str, line_format: LineFormat) -> str:
