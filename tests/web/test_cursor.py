@@ -156,3 +156,11 @@ def test_unusable_cursors(workspace, api, column, status, message):
     api.define(column=column)
     api.records += [{"day": "31.01.2024", "tags": [1]}]
     assert message in workspace.run(status=status)
+
+
+def test_hundreds_of_partitions(workspace, api):
+    api.define(f'partitionDefs = [{{ name = c, values = {list(range(400))} }}], partitionLayout = "?c=%c%"')
+    for at in (1, 2):
+        api.records = [*api.records[-1:], {"at": at}]
+        workspace.run()
+    assert len(set(rows := workspace.rows("dst"))) == len(rows) == 800

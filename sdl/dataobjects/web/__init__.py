@@ -120,7 +120,7 @@ class WebserviceFileDataObject(
         if not isinstance(file, StoredFile):
             return name
         plain = name.rpartition(".")[0] if compression_of(name) else name
-        expected = target.format_of(plain)
+        expected = target.expected_format(plain)
         require_format(context, self, Path(file.path), expected)
         fitting = plain + Path(file.path).suffix if compression_of(file.path) else plain
         is_read_back = expected in content.TEXT_FORMATS and target.file_name_for(fitting) == fitting

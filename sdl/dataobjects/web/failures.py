@@ -91,6 +91,8 @@ def of_transport(what: str, error: Exception, server: str, span: Span) -> SdlErr
             cause = cause.__cause__ or cause.__context__
         if isinstance(cause, ssl.SSLCertVerificationError):
             return SdlError(message, span, "name the file with the issuer's certificate in SSL_CERT_FILE")
+        if type(cause) is ssl.SSLError:  # Its other subclasses are about a lost connection.
+            return SdlError(message, span, "check that this port speaks HTTPS")
         return Unreachable(message, span, "check the URL, and that the server is up")
     if isinstance(error, httpx.ProxyError):
         message = f"{what} failed: {server} answered {error}"
