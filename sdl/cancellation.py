@@ -2,6 +2,7 @@
 
 import contextvars
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
@@ -9,10 +10,6 @@ from typing import TypeVar
 from sdl.errors import SdlError
 
 Result = TypeVar("Result")
-
-
-class Abandoned(SdlError):
-    """A call was cancelled, and may still be running."""
 
 
 class Cancellation(threading.Event):
@@ -42,7 +39,7 @@ class Cancellation(threading.Event):
     def call(self, function: Callable[..., Result], *arguments: object, grace: float = 0) -> Result:
         """For code that may hang and cannot be broken off, such as a user's. It gets a thread of its own.
 
-        Once cancelled, it has `grace` seconds to end, before `Abandoned` is raised.
+        Once cancelled, it has `grace` seconds to end. After that it is abandoned, and this raises.
         """
         results: list[Result] = []
         errors: list[BaseException] = []
@@ -61,10 +58,17 @@ class Cancellation(threading.Event):
             if self.is_set():
                 raise SdlError("interrupted")
             thread.start()
-            woken.wait()
-        if not ended.wait(grace):
-            _end_at_next_statement(thread)
-            raise Abandoned("interrupted")
+            try:
+                woken.wait()
+            except KeyboardInterrupt:
+                self.set()
+                raise
+        deadline = time.monotonic() + grace
+        while not ended.wait(0.05):
+            if time.monotonic() > deadline:
+                _end_at_next_statement(thread)
+                raise SdlError("interrupted")
+            self.set()  # A query that was just about to start has missed it.
         if errors:
             raise errors[0]
         return results[0]

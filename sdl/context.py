@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -14,6 +13,7 @@ from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
 from sdl.logs import log as log
 from sdl.resources import Resources
+from sdl.storage.location import Location
 from sdl.transaction import Transaction
 
 DEFAULT_STATE_PATH = ".sdl"
@@ -59,7 +59,7 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     """From the ID of an action to the other actions that bring rows of their own to its main output."""
     rebuilt_actions: frozenset[str] = frozenset()
     """IDs of the actions whose outputs a full refresh replaces."""
-    state_folder: Path = Path(DEFAULT_STATE_PATH)
+    state_folder: Location = msgspec.field(default_factory=lambda: Location.of(DEFAULT_STATE_PATH))
     mode_options: Mapping[str, str] = {}
     """What the action's execution mode passes to its transformers."""
     cancelled: Cancellation = msgspec.field(default_factory=Cancellation)

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
 from sdl.actions.conditions import ExecutionCondition, MetricsCondition
 from sdl.actions.freshness import require_fresh
-from sdl.actions.scope import mode_problems, state_store, wiring_of
+from sdl.actions.publication import Publication
+from sdl.actions.retry import Retry
+from sdl.actions.scope import mode_problems, remove_consumed, state_store, wiring_of
 from sdl.actions.subfeed import SubFeed
 from sdl.config.catalog import Catalog
 from sdl.config.diagnostics import Problems
-from sdl.config.model import ConfigObject, Entity, Ref
+from sdl.config.duration import Duration
+from sdl.config.model import ConfigObject, Entity, Ref, Text
 from sdl.context import Context
-from sdl.dataobjects.base import DataObject, FrameSource, Metrics, SaveMode, Writable, WriteRequest
+from sdl.dataobjects.base import DataObject, FrameSource, Metrics, SaveMode, Writable, Write, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
+from sdl.dataobjects.increments import FolderSource
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.handlers.base import HandlerCall
 from sdl.modes.base import ExecutionMode, NoData
+from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partitions, restrict
 
 RUN_ID_COLUMN = "run_id"
@@ -64,6 +70,8 @@ class Action(Entity, frozen=True, kw_only=True):
         {
             "CopyAction": "sdl.actions.copy",
             "CustomDataFrameAction": "sdl.actions.custom",
+            "CustomFileAction": "sdl.actions.custom_file",
+            "CustomScriptAction": "sdl.actions.scripts",
             "DeduplicateAction": "sdl.actions.keyed.actions",
             "FileTransferAction": "sdl.actions.transfer",
             "HistorizeAction": "sdl.actions.keyed.actions",
@@ -72,6 +80,8 @@ class Action(Entity, frozen=True, kw_only=True):
 
     keeps_history: ClassVar[bool] = False
     copies_files: ClassVar[bool] = False
+    writes_outputs: ClassVar[bool] = True
+    """If not, something outside `sdl` does, so their readers check them."""
 
     metadata: ActionMetadata = ActionMetadata()
     """Describes the action, and names its feed."""
@@ -82,6 +92,12 @@ class Action(Entity, frozen=True, kw_only=True):
     metrics_fail_condition: MetricsCondition | None = None
     """Over `dataObjectId`, `key` and `value` of each metric. If it is true for one, the action fails
     and publishes nothing."""
+    retry: Retry | None = None
+    """How often it is tried after a transient failure. What this leaves out is as in `global.retry`."""
+    timeout: Duration | None = None
+    """The longest that one try may take, such as `30m`."""
+    transaction: Text | None = None
+    """Actions with the same name here publish together or not at all."""
     on_failure: tuple[HandlerCall, ...] = ()
     """Called when it fails for good, in whichever phase."""
     on_success: tuple[HandlerCall, ...] = ()
@@ -178,6 +194,10 @@ class Action(Entity, frozen=True, kw_only=True):
         require_fresh(context, source, self.is_optional(source.id), source is self.consumed_input)
 
     def problems(self) -> Iterator[SdlError]:
+        if self.timeout and not self.timeout.length:
+            yield SdlError("a timeout of 0 leaves no time", self.timeout.text.span, "remove it to have none")
+        if self.transaction is not None and not self.transaction.strip():
+            yield SdlError("the transaction has no name", self.transaction.span)
         for role, references in (("input", self.inputs), ("output", self.outputs)):
             seen = set()
             for reference in references:
@@ -189,10 +209,21 @@ class Action(Entity, frozen=True, kw_only=True):
         for output in self.outputs:
             if self.save_mode(output.target) == "Merge":
                 yield from merge_problems(output)
+        if self.deletes_after_read:
+            yield from self._deletion_problems()
         if self.execution_mode:
             yield from mode_problems(self, self.execution_mode)
         if self.execution_condition:
             yield from self.execution_condition.input_problems([reference.id for reference in self.inputs])
+
+    def _deletion_problems(self) -> Iterator[SdlError]:
+        source, span = self.main_input({}), self.span_of("delete_data_after_read")
+        if not isinstance(source, FolderSource):
+            message = f"deleteDataAfterRead deletes files, but {source.label} is no folder of files"
+            yield SdlError(message, span, "use a housekeepingMode")
+        if self.save_mode(self.main_output) == "Ignore":
+            message = "with saveMode Ignore, deleteDataAfterRead would delete rows that were never written"
+            yield SdlError(message, span)
 
     def prepare(self, context: Context) -> None:
         """Beyond the tests of its data objects."""
@@ -206,8 +237,33 @@ class Action(Entity, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def run(self, context: Context, feeds: Feeds) -> Feeds:
-        """Moves the data; raises `NoData` to be skipped."""
+        """Stages the outputs, and ends with `Scope.hand_over`. Raises `NoData` to be skipped."""
         raise NotImplementedError
+
+    def open_output(self, context: Context, output: Writable) -> AbstractContextManager[Write]:
+        raise NotImplementedError
+
+    def open_writes(self, context: Context) -> Mapping[str, Write]:
+        """By output. They stay open until the transaction ends."""
+        return Publication.of(context).writes_of(self)
+
+    def recover(
+        self, context: Context, write_ids: Mapping[str, str], feeds: Feeds, consumed: Sequence[StoredFile]
+    ) -> None:
+        """Its writes were published, but what follows on that may be undone. Can be repeated."""
+        writes = self.open_writes(context)
+        for output in (reference.target for reference in self.all_outputs if reference.id in write_ids):
+            with output.blamed():
+                output.finish_write(writes[output.id], WriteRequest("Append", feeds[output.id].partitions))
+        if self.execution_mode:
+            store = state_store(self, context, writes)
+            store.confirm(write_ids)
+            self.execution_mode.clean_up(context, wiring_of(self), store)
+        remove_consumed(self, consumed)
+
+    def object_states(self, context: Context) -> Mapping[str, str]:
+        mode = self.execution_mode
+        return mode.object_states(state_store(self, context, {})) if mode else {}
 
     def execute(self, context: Context, feeds: Feeds) -> Outcome:
         if reason := self._reason_to_skip(context, feeds):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
+from sdl.actions import unpublished
 from sdl.actions.base import Feeds
 from sdl.actions.loaders import Load
 from sdl.actions.scope import Scope
@@ -87,6 +88,9 @@ class Inputs:
         if reading := chosen.get(source.id):
             return reading
         with source.blamed():
+            if feed.write:
+                partitions, only_new = self._selection(source).partitions, source.id in self._increments
+                return unpublished.read(self._context, source, feed.write, partitions, only_new)
             if source.id not in chosen:
                 return source.read(self._context, self._selection(source))
             whole = source.read(self._context.in_phase("Init"), Selection())  # Only for its columns.

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager
 from functools import partial
-
-from msgspec.structs import replace
+from typing import cast
 
 from sdl.actions.base import Action, Feeds
 from sdl.actions.frame_inputs import Inputs
 from sdl.actions.gate import Gate, Staged
 from sdl.actions.loaders import Loader, PlainLoader, merge_loader
+from sdl.actions.publication import Publication
 from sdl.actions.save_options import SaveModeMergeOptions
 from sdl.actions.scope import Scope, wiring_of
 from sdl.actions.subfeed import Forecast, SubFeed
@@ -129,9 +129,6 @@ class FrameAction(Action, frozen=True, kw_only=True):
             partitions = transformer.map_partitions(Step(context, place, partitions))
         return partitions
 
-    def after_publishing(self, context: Context, readings: Mapping[str, Reading]) -> None:
-        pass
-
     def linked_problems(self) -> Iterator[SdlError]:
         yield from super().linked_problems()
         for reference in (*self.inputs, *self.recursive_inputs, *self.outputs):
@@ -215,28 +212,19 @@ class FrameAction(Action, frozen=True, kw_only=True):
         empty = partial(context.engine.empty, guessed=guessed)
         return Staged(feed, partial(empty, handed), partial(empty, schema or handed))
 
+    def open_output(self, context: Context, output: Writable) -> AbstractContextManager[FrameWrite]:
+        return cast(FrameTarget, output).open_write(self.on_its_engine(context))
+
     def run(self, context: Context, feeds: Feeds) -> Feeds:
-        context = self.on_its_engine(context)
-        # In one order for everyone, so that two actions never wait for each other's lock.
-        outputs = sorted((reference.target for reference in self.all_outputs), key=lambda output: output.id)
-        with ExitStack() as open_writes:
-            # The locks come first: what an action reads can depend on what its outputs hold.
-            writes: dict[str, FrameWrite] = {}
-            for output in outputs:
-                with output.blamed():
-                    writes[output.id] = open_writes.enter_context(output.open_write(context))
-            scope = Scope(self, context, feeds, writes)
-            context, inputs = scope.context, Inputs(self, scope, feeds)
-            readings = inputs.read()
-            gate = Gate(self, context, feeds, inputs.partitions, output_partitions=scope.output_partitions)
-            frames = self.accepted(context, inputs.with_recursive(gate.admit(readings)), inputs.partitions)
-            results = gate.guard(inputs.confined(frames), partial(self._stage, inputs, writes))
-            with scope.publishing():
-                for output in (reference.target for reference in self.all_outputs):
-                    with output.blamed():
-                        results[output.id] = replace(results[output.id], added=writes[output.id].publish())
-            self.after_publishing(context, readings)
-        return scope.passed_on(results)
+        # The locks come first: what an action reads can depend on what its outputs hold.
+        writes = cast(Mapping[str, FrameWrite], self.open_writes(context))
+        scope = Scope(self, self.on_its_engine(context), feeds, writes)
+        context, inputs = scope.context, Inputs(self, scope, feeds)
+        readings = inputs.read()
+        gate = Gate(self, context, feeds, inputs.partitions, output_partitions=scope.output_partitions)
+        frames = self.accepted(context, inputs.with_recursive(gate.admit(readings)), inputs.partitions)
+        results = gate.guard(inputs.confined(frames), partial(self._stage, inputs, writes))
+        return scope.hand_over(results, readings[scope.main.id].files if self.deletes_after_read else ())
 
     def _stage(
         self,
@@ -247,8 +235,10 @@ class FrameAction(Action, frozen=True, kw_only=True):
         withheld: Frame | None,
     ) -> Staged:
         load, loader = inputs.load(output, frame, withheld), self.loader_of(output)
-        write = writes[output.id]
-        rows = loader.stage(inputs.scope.context, write, load)
+        context, write = inputs.scope.context, writes[output.id]
+        rows = loader.stage(context, write, load)
+        if loader.passes_increment and not rows and output.id in Publication.of(context).read_later:
+            rows = context.engine.materialize(write.staged_rows())[0] if write.added is None else None
         feed = SubFeed(
             partitions=load.request.partitions,
             appended=loader.passes_increment,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from sdl.actions import unpublished
 from sdl.actions.base import Feeds
 from sdl.actions.checks import Checks, Rows, subject_of, whole
 from sdl.actions.subfeed import SubFeed
@@ -49,6 +50,7 @@ class Gate:
         self._partitions = partitions
         self._output_partitions = partitions if output_partitions is None else output_partitions
         self._simulated = simulated
+        self._feeds = feeds
         self._main_input = action.main_input(feeds)
         self._checks = Checks(action, context)
         self._readings: Mapping[str, Reading] = {}
@@ -71,6 +73,8 @@ class Gate:
 
     def _whole(self, source: FrameSource) -> Frame:
         part = self._readings[source.id]
+        if write := self._feeds[source.id].write:
+            return (unpublished.read(self._context, source, write) or part).frame
         return part.frame if self._simulated else whole(self._context, source, part)
 
     def guard(self, frames: Mapping[str, Frame], stage: Stage) -> dict[str, SubFeed]:

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
+from sdl.actions.publication import Handover, Publication
 from sdl.actions.subfeed import SubFeed
 from sdl.context import Context
 from sdl.dataobjects import save_modes
-from sdl.dataobjects.base import Writable, Write, WriteRequest
+from sdl.dataobjects.base import FrameWrite, Writable, Write, WriteRequest
 from sdl.dataobjects.housekeeping import check_housekeeping
 from sdl.dataobjects.partition_values import canonical
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, ExecutionMode, Task, Wiring
 from sdl.modes.state import StateStore
 from sdl.sql.types import Schema
+from sdl.storage.folder import StoredFile, remove_if_unchanged
 from sdl.storage.partitions import Partitions, restrict
 
 if TYPE_CHECKING:
@@ -56,6 +57,12 @@ def _start_co_writers_anew(action: Action, context: Context, writes: Mapping[str
             # A plain first load may bring an older copy of the other's input.
             if action.is_incremental or store.exists():
                 store.save(blank)
+
+
+def remove_consumed(action: Action, files: Sequence[StoredFile]) -> None:
+    for file in files:
+        with action.main_input({}).blamed():
+            remove_if_unchanged(file)
 
 
 def mode_problems(action: Action, mode: ExecutionMode) -> Iterator[SdlError]:
@@ -134,18 +141,29 @@ class Scope:
         spelled = (canonical(partition, schema) for partition in request.partitions)
         return request._replace(partitions=restrict(spelled, output.partition_columns))
 
-    @contextmanager
-    def publishing(self) -> Iterator[None]:
-        """Around the publishing of all outputs: the last refusals before it, and the mode's state with it."""
-        for output in self._action.all_outputs:
-            check_housekeeping(self.context, output.target, self._writes[output.id])
-        self.context.stop_if_cancelled()
-        _start_co_writers_anew(self._action, self.context, self._writes)
-        state = self.choice.state
-        with self._store.advancing(state) if self._store and state is not None else nullcontext():
-            yield
-        if self.choice.finish:
-            self.choice.finish()
+    def hand_over(self, feeds: Feeds, consumed: Sequence[StoredFile] = ()) -> Feeds:
+        """Leaves the staged outputs to the transaction. The `consumed` files go once they are published."""
+        action, context, choice, store = self._action, self.context, self.choice, self._store
+        for output in action.all_outputs:
+            check_housekeeping(context, output.target, self._writes[output.id])
+        state = choice.state
+        if choice.state_after:
+            state = choice.state_after(cast(FrameWrite, self._writes[action.main_output.id]).rows_after())
+
+        def before() -> None:
+            _start_co_writers_anew(action, context, self._writes)
+            if store and state is not None:
+                store.propose(state)
+
+        def after() -> None:
+            if store and state is not None:
+                store.save(state)
+            if choice.finish:
+                choice.finish()
+            remove_consumed(action, consumed)
+
+        Publication.of(context).handovers[action.id] = Handover(before, after, consumed)
+        return {id: replace(feed, write=self._writes[id]) for id, feed in self.passed_on(feeds).items()}
 
     def passed_on(self, feeds: Feeds) -> dict[str, SubFeed]:
         """The rows of a rebuild are no increment, whatever the save mode says."""

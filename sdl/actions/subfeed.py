@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, reduce
 
 import msgspec
 
-from sdl.dataobjects.base import Metrics, Samples
+from sdl.dataobjects.base import Metrics, Samples, Write
 from sdl.engines.base import Frame
 from sdl.sql.schemas import unite
 from sdl.sql.types import Schema
@@ -38,8 +38,15 @@ class SubFeed(msgspec.Struct, frozen=True, kw_only=True):
     rows: Sequence[Frame] = ()
     """The increment, where it is not just those files; in exec only."""
     metrics: Metrics = {}
+    parameters: Mapping[str, str] = {}
+    """From a script, for the next."""
     forecast: Forecast | None = None
     """In init only."""
+    write: Write | None = None
+    """Until it is published, for the later actions of its transaction."""
+
+    def as_published(self) -> SubFeed:
+        return msgspec.structs.replace(self, write=None, added=self.write.added) if self.write else self
 
 
 def united(feeds: Sequence[SubFeed]) -> SubFeed:
@@ -60,6 +67,7 @@ def united(feeds: Sequence[SubFeed]) -> SubFeed:
         added=None if added is None or forecasts else list(added.values()),
         rows=[frame for feed in active for frame in feed.rows] if appended else (),
         metrics={key: value for feed in active for key, value in feed.metrics.items()},
+        parameters={name: value for feed in active for name, value in feed.parameters.items()},
         forecast=_united_forecast(forecasts) if forecasts else None,
     )
 

@@ -1,9 +1,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import ClassVar, cast
+from typing import BinaryIO, ClassVar, cast
 
+from sdl.actions import unpublished
 from sdl.actions.base import RUN_ID_COLUMN, Action, Feeds, partitions_in
 from sdl.actions.checks import Checks
 from sdl.actions.scope import Scope
@@ -11,7 +13,7 @@ from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Ref
 from sdl.config.regex import Regex
 from sdl.context import Context
-from sdl.dataobjects.base import FileSource, FileTarget, Selection, SourceFile
+from sdl.dataobjects.base import FileSource, FileTarget, FileWrite, Selection, SourceFile, Writable
 from sdl.errors import SdlError
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, folder_path, restrict
@@ -38,6 +40,12 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
     """The target's name is group 1, or else the whole, of the first match in the source's name."""
     break_file_ref_lineage: bool = False
     """Copies all files of the input, not just those that this run wrote."""
+    delete_data_after_read: bool = False
+    """Deletes the files that were copied, once the output is published."""
+
+    @property
+    def deletes_after_read(self) -> bool:
+        return self.delete_data_after_read
 
     @property
     def inputs(self) -> Sequence[Ref[FileSource]]:
@@ -61,13 +69,17 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
                 yield SdlError(message, self.output_id.id.span, "a CopyAction can partition rows")
 
     def _selection(self, scope: Scope, feeds: Feeds) -> Selection:
-        if scope.has_chosen:
-            partitions = restrict(scope.partitions, scope.main.partition_columns)
-            return Selection(partitions, cast(Sequence[StoredFile] | None, scope.choice.files))
         feed = feeds[self.input_id.id]
         # Replacing the target by just the appended files would lose the earlier ones.
-        whole = self.breaks_lineage or self.save_mode(self.output_id.target) != "Append"
-        return Selection(feed.partitions, None if whole else feed.added)
+        whole = scope.has_chosen or self.breaks_lineage or self.save_mode(self.output_id.target) != "Append"
+        partitions = (
+            restrict(scope.partitions, scope.main.partition_columns) if scope.has_chosen else feed.partitions
+        )
+        if feed.write:
+            return Selection(partitions, unpublished.files(feed.write, partitions, only_new=not whole))
+        if scope.has_chosen:
+            return Selection(partitions, cast(Sequence[StoredFile] | None, scope.choice.files))
+        return Selection(partitions, None if whole else feed.added)
 
     def _targets(self, context: Context, selection: Selection) -> list[tuple[SourceFile, Partition, str]]:
         """Each file with its partition and name in the output."""
@@ -88,12 +100,22 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
                 )
         return list(found.values())
 
+    def _target_name(self, file: SourceFile) -> str:
+        target, extractor = self.output_id.target, self.filename_extractor_regex
+        return target.file_name_for(extractor.extract(file.base_name) if extractor else file.base_name)
+
     def _arrival_name(self, context: Context, file: SourceFile) -> str:
         """Raises if the file does not fit the output."""
-        source, target, extractor = self.input_id.target, self.output_id.target, self.filename_extractor_regex
-        name = target.file_name_for(extractor.extract(file.base_name) if extractor else file.base_name)
+        source, name = self.input_id.target, self._target_name(file)
         with source.blamed():
-            return source.arrival_name(context, file, name, target)
+            return source.arrival_name(context, file, name, self.output_id.target)
+
+    def _copy(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
+        with self.input_id.target.blamed():
+            self.input_id.target.copy_file(context, file, destination)
+
+    def _as_copied(self, context: Context, samples: Sequence[StoredFile]) -> Sequence[StoredFile]:
+        return samples
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
         source, target = self.input_id.target, self.output_id.target
@@ -107,12 +129,12 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
         @cache
         def samples() -> Sequence[StoredFile]:
             if feed.forecast:
-                return feed.forecast.samples()
+                return self._as_copied(context, feed.forecast.samples())
             with source.blamed():
                 files = source.sample_files(context, selection)
             for file in files[:1]:  # An error page would otherwise show as missing columns.
                 self._arrival_name(context, file)
-            return files
+            return self._as_copied(context, files)
 
         forecast = Forecast(
             cache(lambda: target.schema_after_transfer(context, samples, request)), samples=samples
@@ -128,9 +150,13 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
             {target.id: SubFeed(partitions=request.partitions, appended=appended, forecast=forecast)}
         )
 
+    def open_output(self, context: Context, output: Writable) -> AbstractContextManager[FileWrite]:
+        return self.output_id.target.open_transfer(context)
+
     def run(self, context: Context, feeds: Feeds) -> Feeds:
         source, target = self.input_id.target, self.output_id.target
-        with target.blamed(), target.open_transfer(context) as write:
+        write = cast(FileWrite, self.open_writes(context)[target.id])
+        with target.blamed():
             scope = Scope(self, context, feeds, {target.id: write})
             request, selection = scope.request(target), self._selection(scope, feeds)
             copies = self._targets(context, selection)
@@ -139,15 +165,11 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
             checks.on_files_read(source, selection._replace(files=files))
             write.begin(request)
             for file, partition, name in copies:
-                with write.create(partition, name, self.overwrite) as stream, source.blamed():
-                    source.copy_file(context, file, stream)
+                with write.create(partition, name, self.overwrite) as stream:
+                    self._copy(context, file, stream)
             write.metrics |= checks.on_files_written(target, request, write)
             checks.enforce({target.id: SubFeed(metrics=write.metrics)})
-            with scope.publishing():
-                added = write.publish()
-        copied = () if scope.rebuild else (file.partition for file in added)
+        copied = () if scope.rebuild or write.metrics.get("no_data") else (p for _, p, _ in copies)
         partitions = request.partitions or restrict(copied, target.partition_columns)
-        appended = request.save_mode == "Append"
-        return {
-            target.id: SubFeed(partitions=partitions, appended=appended, added=added, metrics=write.metrics)
-        }
+        feed = SubFeed(partitions=partitions, appended=request.save_mode == "Append", metrics=write.metrics)
+        return scope.hand_over({target.id: feed}, files if self.deletes_after_read else ())

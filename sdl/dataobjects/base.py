@@ -35,11 +35,13 @@ class DataObject(Entity, frozen=True, kw_only=True):
         "sdl.data_objects",
         {
             "ActionsExporterDataObject": "sdl.run.config_objects",
+            "AvroFileDataObject": "sdl.dataobjects.avro",
             "CsvFileDataObject": "sdl.dataobjects.file_types",
             "CustomDfDataObject": "sdl.custom.creators",
             "CustomFileDataObject": "sdl.custom.creators",
             "DataObjectsExporterDataObject": "sdl.run.config_objects",
             "DeltaLakeTableDataObject": "sdl.dataobjects.tables.delta",
+            "ExcelFileDataObject": "sdl.dataobjects.excel",
             "HiveTableDataObject": "sdl.dataobjects.tables.hive",
             "IcebergTableDataObject": "sdl.dataobjects.tables.iceberg",
             "JsonFileDataObject": "sdl.dataobjects.file_types",
@@ -50,6 +52,7 @@ class DataObject(Entity, frozen=True, kw_only=True):
             "SFtpFileRefDataObject": "sdl.dataobjects.sftp",
             "TickTockHiveTableDataObject": "sdl.dataobjects.tables.hive",
             "WebserviceFileDataObject": "sdl.dataobjects.web",
+            "XmlFileDataObject": "sdl.dataobjects.xml",
         },
     )
 
@@ -182,6 +185,9 @@ class Writable(DataObject, frozen=True, kw_only=True):
     def bookkeeping_folder(self) -> Location | None:
         """A folder beside its data that only its writer changes."""
         return None
+
+    def finish_write(self, write: Write, request: WriteRequest) -> None:
+        """With a new write, for one that was published by a process that died right after."""
 
     def note_written(self, context: Context, partitions: Partitions) -> None:
         """An earlier attempt of this run has written these."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import PurePosixPath
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from sdl.context import Context
 from sdl.dataobjects import remembered, save_modes
@@ -52,7 +52,16 @@ def united_with_stored(
     return unite(stored, new)
 
 
-class _FolderWrite:
+class _Plan(NamedTuple):
+    """The arguments of `Staging.publish`."""
+
+    replaced: list[StoredFile]
+    schema: str | None
+    own_names: frozenset[str]
+    empty: bool = False
+
+
+class FolderWrite:
     _request: WriteRequest
     _ignored: bool
 
@@ -68,7 +77,7 @@ class _FolderWrite:
 
     def follows(self, write_id: str) -> bool:
         files, _, commit = self._stored
-        return bool(commit and commit.id == write_id) or any(write_id in file.name for file in files)
+        return bool(commit and commit.follows(write_id)) or any(write_id in file.name for file in files)
 
     @property
     def request(self) -> WriteRequest:
@@ -92,16 +101,37 @@ class _FolderWrite:
             [file for file in self._stored.files if not replaces(file.partition)],
         )
 
-    def _publish(
-        self, replaced: list[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool = False
-    ) -> Sequence[StoredFile]:
-        added = self._staging.publish(replaced, schema, own_names, empty)
-        self._in_run.note(self._request, added)
-        save_modes.arrange_folders(self._staging, self._request, self._folder.columns, replaced)
-        return added
+    def staged_files(self) -> Sequence[StoredFile]:
+        self._staging.await_files()
+        return () if self._ignored else self._staging.files
+
+    def files_after(self) -> Sequence[StoredFile]:
+        if self._plan() is None:
+            return self._stored.files
+        return [*self._replaced_and_kept()[1], *self.staged_files()]
+
+    def _plan(self) -> _Plan | None:
+        """None if there is nothing to publish."""
+        raise NotImplementedError
+
+    @property
+    def added(self) -> Sequence[StoredFile]:
+        return () if self._ignored else self._staging.as_published()
+
+    def prepare(self, decision: str) -> None:
+        if plan := self._plan():
+            self._staging.prepare(decision, *plan)
+
+    def publish(self) -> None:
+        if plan := self._plan():
+            self._in_run.note(self._request, self._staging.publish(*plan))
+            self.arrange_folders(self._request, plan.replaced)
+
+    def arrange_folders(self, request: WriteRequest, replaced: Sequence[StoredFile]) -> None:
+        save_modes.arrange_folders(self._staging, request, self._folder.columns, replaced)
 
 
-class FolderFrameWrite(_FolderWrite):
+class FolderFrameWrite(FolderWrite):
     def __init__(
         self,
         context: Context,
@@ -178,17 +208,17 @@ class FolderFrameWrite(_FolderWrite):
         name = PurePosixPath(self._file_name)
         return name.name if total == 1 else f"{name.stem}.{number}{name.suffix}"
 
-    def publish(self) -> Sequence[StoredFile]:
+    def _plan(self) -> _Plan | None:
         if self._ignored:
-            return ()
+            return None
         replaced, kept = self._replaced_and_kept()
         names = frozenset(file.base_name for file in self._staging.files if self._file_name)
         if kept and self._stored.commit:
             names |= self._stored.commit.own_names
-        return self._publish(replaced, to_ddl(self._schema), names, empty=not (kept or self._staging.files))
+        return _Plan(replaced, to_ddl(self._schema), names, empty=not (kept or self._staging.files))
 
 
-class FolderTransfer(_FolderWrite):
+class FolderTransfer(FolderWrite):
     def __init__(self, context: Context, folder: Folder, staging: Staging) -> None:
         super().__init__(context, folder, staging)
         origins = ArchiveLog(folder).origins(self._stored.files)
@@ -210,15 +240,6 @@ class FolderTransfer(_FolderWrite):
             total = int(self.metrics["bytes_written"] or 0) + staging.files[-1].size
             self.metrics = {"files_written": len(staging.files), "bytes_written": total}
 
-    def staged_files(self) -> Sequence[StoredFile]:
-        self._staging.await_files()
-        return self._staging.files
-
-    def files_after(self) -> Sequence[StoredFile]:
-        if self._ignored:
-            return self._stored.files
-        return [*self._replaced_and_kept()[1], *self.staged_files()]
-
     def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
         replaced, others = super()._replaced_and_kept()
         kept: list[StoredFile] = []
@@ -227,12 +248,12 @@ class FolderTransfer(_FolderWrite):
             (replaced if arrived & {file.name, self._arrived_as[file.name]} else kept).append(file)
         return replaced, kept
 
-    def publish(self) -> Sequence[StoredFile]:
+    def _plan(self) -> _Plan | None:
         # With no files there is nothing to put in the old ones' place.
         if self._ignored or not self._staging.files:
-            return ()
+            return None
         replaced, kept = self._replaced_and_kept()
         last = self._stored.commit if kept else None
         self._in_run.spare(self._request, replaced)
         own_names = last.own_names - {file.base_name for file in self._staging.files} if last else frozenset()
-        return self._publish(replaced, last.schema if last else None, own_names)
+        return _Plan(replaced, last.schema if last else None, own_names)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from typing import BinaryIO, ClassVar, cast
 
+from sdl.config.files import DATA_MARKER
 from sdl.config.model import Ref, Text
 from sdl.connections.files import HadoopFileConnection
 from sdl.context import Context
@@ -23,6 +24,7 @@ from sdl.dataobjects.base import (
     SaveMode,
     Selection,
     SourceFile,
+    Write,
     WriteRequest,
 )
 from sdl.dataobjects.compaction import Compacted
@@ -295,6 +297,17 @@ class FileDataObject(
             file_writes.united_with_stored(context, self._layout, schema, kept.files, kept.commit)
         )
 
+    @property
+    def commit_domain(self) -> Hashable:
+        return self.label
+
+    @property
+    def bookkeeping_folder(self) -> Location:
+        return self.folder.location / DATA_MARKER
+
+    def finish_write(self, write: Write, request: WriteRequest) -> None:
+        cast(file_writes.FolderWrite, write).arrange_folders(request, ())
+
     @contextmanager
     def open_write(self, context: Context) -> Iterator[FrameWrite]:
         with staging(self.folder, context.cancelled) as stage:
@@ -350,7 +363,9 @@ class FileDataObject(
         return name
 
     def expected_format(self, name: str) -> str:
-        return super().expected_format(name) if self.file_format.name == "binaryFile" else self.file_format.name
+        return (
+            super().expected_format(name) if self.file_format.name == "binaryFile" else self.file_format.name
+        )
 
     def schema_after_transfer(
         self, context: Context, samples: Samples, request: WriteRequest

@@ -1,24 +1,53 @@
-"""Temporary files that live as long as one run."""
+"""Temporary files that live as long as one run. Those of a killed run are removed by the next."""
 
+from __future__ import annotations
+
+import os
+import shutil
 import threading
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory, gettempdir, mkdtemp
+
+_PREFIX = "sdl-scratch-"
+_LOCK, _LOCKED = "lock", "locked"
+"""Without the second file, a free lock may be that of an owner that is just starting."""
 
 
 class Scratch:
     def __init__(self) -> None:
-        self._root: TemporaryDirectory[str] | None = None
+        self._root: Path | None = None
+        self._held = ExitStack()
         self._lock = threading.Lock()
 
     def new_folder(self) -> Path:
         with self._lock:
-            self._root = self._root or TemporaryDirectory(prefix="sdl-", ignore_cleanup_errors=True)
-            return Path(mkdtemp(dir=self._root.name))
+            self._root = self._root or self._new_root()
+            return Path(mkdtemp(dir=self._root))
 
-    def holds(self, path: str) -> bool:
-        return self._root is not None and Path(path).is_relative_to(self._root.name)
+    def _new_root(self) -> Path:
+        from filelock import FileLock
+
+        _remove_ownerless()
+        root = Path(self._held.enter_context(TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)))
+        self._held.enter_context(FileLock(root / _LOCK, thread_local=False))
+        (root / _LOCKED).touch()
+        return root
 
     def clear(self) -> None:
-        if self._root:
-            self._root.cleanup()
-            self._root = None
+        self._held.close()
+        self._root = None
+
+
+def _remove_ownerless() -> None:
+    from filelock import FileLock
+
+    for root in Path(gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # Also for a lock that is held.
+            if _is_own(root) and (root / _LOCKED).exists():
+                FileLock(root / _LOCK, blocking=False).acquire().lock.release()
+                shutil.rmtree(root)
+
+
+def _is_own(folder: Path) -> bool:
+    return not folder.is_symlink() and (os.name != "posix" or folder.stat().st_uid == os.getuid())

@@ -87,6 +87,8 @@ class Choice(msgspec.Struct, frozen=True, kw_only=True):
     """For the transformers."""
     state: Any = None
     """Stored if, and only if, the outputs are published."""
+    state_after: Callable[[Frame], Any] | None = None
+    """In place of `state`: makes it from the rows that the main output will hold."""
     finish: Callable[[], None] | None = None
     """Called once they are."""
 
@@ -138,6 +140,13 @@ class ExecutionMode(ConfigObject, frozen=True, kw_only=True):
 
     def prepare(self, context: Context, wiring: Wiring, store: StateStore) -> None:
         """Changes nothing."""
+
+    def clean_up(self, context: Context, wiring: Wiring, store: StateStore) -> None:
+        """What `Choice.finish` has left undone in a process that died. The outputs are locked."""
+
+    def object_states(self, store: StateStore) -> Mapping[str, str]:
+        """For the run's record: how far each input has been read, by its ID."""
+        return {}
 
     def check_columns(self, read: Schema, written: Schema | None) -> None:
         """In init, with the columns of the main input, and of the output that it compares with."""

@@ -7,10 +7,8 @@ within reach.
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Sequence
 from functools import partial
-from tempfile import mkdtemp
 from typing import TYPE_CHECKING, cast
 
 import msgspec
@@ -18,8 +16,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from sdl.dataobjects.base import FrameSource, Reading, Selection
-from sdl.engines.base import DataFile, FileSet, Frame
-from sdl.engines.formats import ParquetFormat
+from sdl.engines.base import Frame
 from sdl.engines.frames import conform, count_rows, union_by_name
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, NoData, Task
@@ -27,6 +24,7 @@ from sdl.modes.cursor_column import CursorColumn, Extent
 from sdl.sql import build, types
 from sdl.sql.schemas import require_column, without
 from sdl.sql.types import Field, Schema
+from sdl.storage import kept_rows
 
 if TYPE_CHECKING:
     from sdl.modes.cursor import DataFrameIncrementalMode
@@ -85,16 +83,16 @@ class CursorLoad:
             seen, increment, count = None, self._rows, count_rows(self._engine, self._rows)
         else:
             increment, count = self._engine.materialize(self._increment(self._stored, cursor, seen))
-        remember = partial(self._remember, seen, cursor)
         if not count:
-            if self._remembers and not (seen or self._task.rebuild):  # So that the next tie is in no doubt.
-                remember()
+            if self._remembers and self._stored and not seen:  # So that the next tie is in no doubt.
+                self._task.store.save(self._next_state(None, cursor, self._stored))
+                self._remove_old_digests()
             raise NoData(f"{self._source.label} has no new rows")
         choice = Choice(readings={self._source.id: Reading(increment)}, partial=True)
-        if self._is_shared:  # The output cannot show that this state is outdated, so they move together.
-            state = self._next_state(seen, cursor, None)
-            return replace(choice, state=state, finish=partial(self._remove_digests_but, state))
-        return replace(choice, finish=remember if self._remembers else None)
+        if not self._remembers:
+            return choice
+        state_after = partial(self._next_state, seen, cursor)
+        return replace(choice, state_after=state_after, finish=self._remove_old_digests)
 
     def _position(self) -> tuple[Seen | None, str | None]:
         """The state, if it still holds, and the cursor. The values in a shared output may be of others."""
@@ -233,19 +231,14 @@ class CursorLoad:
         return Schema((self._field, _DIGEST, _COPY))
 
     def _digests(self, seen: Seen) -> Frame:
-        path = self._task.store.folder / seen.file
-        files = (DataFile(str(path), path.stat().st_size),)
-        return self._engine.embedded.scan(FileSet(ParquetFormat(), files), self._digest_schema)
+        folder = self._task.store.folder / seen.file
+        if (digests := kept_rows.scan(self._engine, folder, self._digest_schema)) is None:
+            raise SdlError(f"{folder} is gone", hint="restore it, or rebuild the target with --full-refresh")
+        return digests
 
-    def _remember(self, before: Seen | None, cursor: str | None) -> None:
-        """If this is never reached, the state no longer fits the output, and the output is asked."""
-        if stored := self._read(self._target):
-            state = self._next_state(before, cursor, None if self._is_shared else stored)
-            self._task.store.save(state)
-            self._remove_digests_but(state)
-
-    def _next_state(self, before: Seen | None, cursor: str | None, stored: Frame | None) -> Seen:
-        """Writes its digests. `stored` is the output after the load, unless that is shared."""
+    def _next_state(self, before: Seen | None, cursor: str | None, after: Frame) -> Seen:
+        """Writes its digests. `after` is the output after the load, which says nothing if it is shared."""
+        stored = None if self._is_shared else after
         store, column = self._task.store, self._column
         highest = column.extent(self._rows, (before and before.highest) or cursor).highest
         # Transformers may raise values, or add rows, beyond what the input has reached.
@@ -255,17 +248,11 @@ class CursorLoad:
         if before:
             earlier = self._where(self._digests(before), column.in_reach(cursor))
             digests = union_by_name(self._engine, [digests, self._unmatched(earlier, digests)])
-        store.folder.mkdir(parents=True, exist_ok=True)
-        [file] = self._engine.embedded.write(
-            digests, ParquetFormat(), mkdtemp(prefix="seen-", dir=store.folder)
-        ).files
-        name = file.path.removeprefix(str(store.folder))[1:]
+        self._new_digests = name = kept_rows.keep(self._engine, digests, store.folder)
         return Seen(self._settings, self._top_of(stored) if stored else None, cursor, highest, name)
 
-    def _remove_digests_but(self, state: Seen) -> None:
-        for folder in self._task.store.folder.glob("seen-*"):
-            if not state.file.startswith(folder.name):
-                shutil.rmtree(folder)
+    def _remove_old_digests(self) -> None:
+        kept_rows.remove_all(self._task.store.folder, but=self._new_digests)
 
 
 def _same(column: str) -> exp.Expr:

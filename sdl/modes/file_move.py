@@ -12,10 +12,11 @@ from sdl.config.model import Text
 from sdl.context import Context
 from sdl.dataobjects.base import Selection
 from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.increments import FolderSource
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, ExecutionMode, NoData, Task, Wiring
 from sdl.modes.state import StateStore
-from sdl.storage.folder import StoredFile, is_unchanged, remove_if_unchanged
+from sdl.storage.folder import Folder, StoredFile, is_unchanged, remove_if_unchanged
 from sdl.storage.location import Location, canonical, join_uri
 from sdl.storage.partitions import folder_path
 
@@ -41,7 +42,7 @@ class FileIncrementalMoveMode(ExecutionMode, frozen=True, kw_only=True):
             yield SdlError("archiveInsidePartition needs a relative archivePath", span)
 
     def wiring_problems(self, wiring: Wiring) -> Iterator[SdlError]:
-        if not isinstance(wiring.input, FileDataObject):
+        if not isinstance(wiring.input, FolderSource):
             hint = "use a DataObjectStateIncrementalMode, or name another mainInputId"
             yield SdlError(f"{wiring.input.label} is no folder of files", self.origin.span, hint)
         if wiring.deletes_after_read:
@@ -51,28 +52,35 @@ class FileIncrementalMoveMode(ExecutionMode, frozen=True, kw_only=True):
     def prepare(self, context: Context, wiring: Wiring, store: StateStore) -> None:
         if self.archive_path is None:
             return
-        source, span = cast(FileDataObject, wiring.input), self.archive_path.span
-        archive = self._archive(source, _root(source))
-        if archive.filesystem != source.folder.location.filesystem:
+        folder, span = cast(FolderSource, wiring.input).folder_in(context), self.archive_path.span
+        archive = self._archive(folder, folder.base)
+        if archive.filesystem != folder.location.filesystem:
             raise SdlError("the archive must be on the file system of the input", span)
         if problem := archive.write_problem():
             raise SdlError(problem, span)
-        if _would_be_read(source, archive):
+        if _would_be_read(folder, archive):
             hint = "choose a folder outside the input, or one whose name starts with _"
             raise SdlError(f"the files in the archive {archive} would be read again", span, hint)
 
-    def _archive(self, source: FileDataObject, root: str) -> Location:
+    def _archive(self, folder: Folder, root: str) -> Location:
         assert self.archive_path is not None
-        return source.folder.location.at(join_uri(source.folder.location.full_name(root), self.archive_path))
+        return folder.location.at(join_uri(folder.location.full_name(root), self.archive_path))
+
+    def clean_up(self, context: Context, wiring: Wiring, store: StateStore) -> None:
+        source = cast(FolderSource, wiring.input)
+        if loaded := set(store.load(list[str]) or ()):
+            with source.blamed():
+                files = [file for file in source.folder_in(context).list().files if file.mark in loaded]
+            self._clear(context, source, store, files)
 
     def choose(self, task: Task) -> Choice:
-        source = cast(FileDataObject, task.wiring.input)
+        self.clean_up(task.context, task.wiring, task.store)
+        source = cast(FolderSource, task.wiring.input)
         with source.blamed():
-            # A run that died after publishing has left files that are loaded already.
-            if loaded := set(task.store.load(list[str]) or ()):
-                self._clear(task, [file for file in source.folder.list().files if file.mark in loaded])
-            list_files = source.list_files if task.wiring.copies_files else source.data_files
-            files = list_files(task.context, Selection(task.given))
+            list_files = (
+                source.list_files if task.wiring.copies_files else cast(FileDataObject, source).data_files
+            )
+            files = cast(Sequence[StoredFile], list_files(task.context, Selection(task.given)))
         if not files:
             raise NoData(f"{source.label} has no files")
         return Choice(
@@ -80,42 +88,35 @@ class FileIncrementalMoveMode(ExecutionMode, frozen=True, kw_only=True):
             files=files,
             partial=True,
             state=[file.mark for file in files],
-            finish=lambda: self._clear(task, files),
+            finish=lambda: self._clear(task.context, source, task.store, files),
         )
 
-    def _clear(self, task: Task, files: Sequence[StoredFile]) -> None:
-        source = cast(FileDataObject, task.wiring.input)
+    def _clear(
+        self, context: Context, source: FolderSource, store: StateStore, files: Sequence[StoredFile]
+    ) -> None:
         with source.blamed():
-            root = _root(source)
+            folder = source.folder_in(context)
+            root = folder.base
             for file in files:
                 if self.archive_path is None:
                     remove_if_unchanged(file)
                 elif is_unchanged(file):
-                    _move(file, self._folder_for(source, root, file))
-        task.store.save([])
+                    _move(file, self._folder_for(folder, root, file))
+        store.save([])
 
-    def _folder_for(self, source: FileDataObject, root: str, file: StoredFile) -> str:
+    def _folder_for(self, folder: Folder, root: str, file: StoredFile) -> str:
         if self.archive_inside_partition:
-            return self._archive(source, posixpath.dirname(file.path)).path
-        return posixpath.join(self._archive(source, root).path, folder_path(file.partition))
+            return self._archive(folder, posixpath.dirname(file.path)).path
+        return posixpath.join(self._archive(folder, root).path, folder_path(file.partition))
 
 
-def _root(source: FileDataObject) -> str:
-    """Of a single file or a pattern: the folder above it."""
-    location, path = source.folder.location, source.folder.location.path
-    if source.folder.is_pattern:
-        return posixpath.dirname(path[: min(path.find(sign) for sign in "*?[" if sign in path)])
-    return posixpath.dirname(path) if location.filesystem.isfile(path) else path
-
-
-def _would_be_read(source: FileDataObject, archive: Location) -> bool:
-    folder = source.folder
-    root, inner = (canonical(folder.location.full_name(path)) for path in (_root(source), archive.path))
+def _would_be_read(folder: Folder, archive: Location) -> bool:
+    root, inner = (canonical(folder.location.full_name(path)) for path in (folder.base, archive.path))
     if not inner.startswith(root):
         return False
     names = inner.removeprefix(root).split("/")[:-1]
     if folder.is_pattern and names:
-        return fnmatchcase(names[0], folder.location.path.removeprefix(f"{_root(source)}/").split("/")[0])
+        return fnmatchcase(names[0], folder.location.path.removeprefix(f"{folder.base}/").split("/")[0])
     return not names or folder.enters(names[0])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, cast
 
 from sdl.context import Context
@@ -52,6 +52,9 @@ class DataObjectStateIncrementalMode(ExecutionMode, frozen=True, kw_only=True):
         # The state is looked for again, since another process may just have made the first load.
         if (target := _filled_target(context, wiring)) and not store.exists():
             raise self._missing(target, store)
+
+    def object_states(self, store: StateStore) -> Mapping[str, str]:
+        return store.peek() or {}
 
     def _missing(self, target: DataObject, store: StateStore) -> SdlError:
         return SdlError(

@@ -5,11 +5,9 @@ published. If the process dies then, the next run asks the outputs whether they 
 """
 
 import hashlib
-import os
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +15,7 @@ import msgspec
 from sdl.context import log
 from sdl.dataobjects.base import DataObject, Write
 from sdl.errors import SdlError
+from sdl.storage.location import Location
 
 FORMAT_VERSION = 1
 STATE_FOLDER = "increments"
@@ -41,7 +40,7 @@ class StateStore:
 
     def __init__(
         self,
-        state_folder: Path,
+        state_folder: Location,
         action_id: str,
         mode: str,
         outputs: Sequence[DataObject],
@@ -49,7 +48,7 @@ class StateStore:
     ) -> None:
         targets = sorted(posixpath.normpath(output.uri or output.id) for output in outputs)
         digest = hashlib.sha256(msgspec.json.encode([str(action_id), *targets])).hexdigest()[:12]
-        self.folder = state_folder.absolute() / STATE_FOLDER / f"{action_id[:100]}.{digest}"
+        self.folder = state_folder / STATE_FOLDER / f"{action_id[:100]}.{digest}"
         self._path = self.folder / "state.json"
         self._mode = mode
         self._writes = writes
@@ -80,7 +79,8 @@ class StateStore:
             raise self._damaged(error) from error
 
     def _were_published(self, pending: _Pending) -> bool:
-        return all(
+        # They are published together, and one that changes nothing leaves no trace.
+        return any(
             id in self._writes and self._writes[id].follows(write) for id, write in pending.writes.items()
         )
 
@@ -88,22 +88,25 @@ class StateStore:
         self._write(_Content(version=FORMAT_VERSION, mode=self._mode, state=state))
         self._current = state
 
-    @contextmanager
-    def advancing(self, state: Any) -> Iterator[None]:
-        """Around the publishing of the outputs."""
+    def propose(self, state: Any) -> None:
+        """Before the outputs are published; `save` follows after."""
         if not self._is_loaded:  # A rebuild that fails must leave the old state; it also cures a damaged one.
             with suppress(SdlError):
                 self.load(object)
         pending = _Pending({str(id): write.id for id, write in self._writes.items()}, state)
         self._write(_Content(version=FORMAT_VERSION, mode=self._mode, state=self._current, pending=pending))
-        yield
-        self.save(state)
+
+    def confirm(self, writes: Mapping[str, str]) -> None:
+        """These writes were published by a process that died before it could `save`."""
+        content = self._read()
+        if content and content.pending and content.pending.writes.items() <= writes.items():
+            self.save(content.pending.state)
 
     def _read(self) -> _Content | None:
-        try:
-            content = msgspec.json.decode(self._path.read_bytes(), type=_Content)
-        except FileNotFoundError:
+        if (stored := self._path.read()) is None:
             return None
+        try:
+            content = msgspec.json.decode(stored, type=_Content)
         except msgspec.DecodeError as error:
             raise self._damaged(error) from error
         if content.version > FORMAT_VERSION:
@@ -116,10 +119,4 @@ class StateStore:
         return SdlError(f"{self._path} is damaged: {error}", hint=hint)
 
     def _write(self, content: _Content) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self._path.with_suffix(".draft")
-        with draft.open("wb") as file:
-            file.write(msgspec.json.encode(content))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._path)
+        self._path.replace(msgspec.json.encode(content))

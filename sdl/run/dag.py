@@ -39,7 +39,7 @@ class Dag:
 
     def cycle_problems(self) -> Iterator[SdlError]:
         """One for each cycle that shares no action with another."""
-        for cycle in _cycles(self.successors):
+        for cycle in cycles(self.successors):
             first = self.actions[cycle[0]]
             closing = next(input for input in first.inputs if cycle[-2] in self.writers[input.id])
             message = "the actions form a cycle: " + " -> ".join(cycle)
@@ -47,7 +47,7 @@ class Dag:
             yield SdlError(message, closing.id.span, hint, first.label)
 
 
-def _cycles(edges: Mapping[str, list[str]]) -> Iterator[list[str]]:
+def cycles(edges: Mapping[str, list[str]]) -> Iterator[list[str]]:
     """Each ends where it starts. One search finds all; graphlib would start anew for each."""
     seen: set[str] = set()
     for start in edges:

@@ -1,42 +1,60 @@
-"""What the finished actions of a run have passed on, kept until the run succeeds.
+"""What the actions of a run have published and passed on, kept until the run succeeds.
 
 A rerun that started over would append rows a second time, or find an increment gone that a failed
-successor never got. So it takes the failed run up where that ended.
+successor never got. So it takes the failed run up where that ended. Each commit is noted before it is
+made, and its outcome after it; where the outcome is missing, the targets are asked.
 """
 
 from __future__ import annotations
 
-import shutil
-import threading
-from collections.abc import Container, Iterator, Sequence
+import os
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
-from tempfile import mkdtemp
-from typing import Any
 
 import msgspec
 
-from sdl.actions.base import Action
+from sdl.actions.base import Action, Feeds
+from sdl.actions.publication import Intent
 from sdl.actions.subfeed import SubFeed
 from sdl.config import masking
 from sdl.config.diagnostics import ConfigError
-from sdl.context import Context, RunFacts, log
-from sdl.dataobjects.base import DataObject, WriteRequest
+from sdl.context import Context, RunFacts
+from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.save_modes import WrittenInRun
-from sdl.engines.base import DataFile, FileSet, Frame
-from sdl.engines.formats import ParquetFormat
 from sdl.errors import SdlError
 from sdl.run.dag import Dag
+from sdl.run.event_log import EventLog
+from sdl.run.kept_feeds import (
+    KeptFeed,
+    KeptFile,
+    KeptPartition,
+    kept_feed,
+    kept_files,
+    restored_feed,
+    restored_files,
+)
 from sdl.run.record import file_stem
 from sdl.run.request import RunRequest
 from sdl.run.result import ActionResult
-from sdl.sql.ddl import parse_schema, to_ddl
+from sdl.storage import kept_rows
 from sdl.storage.folder import StoredFile
-from sdl.storage.location import Location
 
 FORMAT_VERSION = 1
 JOURNAL_FOLDER = "unfinished"
-_Partition = dict[str, str | None]
+
+
+class _Arguments(msgspec.Struct):
+    feed_sel: str
+    partitions: list[KeptPartition]
+    full_refresh: bool
+    parameters: dict[str, str]
+    """Masked."""
+
+    @classmethod
+    def of(cls, request: RunRequest) -> _Arguments:
+        parameters = {name: masking.mask(value) for name, value in request.parameters.items()}
+        return cls(request.feed_sel, [dict(p) for p in request.partitions], request.full_refresh, parameters)
 
 
 class _Attempt(msgspec.Struct, tag="attempt"):
@@ -44,36 +62,34 @@ class _Attempt(msgspec.Struct, tag="attempt"):
     run_id: int
     attempt_id: int
     first_started: datetime
-    feed_sel: str
-    partitions: list[_Partition]
-    full_refresh: bool
+    arguments: _Arguments
 
 
-class _File(msgspec.Struct):
-    folder: str | None
-    """None for that of the data object, whose path may hold a secret."""
-    path: str
-    name: str
-    size: int
-    modified: float
-    partition: _Partition
-
-
-class _Feed(msgspec.Struct):
-    partitions: list[_Partition]
-    skipped: bool
-    appended: bool
-    added: list[_File] | None
-    rows: list[tuple[str, str]]
-    """Parquet files in the journal's folder, each with its DDL."""
-    metrics: dict[str, Any]
-
-
-class _Finished(msgspec.Struct, tag="finished"):
-    action: str
+class _Action(msgspec.Struct):
+    attempt_id: int
+    started: datetime | None
+    seconds: float
+    tries: int
     skipped_because: str | None
     repeatable: bool
-    feeds: dict[str, _Feed]
+    feeds: dict[str, KeptFeed]
+    consumed: list[KeptFile]
+
+
+class Commit(msgspec.Struct, tag="commit"):
+    actions: dict[str, _Action]
+    writes: dict[str, str]
+    """Without any, it needs no outcome."""
+    decision: str | None
+
+
+class _Outcome(msgspec.Struct, tag="outcome"):
+    action: str
+    """One of the commit's."""
+    is_published: bool
+
+
+_Event = _Attempt | Commit | _Outcome
 
 
 def _is_repeatable(action: Action) -> bool:
@@ -85,89 +101,75 @@ def _is_repeatable(action: Action) -> bool:
 
 
 class Journal:
-    """One folder of the state, with a line for each event. Its process holds a lock on it."""
+    """Needs the application's lock."""
 
-    def __init__(self, folder: Path) -> None:
-        from filelock import FileLock
-
-        self._folder = folder
-        self._file = folder / "journal"
-        self._lock = FileLock(folder / "lock", thread_local=False)
-        self._writing = threading.Lock()
+    def __init__(self, request: RunRequest) -> None:
+        self._request = request
+        self._folder = request.state_folder / JOURNAL_FOLDER / file_stem(request.application)
+        self._log = EventLog(self._folder / "journal")
         self._attempt: _Attempt | None = None
-        self._finished: dict[str, _Finished] = {}
+        self._finished: dict[str, _Action] = {}
+        self._in_doubt: dict[str, Commit] = {}
+        """By the ID of each of its actions."""
 
-    @classmethod
-    def begin(cls, request: RunRequest, run_id: int) -> Journal:
-        folder = request.state_folder / JOURNAL_FOLDER / f"{file_stem(request.application)}.{run_id}"
-        folder.mkdir(parents=True, exist_ok=True)
-        journal = cls(folder)
-        journal._lock.acquire()
-        return journal
-
-    @classmethod
-    def to_resume(cls, request: RunRequest) -> Journal | None:
-        """That of a run that has ended unfinished. Those that are not worth resuming are dropped."""
-        from filelock import Timeout
-
-        files = (request.state_folder / JOURNAL_FOLDER).glob(f"{file_stem(request.application)}.*/journal")
-        for file in sorted(files, key=lambda file: (len(file.parent.name), file)):  # Run 9 before run 10.
-            journal = cls(file.parent)
-            try:
-                journal._lock.acquire(blocking=False)
-            except (Timeout, FileNotFoundError):  # Its run is still going, or has just succeeded.
-                continue
-            try:
-                if not request.fresh and journal._read() and journal._is_due(request):
-                    return journal
-            except BaseException:
-                journal.close(keep=True)
-                raise
-            journal.close(keep=False)
-        return None
-
-    def _read(self) -> _Attempt | None:
-        content = self._file.read_bytes() if self._file.exists() else b""
-        whole = content[: content.rfind(b"\n") + 1]  # A crash may have cut the last line short.
+    def read(self) -> bool:
+        """Whether there is an unfinished run."""
         try:
-            for event in msgspec.json.Decoder(_Attempt | _Finished).decode_lines(whole):
-                if isinstance(event, _Finished):
-                    self._finished[event.action] = event
-                elif event.version > FORMAT_VERSION:
-                    raise SdlError(f"{self._file} was written by a newer sdl", hint="upgrade sdl")
-                else:
-                    self._attempt = event
+            events = msgspec.json.Decoder(_Event).decode_lines(self._log.read())
         except msgspec.DecodeError as error:
-            raise SdlError(f"{self._file} is damaged: {error}", hint="--fresh starts over") from error
-        if whole != content:
-            with self._file.open("r+b") as file:
-                file.truncate(len(whole))
-        return self._attempt
+            raise SdlError(f"{self._log.location} is damaged: {error}", hint="--fresh starts over") from error
+        if not (events and isinstance(events[0], _Attempt) and events[0].attempt_id == 1):
+            return False
+        for event in events:
+            if isinstance(event, _Attempt) and event.version > FORMAT_VERSION:
+                raise SdlError(f"{self._log.location} was written by a newer sdl", hint="upgrade sdl")
+            self._apply(event)
+        return True
 
-    def _is_due(self, request: RunRequest) -> bool:
+    def _apply(self, event: _Event) -> None:
+        if isinstance(event, _Attempt):
+            self._attempt = event
+        elif isinstance(event, _Outcome):
+            if commit := self._in_doubt.get(event.action):
+                self._finished |= commit.actions if event.is_published else {}
+                for id in commit.actions:
+                    self._in_doubt.pop(id, None)
+        elif event.writes:
+            self._in_doubt |= dict.fromkeys(event.actions, event)
+        else:
+            self._finished |= event.actions
+
+    def _append(self, event: _Event, durable: bool = False) -> None:
+        self._log.append(msgspec.json.encode(event, enc_hook=str), durable)
+        self._apply(event)
+
+    def remove(self) -> None:
+        self._attempt, self._finished, self._in_doubt = None, {}, {}
+        self._log.remove()
+        kept_rows.remove_all(self._folder)
+        if self._folder.is_local:
+            with suppress(OSError):
+                os.rmdir(self._folder.path)
+
+    def _spent(self) -> dict[str, _Action]:
+        """The actions that cannot be repeated, and have been published or may have been."""
+        noted = self._finished | {id: commit.actions[id] for id, commit in self._in_doubt.items()}
+        return {id: action for id, action in noted.items() if not action.repeatable}
+
+    def is_due(self) -> bool:
+        """Whether the unfinished run is to be resumed."""
         assert self._attempt
-        spent = [id for id, finished in self._finished.items() if not finished.repeatable]
-        before = self._attempt.feed_sel, self._attempt.partitions, self._attempt.full_refresh
-        if before == (request.feed_sel, list(request.partitions), request.full_refresh):
+        request, spent = self._request, self._spent()
+        if self._attempt.arguments == _Arguments.of(request):
             return bool(spent or request.resume or request.state_path)
         if spent:
             message = (
-                f"run {self._attempt.run_id} of {request.application} did not finish, and it had another "
-                f"selector, other partition values or --full-refresh; {spent[0]} has loaded rows already"
+                f"run {self._attempt.run_id} of {request.application} did not finish, and it had another selector, "
+                f"other partition values, parameters or --full-refresh; {next(iter(spent))} has loaded rows already"
             )
             hint = "repeat that run's command to complete it, or abandon it with --fresh"
             raise ConfigError([SdlError(message, hint=hint)])
         return False
-
-    def close(self, keep: bool) -> None:
-        if not keep:
-            self._file.unlink(missing_ok=True)
-            shutil.rmtree(self._folder, ignore_errors=True)
-        self._lock.release()
-
-    def _append(self, event: _Attempt | _Finished) -> None:
-        with self._writing, self._file.open("ab") as file:
-            file.write(msgspec.json.encode(event, enc_hook=str) + b"\n")
 
     def next_attempt(self, run: RunFacts) -> RunFacts:
         assert self._attempt
@@ -176,123 +178,105 @@ class Journal:
             run, run_id=last.run_id, attempt_id=last.attempt_id + 1, first_started=last.first_started
         )
 
-    def note_attempt(self, request: RunRequest, run: RunFacts) -> None:
-        started, partitions = run.first_started or run.started, [dict(p) for p in request.partitions]
-        self._append(
-            _Attempt(
-                FORMAT_VERSION,
-                run.run_id,
-                run.attempt_id,
-                started,
-                request.feed_sel,
-                partitions,
-                request.full_refresh,
-            )
-        )
+    def note_attempt(self, run: RunFacts) -> None:
+        started, arguments = run.first_started or run.started, _Arguments.of(self._request)
+        self._append(_Attempt(FORMAT_VERSION, run.run_id, run.attempt_id, started, arguments))
 
-    def note_finished(self, context: Context, dag: Dag, action: Action, result: ActionResult) -> None:
+    def note_intent(
+        self,
+        context: Context,
+        dag: Dag,
+        results: Mapping[str, ActionResult],
+        intent: Intent,
+        consumed: Mapping[str, Sequence[StoredFile]],
+    ) -> None:
+        actions = {}
+        for id, result in results.items():
+            action, feeds = dag.actions[id], {}
+            for output in (reference.target for reference in action.all_outputs):
+                is_read = bool(dag.readers[output.id]) or len(dag.writers[output.id]) > 1
+                feeds[str(output.id)] = kept_feed(
+                    context, self._folder, output, result.feeds[output.id], is_read
+                )
+            reason = result.message and masking.mask(result.message)
+            actions[str(id)] = _Action(
+                *(context.run.attempt_id, result.started, result.seconds, result.tries, reason),
+                bool(reason) or _is_repeatable(action),
+                feeds,
+                kept_files(context, action.main_input({}), files) if (files := consumed.get(id)) else [],
+            )
+        durable = not all(action.repeatable for action in actions.values())
+        self._append(Commit(actions, dict(intent.writes), intent.decision), durable)
+
+    def note_outcome(self, action_id: str, is_published: bool) -> None:
+        if action_id in self._in_doubt:
+            self._append(_Outcome(action_id, is_published))
+
+    def doubt_about(self, action_id: str) -> Commit | None:
+        return self._in_doubt.get(action_id)
+
+    def doubts(self, dag: Dag) -> list[list[Action]]:
+        """The actions of each commit without an outcome, unless the config has other ones by now."""
+        commits = {next(iter(commit.actions)): commit for commit in self._in_doubt.values()}
+        return [
+            [dag.actions[id] for id in commit.actions]
+            for commit in commits.values()
+            if all(
+                id in dag.actions
+                and {output.id for output in dag.actions[id].all_outputs} == noted.feeds.keys()
+                for id, noted in commit.actions.items()
+            )
+        ]
+
+    def in_doubt(self, context: Context, action: Action) -> tuple[Feeds, list[StoredFile]]:
+        """The partitions of its outputs, and the files that it consumes."""
+        noted = self._in_doubt[action.id].actions[action.id]
+        feeds = {id: SubFeed(partitions=tuple(feed.partitions)) for id, feed in noted.feeds.items()}
+        return feeds, restored_files(context, action.main_input({}), noted.consumed) if noted.consumed else []
+
+    def result_of(self, context: Context, action: Action) -> ActionResult | None:
+        """If it has finished. Also tells the context of its writes, as publishing does."""
+        if (noted := self._finished.get(action.id)) is None:
+            return None
         feeds = {}
         for output in (reference.target for reference in action.all_outputs):
-            feed = result.feeds[output.id]
-            # Keeping rows costs a write, and without them the files of a merge would pass for its increment.
-            is_wanted = not feed.rows or dag.readers[output.id] or len(dag.writers[output.id]) > 1
-            feeds[output.id] = _Feed(
-                [dict(partition) for partition in feed.partitions],
-                feed.skipped,
-                feed.appended,
-                _noted_files(output, feed.added) if is_wanted and feed.added is not None else None,
-                [self._keep(context, rows) for rows in feed.rows] if is_wanted else [],
-                feed.metrics,
-            )
-        reason = result.message and masking.mask(result.message)
-        self._append(_Finished(action.id, reason, bool(reason) or _is_repeatable(action), feeds))
-
-    def _keep(self, context: Context, rows: Frame) -> tuple[str, str]:
-        (file,) = context.engine.write(rows, ParquetFormat(), mkdtemp(dir=self._folder.absolute())).files
-        return Path(file.path).relative_to(self._folder.absolute()).as_posix(), to_ddl(rows.schema)
+            if output.id not in noted.feeds:
+                return None
+            feeds[output.id] = feed = restored_feed(context, self._folder, output, noted.feeds[output.id])
+            WrittenInRun(context).note(WriteRequest("Append", (), action.id), feed.added or ())
+            if action.writes_outputs:
+                output.note_written(context, feed.partitions)
+        return ActionResult(
+            "SKIPPED" if noted.skipped_because else "SUCCEEDED",
+            started=noted.started,
+            seconds=noted.seconds,
+            tries=noted.tries,
+            earlier_attempt=noted.attempt_id if noted.attempt_id < context.run.attempt_id else None,
+            message=noted.skipped_because,
+            feeds=feeds,
+            object_states=action.object_states(context),
+        )
 
     def finished_actions(self, context: Context, dag: Dag) -> dict[str, ActionResult]:
         """Without those whose outputs are others by now."""
-        results = {}
-        for id, finished in self._finished.items():
-            outputs = (
-                [reference.target for reference in dag.actions[id].all_outputs] if id in dag.actions else []
-            )
-            if outputs and all(output.id in finished.feeds for output in outputs):
-                results[id] = ActionResult(
-                    "SKIPPED" if finished.skipped_because else "SUCCEEDED",
-                    message=finished.skipped_because,
-                    feeds={o.id: self._restored(context, id, o, finished.feeds[o.id]) for o in outputs},
-                )
+        results = {
+            id: done for id, action in dag.actions.items() if (done := self.result_of(context, action))
+        }
         if change := next(self._harmful_changes(dag, results), None):
             message = f"run {context.run.run_id} of {context.run.application} did not finish, and {change}"
             hint = "complete that run before this change to the config, or abandon it with --fresh"
             raise ConfigError([SdlError(message, hint=hint)])
-        log.info(
-            "Resuming run %d, attempt %d: %d of %d actions are done; --fresh would start over",
-            *(context.run.run_id, context.run.attempt_id, len(results), len(dag.actions)),
-        )
+        self._finished = {id: self._finished[id] for id in results}
+        self._in_doubt = {}
         return results
 
     def _harmful_changes(self, dag: Dag, done: Container[str]) -> Iterator[str]:
         """Those by which the rest of the run would repeat or lose rows."""
-        for id, finished in self._finished.items():
-            if id not in done and not finished.repeatable:
-                for output in finished.feeds:
-                    if any(user not in done for user in (*dag.writers[output], *dag.readers[output])):
-                        yield f"{id}, which has written {output}, is gone or has other outputs now"
+        for id, noted in self._spent().items():
+            for output in noted.feeds if id not in done else ():
+                if any(user not in done for user in (*dag.writers[output], *dag.readers[output])):
+                    yield f"{id}, which has written {output}, is gone or has other outputs now"
         for id, action in dag.actions.items():
             if id not in done and not _is_repeatable(action):
                 for reader in (reader for reader in dag.successors[id] if reader in done):
                     yield f"{reader}, which is done, would miss the rows of its new predecessor {id}"
-
-    def _restored(self, context: Context, action_id: str, output: DataObject, feed: _Feed) -> SubFeed:
-        """Also tells the context of the write, as publishing does."""
-        from sdl.dataobjects.tables.base import ParquetTable
-
-        def scanned(name: str, ddl: str) -> Frame:
-            path = (self._folder / name).absolute()
-            if not path.exists():
-                raise SdlError(f"{path} with new rows of {output.label} is gone", hint="--fresh starts over")
-            files = FileSet(ParquetFormat(), (DataFile(str(path), path.stat().st_size),))
-            return context.engine.scan(files, parse_schema(ddl))
-
-        added = None if feed.added is None else _restored_files(output, feed.added)
-        WrittenInRun(context).note(WriteRequest("Append", (), action_id), added or ())
-        if isinstance(output, ParquetTable):
-            unset = dict.fromkeys(output.partition_columns)
-            output.written_partitions(context).extend({**unset, **p} for p in feed.partitions)
-        return SubFeed(
-            partitions=tuple(feed.partitions),
-            skipped=feed.skipped,
-            appended=feed.appended,
-            added=added,
-            rows=[scanned(*rows) for rows in feed.rows],
-            metrics=feed.metrics,
-        )
-
-
-def _noted_files(output: DataObject, files: Sequence[StoredFile]) -> list[_File]:
-    home = str(output.location) if output.uri else None
-    return [
-        _File(
-            None if str(file.location) == home else str(file.location),
-            file.path.removeprefix(f"{file.location.path}/"),
-            *(file.name, file.size, file.modified, dict(file.partition)),
-        )
-        for file in files
-    ]
-
-
-def _restored_files(output: DataObject, files: Sequence[_File]) -> list[StoredFile]:
-    locations = {
-        folder: Location.of(folder or output.uri or "", output.access) for folder in {file.folder for file in files}
-    }
-    return [
-        StoredFile(
-            locations[file.folder],
-            f"{locations[file.folder].path}/{file.path}",
-            *(file.name, file.size, file.modified, file.partition),
-        )
-        for file in files
-    ]

@@ -22,7 +22,7 @@ from sdl.engines.spark.settings import master_problems
 from sdl.errors import SdlError, did_you_mean
 from sdl.handlers.base import Handler
 from sdl.hocon import Object
-from sdl.run import checks, engines, housekeeping, increments, safety
+from sdl.run import checks, engines, housekeeping, increments, safety, transactions
 from sdl.run.dag import Dag
 from sdl.run.settings import Global
 from sdl.run.watch import wiring
@@ -115,7 +115,7 @@ def validate(
     whole = [entity for label, entity in entities.built.items() if label not in entities.flawed]
     objects = [entity for entity in whole if isinstance(entity, DataObject)]
     dag = Dag(entity for entity in entities.built.values() if isinstance(entity, Action))
-    problems += dag.cycle_problems()
+    problems += list(dag.cycle_problems()) or transactions.problems(dag)
     problems += increments.recursion_problems(dag, settings)
     problems += increments.comparison_problems(dag, (e for e in whole if isinstance(e, Action)))
     by_id = {obj.id: obj for obj in objects}

@@ -1,10 +1,9 @@
 """A run's record in the state folder: `current/<name>.<runId>.<attemptId>.json`, then `succeeded/`."""
 
 import hashlib
-import os
 import re
+import time
 from datetime import timedelta
-from itertools import count
 from typing import Any
 
 import msgspec
@@ -14,14 +13,18 @@ from sdl.config import masking
 from sdl.context import Context, RunFacts
 from sdl.dataobjects.increments import Partitioned
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.run.dag import Dag
+from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import ActionResult, RunResult
-from sdl.storage.location import Location
 
 FORMAT_VERSION = 5
 """That of SDLB's state files, whose layout this is."""
-_CURRENT, _SUCCEEDED = "current", "succeeded"
+FOLDERS = _CURRENT, _SUCCEEDED = "current", "succeeded"
+_LEAST_PAUSE = 0.25
+_PAUSE_PER_SECOND_WRITTEN = 20
+"""So that keeping the record current takes a twentieth of a run at most."""
 
 
 def file_stem(application: str) -> str:
@@ -33,15 +36,16 @@ def file_stem(application: str) -> str:
 
 
 def check_writable(request: RunRequest) -> None:
-    folder = request.state_folder.absolute()
-    if Location.of(str(folder)).write_problem():
+    folder = request.state_folder
+    if not folder.is_local:
+        folder.check()
+    elif folder.write_problem():
         raise SdlError(f"cannot write the run's record to {folder}", hint="give another --state-path")
 
 
 def next_run_id(request: RunRequest) -> int:
     pattern = re.compile(rf"{re.escape(file_stem(request.application))}\.(\d+)\.\d+\.json")
-    folders = [request.state_folder / name for name in (_CURRENT, _SUCCEEDED)]
-    names = (name for folder in folders if folder.is_dir() for name in os.listdir(folder))
+    names = (name for folder in FOLDERS for name in (request.state_folder / folder).names())
     return max((int(match[1]) for name in names if (match := pattern.fullmatch(name))), default=0) + 1
 
 
@@ -58,68 +62,107 @@ def run_id_after_stored(context: Context, selected: Dag) -> int:
 
 
 class Record:
-    def __init__(self, request: RunRequest, run_id: int, attempt_id: int = 1) -> None:
-        """A first attempt claims that run ID or, if another process was quicker, a later one."""
-        self._request = request
-        folder = request.state_folder
-        (folder / _CURRENT).mkdir(parents=True, exist_ok=True)
-        (folder / _SUCCEEDED).mkdir(exist_ok=True)
-        for self.run_id in count(run_id):
-            self._run_name = f"{file_stem(request.application)}.{self.run_id}"
-            self._path = folder / _CURRENT / f"{self._run_name}.{attempt_id}.json"
-            if attempt_id > 1:
-                return
-            try:
-                self._path.touch(exist_ok=False)
-            except FileExistsError:
-                continue
-            if not (folder / _SUCCEEDED / self._path.name).exists():
-                return
-            self._path.unlink()
+    """Of one attempt. Needs the application's lock. A rerun goes by the journal, so this may lag a moment."""
 
-    def write(self, run: RunFacts, dag: Dag, result: RunResult, final: bool) -> None:
-        request = self._request
-        content = {
+    def __init__(
+        self, pipeline: Pipeline, request: RunRequest, run: RunFacts, dag: Dag, result: RunResult
+    ) -> None:
+        self._request, self._run, self._dag, self._result = request, run, dag, result
+        self._configuration = [str(path) for path in pipeline.files.paths]
+        self._run_name = f"{file_stem(request.application)}.{run.run_id}."
+        self._is_final = False
+        self._written: list[str] = []
+        """The states of the actions."""
+        self._next_write = 0.0
+
+    def content(self) -> dict[str, Any]:
+        request, run = self._request, self._run
+        return {
             "appConfig": {
                 "feedSel": request.feed_sel,
                 "applicationName": request.application,
+                "configuration": self._configuration,
                 "partitionValues": request.partitions,
+                "parallelism": request.workers,
+                "statePath": request.state_path and masking.mask(request.state_path),
+                "streaming": request.streaming,
             },
             "runId": run.run_id,
             "attemptId": run.attempt_id,
             "runStartTime": run.first_started or run.started,
             "attemptStartTime": run.started,
-            "isFinal": final,
+            "isFinal": self._is_final,
             "runStateFormatVersion": FORMAT_VERSION,
             "actionsState": {
-                id: _action_state(run, dag, id, action) for id, action in result.actions.items()
+                str(id): _action_state(run, self._dag, id, action)
+                for id, action in self._result.actions.items()
             },
         }
-        draft = self._path.with_name(f".{self._path.name}.draft")
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(content, enc_hook=str)))
-        draft.replace(self._path)
-        if final and result.failed_phase is None:
-            for attempt in self._path.parent.glob(f"{self._run_name}.*.json"):
-                attempt.replace(request.state_folder / _SUCCEEDED / attempt.name)
+
+    def _states(self) -> list[str]:
+        return [action.state for action in self._result.actions.values()]
+
+    def write(self) -> None:
+        start, self._written = time.monotonic(), self._states()
+        self._store(_CURRENT)
+        end = time.monotonic()
+        self._next_write = end + max(_LEAST_PAUSE, _PAUSE_PER_SECOND_WRITTEN * (end - start))
+
+    def _store(self, folder: str) -> None:
+        content = msgspec.json.format(msgspec.json.encode(self.content(), enc_hook=str))
+        file = self._request.state_folder / folder / f"{self._run_name}{self._run.attempt_id}.json"
+        file.replace(content, durable=False)
+
+    def keep_current(self) -> float:
+        """Gives the seconds until it is worth calling again."""
+        if time.monotonic() >= self._next_write and self._states() != self._written:
+            self.write_if_possible()
+        return max(self._next_write - time.monotonic(), _LEAST_PAUSE)
+
+    def write_if_possible(self) -> None:
+        """A failure here must neither stop the actions nor hide one of theirs."""
+        try:
+            self.write()
+        except (SdlError, OSError) as error:
+            log.warning("The run's record is not up to date: %s", error)
+
+    def finish(self) -> None:
+        self._is_final = True
+        if self._result.failed_phase:
+            self.write_if_possible()
+            return
+        self._store(_SUCCEEDED)
+        current, succeeded = (self._request.state_folder / folder for folder in FOLDERS)
+        for name in (name for name in current.names() if name.startswith(self._run_name)):
+            if name != f"{self._run_name}{self._run.attempt_id}.json" and (
+                content := (current / name).read()
+            ):
+                (succeeded / name).replace(content, durable=False)
+            (current / name).remove()
 
 
 def _action_state(run: RunFacts, dag: Dag, id: str, result: ActionResult) -> dict[str, Any]:
     duration = timedelta(seconds=result.seconds)
+    has_ended = result.started and result.state != "STARTED"
     return {
-        "executionId": {"runId": run.run_id, "attemptId": run.attempt_id},
+        "executionId": {"runId": run.run_id, "attemptId": result.earlier_attempt or run.attempt_id},
         "state": result.state,
         "startTstmp": result.started,
-        "endTstmp": result.started and result.started + duration,
-        "duration": duration,
+        "endTstmp": result.started + duration if result.started and has_ended else None,
+        "duration": duration if has_ended else None,
         "msg": result.message and masking.mask(result.message),
         "results": [
             {
                 "dataObjectId": id,
                 "partitionValues": feed.partitions,
+                "isDAGStart": feed.is_start,
                 "isSkipped": feed.skipped,
                 "metrics": feed.metrics,
             }
-            for id, feed in result.feeds.items()
+            for id, feed in (result.feeds.items() if has_ended else ())
+        ],
+        "dataObjectsState": [
+            {"dataObjectId": id, "state": masking.mask(state)} for id, state in result.object_states.items()
         ],
         "inputIds": [input.id for input in dag.actions[id].inputs],
         "outputIds": [output.id for output in dag.actions[id].all_outputs],

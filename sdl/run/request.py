@@ -15,6 +15,8 @@ from sdl.errors import SdlError, did_you_mean
 from sdl.logs import LogFormat
 from sdl.run.backfill import MOST_VALUES, expand
 from sdl.run.dag import Dag
+from sdl.storage.access import STANDARD_ACCESS, STORES, Access
+from sdl.storage.location import Location, local_path
 from sdl.storage.partitions import Partitions
 
 Test = Literal["config", "dry-run"]
@@ -25,6 +27,8 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     name: str | None = None
     partitions: Partitions = ()
     state_path: str | None = None
+    access: Access = STANDARD_ACCESS
+    """To the state, if it is on a store."""
     environment: str | None = None
     parallelism: int | None = None
     test: Test | None = None
@@ -44,9 +48,18 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
         return self.name or self.feed_sel
 
     @property
-    def state_folder(self) -> Path:
-        root = Path(self.state_path or DEFAULT_STATE_PATH)
-        return root / "env" / self.environment if self.environment else root
+    def state_uri(self) -> str:
+        root = self.state_path or DEFAULT_STATE_PATH
+        return f"{root.rstrip('/')}/env/{self.environment}" if self.environment else root
+
+    @property
+    def state_folder(self) -> Location:
+        return Location.of(self.state_uri, self.access)
+
+    @property
+    def local_folder(self) -> Path:
+        """For what stays on this machine, such as logs."""
+        return Path(local_path(self.state_uri) or msgspec.structs.replace(self, state_path=None).state_uri)
 
     @property
     def workers(self) -> int:
@@ -62,8 +75,12 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
             yield SdlError("--resume and --fresh rule each other out")
         if self.parallelism is not None and self.parallelism < 1:
             yield SdlError("the parallelism must be at least 1")
-        if self.state_path and "://" in self.state_path:
-            yield SdlError("the state path must be a local folder")
+        if self.state_path and not (
+            local_path(self.state_path) or self.state_path.partition(":")[0] in STORES
+        ):
+            yield SdlError(
+                "the state path must be a local folder, or one on a store such as s3://bucket/state"
+            )
         yield from self._partition_problems(selected)
 
     def _partition_problems(self, selected: Dag) -> Iterator[SdlError]:

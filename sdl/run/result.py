@@ -1,9 +1,9 @@
 """How a run went."""
 
 from collections import Counter
-from collections.abc import Mapping
-from datetime import datetime
-from typing import Literal
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 import msgspec
 
@@ -23,10 +23,21 @@ class ActionResult(msgspec.Struct):
     started: datetime | None = None
     seconds: float = 0.0
     """Of exec."""
+    tries: int = 0
+    """In exec, or else in the phase that it has failed in."""
+    earlier_attempt: int | None = None
+    """The attempt of the run in which it finished, if that is not this one."""
     message: str | None = None
     errors: list[SdlError] = []
     """Several checks can fail together."""
     feeds: Feeds = {}
+    object_states: Mapping[str, str] = {}
+    """How far it has read each incremental input."""
+
+    def end(self, state: State) -> None:
+        self.state = state
+        if self.started:
+            self.seconds = (datetime.now(UTC) - self.started).total_seconds()
 
     @property
     def error(self) -> SdlError | None:
@@ -41,6 +52,9 @@ class ActionResult(msgspec.Struct):
 class RunResult(msgspec.Struct):
     actions: Mapping[str, ActionResult]
     run_id: int = 1
+    attempt_id: int = 1
+    record: Callable[[], dict[str, Any]] | None = None
+    """From exec on: gives the content of the state file."""
     failed_phase: Phase | None = None
     log_file: str | None = None
     side_errors: list[SdlError] = []

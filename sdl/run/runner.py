@@ -1,7 +1,8 @@
 """One run, from the selector to its record."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import count
 from threading import Event
 
@@ -11,7 +12,7 @@ from sdl.config.diagnostics import ConfigError, ConfigWarning
 from sdl.context import Context, log
 from sdl.errors import SdlError
 from sdl.modes.state import STATE_FOLDER
-from sdl.run import increments, record, safety, streaming
+from sdl.run import increments, record, safety, streaming, transactions
 from sdl.run.dag import Dag
 from sdl.run.journal import JOURNAL_FOLDER, Journal
 from sdl.run.phases import Phases, Progress
@@ -20,6 +21,11 @@ from sdl.run.request import RunRequest
 from sdl.run.result import RunFailed, RunResult
 from sdl.run.selector import select
 from sdl.run.session import open_context, with_secrets
+from sdl.run.watch.passes import watched
+from sdl.storage import decisions
+from sdl.storage.lock import LostLock, exclusive
+
+_LOCKS_FOLDER = "running"
 
 
 def reveal(pipeline: Pipeline, selected: Dag, with_references: bool = True) -> tuple[Pipeline, Dag]:
@@ -42,13 +48,12 @@ def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
     targets = list(
         {o.id: o.target for action in selected.actions.values() for o in action.all_outputs}.values()
     )
-    state = {
-        str(request.state_folder / name): "the state folder"
-        for name in ("current", "succeeded", JOURNAL_FOLDER, STATE_FOLDER)
-    }
+    names = (*record.FOLDERS, JOURNAL_FOLDER, STATE_FOLDER, _LOCKS_FOLDER, decisions.FOLDER)
+    state = {f"{request.state_uri}/{name}": "the state folder" for name in names}
     problems = [
         *request.problems(selected),
         *safety.selection_problems(selected),
+        *(() if request.test else transactions.selection_problems(pipeline.dag, selected)),
         *safety.target_problems(selected, targets, state),
         *(increments.full_refresh_problems(pipeline.dag, selected, request) if request.full_refresh else ()),
     ]
@@ -60,63 +65,122 @@ def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
 
 
 def run(
-    pipeline: Pipeline, request: RunRequest, progress: Progress | None = None, stop: Event | None = None
+    pipeline: Pipeline,
+    request: RunRequest,
+    progress: Progress | None = None,
+    stop: Event | None = None,
+    may_publish: Callable[[], bool] = lambda: True,
 ) -> RunResult:
-    """Raises `ConfigError` before anything starts, and `RunFailed` once something has."""
+    """Raises `ConfigError` before anything starts, and `RunFailed` once something has.
+
+    `may_publish` is asked just before each commit, from any thread. If it says no, that action fails.
+    """
     selected = _check(pipeline, request)
     if request.test == "config":
         log.info("The config is valid; selected: %s", ", ".join(selected.actions))
         return Phases(selected, request.partitions).result
-    pipeline, selected = reveal(pipeline, selected)
-    passes = _passes(pipeline, selected, request, progress)
-    if request.streaming and not request.test:
-        return streaming.loop(passes, pipeline.settings.synchronous_streaming_trigger_interval_sec, stop)
-    return next(passes)
+    with ExitStack() as held:
+        all_passes = partial(_passes, pipeline, selected, request, held, may_publish)
+        clean_up = partial(run, may_publish=may_publish)
+        passes = watched(all_passes, pipeline, selected, request, progress, clean_up)
+        if request.streaming and not request.test:
+            return streaming.loop(passes, pipeline.settings.synchronous_streaming_trigger_interval_sec, stop)
+        return next(passes)
 
 
 def _passes(
-    pipeline: Pipeline, selected: Dag, request: RunRequest, progress: Progress | None
+    pipeline: Pipeline,
+    selected: Dag,
+    request: RunRequest,
+    held: ExitStack,
+    may_publish: Callable[[], bool],
+    progress: Progress | None,
 ) -> Iterator[RunResult]:
     """The first has all phases, the others only exec. Each has its own engine, clock and scratch files."""
-    phases = Phases(selected, request.partitions, progress)
-    if not request.test:
-        record.check_writable(request)
-        phases.result.run_id = record.next_run_id(request)
-    run_record = None
+    pipeline, selected = reveal(pipeline, selected)
+    request = replace(request, access=pipeline.settings.access)
+    phases = Phases(selected, request.partitions, progress, pipeline.settings.retry)
+    if request.test:
+        with _opened(pipeline, selected, request, phases.result.run_id) as context:
+            _look_ahead(phases, context)
+        yield _unless_failed(phases.result)
+        return
+    guard = _take_turn(request, held, may_publish)
+    phases.result.run_id, journal = record.next_run_id(request), Journal(request)
     for number in count():
         result = phases.result
-        with ExitStack() as stack:
-            journal = None if number or request.test else Journal.to_resume(request)
-            if journal:
-                stack.callback(_close, journal, result)
-            opened = stack.enter_context(
-                open_context(pipeline, request.feed_sel, request.application, result.run_id)
-            )
-            context = replace(opened, state_folder=request.state_folder)
-            context = increments.rebuilding(context, selected) if request.full_refresh else context
-            if journal:
-                context = replace(context, run=journal.next_attempt(context.run))
-                result.run_id = context.run.run_id
-                phases.resume(journal.finished_actions(context, selected))
+        with _opened(pipeline, selected, request, result.run_id) as context:
             if number == 0:
-                _look_ahead(phases, context)
-            if not (result.failed_phase or request.test):
-                run_record = run_record or _claim(context, selected, request)
-                result.run_id = run_record.run_id
-                if journal is None:
-                    journal = Journal.begin(request, result.run_id)
-                    stack.callback(_close, journal, result)
-                _execute(phases, context, selected, request, run_record, journal)
-        if result.failed_phase:
-            if context.run.attempt_id > 1:
-                log.warning(
-                    "Run %d stays unfinished, and new input waits; --fresh abandons it", result.run_id
-                )
-            raise RunFailed(result)
+                context = _begin(phases, context, selected, request, journal)
+            if not result.failed_phase:
+                context = replace(context, run=replace(context.run, run_id=result.run_id))
+                journal.note_attempt(context.run)
+                run_record = record.Record(pipeline, request, context.run, selected, result)
+                _execute(phases, context, request, run_record, journal, guard)
+        if result.failed_phase and result.attempt_id > 1:
+            log.warning("Run %d stays unfinished, and new input waits; --fresh abandons it", result.run_id)
+        _unless_failed(result)
+        journal.remove()
         yield result
-        is_idle = context.run.attempt_id == 1 and all(a.state == "SKIPPED" for a in result.actions.values())
-        phases, run_record = phases.again(), run_record if is_idle else None
+        is_idle = result.attempt_id == 1 and all(a.state == "SKIPPED" for a in result.actions.values())
+        phases = phases.again()
         phases.result.run_id = result.run_id if is_idle else result.run_id + 1
+
+
+def _unless_failed(result: RunResult) -> RunResult:
+    if result.failed_phase:
+        raise RunFailed(result)
+    return result
+
+
+@contextmanager
+def _opened(pipeline: Pipeline, selected: Dag, request: RunRequest, run_id: int) -> Iterator[Context]:
+    with open_context(pipeline, request.feed_sel, request.application, run_id) as opened:
+        facts = replace(opened.run, parameters=request.parameters)
+        context = replace(opened, state_folder=request.state_folder, run=facts)
+        yield increments.rebuilding(context, selected) if request.full_refresh else context
+
+
+def _take_turn(request: RunRequest, held: ExitStack, may_publish: Callable[[], bool]) -> Callable[[], None]:
+    """Waits for any other run of the application. Gives the check that comes before each commit."""
+    record.check_writable(request)
+    file = request.state_folder / _LOCKS_FOLDER / record.file_stem(request.application)
+    lock = held.enter_context(exclusive(file, f"the state of {request.application}", Event()))
+
+    def guard() -> None:
+        try:
+            lock.confirm()
+        except LostLock as error:  # No retry gets this one back.
+            raise SdlError(f"another run of {request.application} has taken over from this one") from error
+        if not may_publish():
+            raise SdlError("the run may no longer publish, as its job was taken over or cancelled")
+
+    return guard
+
+
+def _begin(phases: Phases, context: Context, selected: Dag, request: RunRequest, journal: Journal) -> Context:
+    """All that comes before exec. Gives the context of the run that is resumed, if one is."""
+    result = phases.result
+    if not request.fresh and journal.read():
+        resumed = replace(context, run=journal.next_attempt(context.run))
+        new_id, result.run_id, result.attempt_id = result.run_id, resumed.run.run_id, resumed.run.attempt_id
+        phases.settle(resumed.in_phase("Prepare"), journal)
+        if result.failed_phase:
+            return resumed
+        if journal.is_due():
+            phases.resume(done := journal.finished_actions(resumed, selected))
+            log.info(
+                "Resuming run %d, attempt %d: %d of %d actions are done; --fresh would start over",
+                *(result.run_id, result.attempt_id, len(done), len(selected.actions)),
+            )
+            _look_ahead(phases, resumed)
+            return resumed
+        result.run_id, result.attempt_id = new_id, 1
+    journal.remove()
+    _look_ahead(phases, context)
+    if not result.failed_phase:
+        result.run_id = max(result.run_id, record.run_id_after_stored(context, selected))
+    return context
 
 
 def _look_ahead(phases: Phases, context: Context) -> None:
@@ -126,34 +190,19 @@ def _look_ahead(phases: Phases, context: Context) -> None:
         phases.init(context.in_phase("Init"))
 
 
-def _claim(context: Context, selected: Dag, request: RunRequest) -> record.Record:
-    run = context.run
-    if run.attempt_id > 1:
-        return record.Record(request, run.run_id, run.attempt_id)
-    return record.Record(request, max(run.run_id, record.run_id_after_stored(context, selected)))
-
-
-def _close(journal: Journal, result: RunResult) -> None:
-    journal.close(
-        keep=any(action.state not in ("SUCCEEDED", "SKIPPED") for action in result.actions.values())
-    )
-
-
 def _execute(
     phases: Phases,
     context: Context,
-    selected: Dag,
     request: RunRequest,
     run_record: record.Record,
     journal: Journal,
+    guard: Callable[[], None],
 ) -> None:
-    result = phases.result
-    facts = replace(context.run, run_id=result.run_id)
-    journal.note_attempt(request, facts)
-    run_record.write(facts, selected, result, final=False)
+    phases.result.record = run_record.content
+    run_record.write()
     try:
-        phases.execute(replace(context, run=facts), request.workers, journal)
+        phases.execute(context, request.workers, journal, guard, run_record.keep_current)
     except BaseException:
-        run_record.write(facts, selected, result, final=False)
+        run_record.write_if_possible()
         raise
-    run_record.write(facts, selected, result, final=True)
+    run_record.finish()

@@ -12,6 +12,7 @@ from sdl.engines.scratch import Scratch
 from sdl.resources import Resources
 from sdl.run import checks, engines, increments
 from sdl.run.pipeline import Pipeline
+from sdl.transaction import Transaction
 
 
 def with_secrets(pipeline: Pipeline, entities: Sequence[Entity], with_references: bool = True) -> Pipeline:
@@ -28,7 +29,7 @@ def open_context(
     from sdl.engines.duckdb.engine import DuckDbEngine
 
     run = RunFacts(feed=feed, application=application or feed, run_id=run_id, started=datetime.now(UTC))
-    scratch, resources = Scratch(), Resources()
+    scratch, resources, transaction = Scratch(), Resources(), Transaction()
     engine = DuckDbEngine(pipeline.settings.sql_settings(run.started), scratch)
     allowed = pipeline.settings.allow_overwrite_all_partitions_without_partition_values
     try:
@@ -38,6 +39,7 @@ def open_context(
             has_master=pipeline.master is not None,
             scratch=scratch,
             resources=resources,
+            transaction=transaction,
             run=run,
             phase="Exec",
             config=pipeline,
@@ -50,6 +52,7 @@ def open_context(
             input_counts_wanted=checks.input_counts_wanted(pipeline.dag),
         )
     finally:
+        transaction.close()
         resources.close()
         engine.close()
         scratch.clear()

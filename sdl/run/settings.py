@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 
+from sdl.actions.retry import Retry
 from sdl.config import secrets
 from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import ConfigObject, Ref, Text
@@ -54,6 +55,8 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     synchronous_streaming_trigger_interval_sec: Annotated[float, msgspec.Meta(ge=0)] = 60
     """With `--streaming`: the seconds from the start of one pass to that of the next, at least."""
 
+    retry: Retry = Retry()
+    """For all actions."""
     on_failure: tuple[HandlerCall, ...] = ()
     """Called once when a run fails, in whichever phase."""
     on_success: tuple[HandlerCall, ...] = ()

@@ -2,7 +2,7 @@
 
 A write first stores its record as `pending`, which is the moment it takes effect. It then moves and
 removes files, and renames the record to `manifest`. If it dies in between, readers go by the pending
-record and the next writer completes it.
+record and the next writer completes it. A record with a `decision` takes effect only with that.
 """
 
 from contextlib import suppress
@@ -10,6 +10,7 @@ from contextlib import suppress
 import msgspec
 
 from sdl.config.files import DATA_MARKER
+from sdl.storage import decisions
 from sdl.storage.location import Location, StorageError
 
 FORMAT_VERSION = 1
@@ -35,6 +36,13 @@ class Commit(msgspec.Struct, frozen=True, kw_only=True):
     moves: dict[str, str] = {}
     """From staged, or archived, to final path; all paths are relative to the folder."""
     removes: tuple[str, ...] = ()
+    earlier: tuple[str, ...] = ()
+    """The IDs of the last writes before it."""
+    decision: str | None = None
+    """That of its transaction, if that has other targets too."""
+
+    def follows(self, write_id: str) -> bool:
+        return write_id == self.id or write_id in self.earlier
 
 
 class CommitLog:
@@ -47,11 +55,17 @@ class CommitLog:
         return self._read("manifest")
 
     def pending(self) -> Commit | None:
+        """If it has taken effect."""
+        commit = self.stored_pending()
+        is_open = commit and commit.decision and not decisions.is_committed(commit.decision, self._location)
+        return None if is_open else commit
+
+    def stored_pending(self) -> Commit | None:
         return self._read("pending")
 
     def take_over(self) -> Commit | None:
         """For the next holder of the lock: what the last one has left pending."""
-        return self.pending()
+        return self.stored_pending()
 
     def _read(self, name: str) -> Commit | None:
         return self._decoded(name, (self._location / DATA_MARKER / name).read())
@@ -77,7 +91,12 @@ class CommitLog:
 
     def store_pending(self, commit: Commit, replaces_data: bool) -> None:
         draft = f"{self.folder}/draft-{commit.id}"
-        self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
+        try:
+            self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
+        except UnicodeEncodeError as error:
+            name = error.object.encode(errors="surrogateescape").decode(errors="backslashreplace")
+            problem = f"{self._location} cannot take or replace {name}, whose name is not valid UTF-8"
+            raise StorageError(problem, hint="rename the file") from None
         if replaces_data:
             # After a power cut, the old files must not be gone while the new ones are still empty.
             self._location.flush([draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)])

@@ -6,15 +6,22 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from typing import BinaryIO, cast
 
+from msgspec.structs import replace
+
 from sdl.config.files import DATA_MARKER
+from sdl.storage import decisions
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.lock import Lock, exclusive
 from sdl.storage.partitions import Partition
 
 SPARK_LITTER = re.compile(r"/(?:_SUCCESS|\.[^/]*\.crc)$")
+PREPARED = "prepared"
+"""In the log's folder: a table's commit that waits for a decision, and needs its staged files."""
+_REMEMBERED_WRITES = 50
 
 
 def parents_of(names: Iterable[str]) -> set[str]:
@@ -36,6 +43,13 @@ class Staging:
         self.path = f"{folder.log.folder}/stage-{self.id}"
         self.files: list[StoredFile] = []
         self.published = False
+        self.decision: str | None = None
+        """Set before a prepared write is stored."""
+        self._prepared: Commit | None = None
+
+    def adopt(self, id: str, decision: str, files: list[StoredFile]) -> None:
+        """Takes the place of a dead writer, to publish what that has prepared."""
+        self.id, self.decision, self.files = id, decision, files
 
     def add(self, path: str, partition: Partition, base_name: str, size: int | None = None) -> None:
         """Notes a file under `self.path`, and the name that it will have."""
@@ -75,11 +89,46 @@ class Staging:
         self, replaced: Sequence[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool
     ) -> list[StoredFile]:
         """Makes the staged files visible in place of the replaced ones, and returns them."""
+        if self._prepared:
+            self.log.complete(self._prepared)
+        else:
+            self.log.commit(self._record(replaced, schema, own_names, empty), replaces_data=bool(replaced))
+        self.published = True
+        return self.as_published()
+
+    def as_published(self) -> list[StoredFile]:
+        return [file._replace(path=f"{self._root}/{file.name}") for file in self.files]
+
+    def prepare(
+        self,
+        decision: str,
+        replaced: Sequence[StoredFile],
+        schema: str | None,
+        own_names: frozenset[str],
+        empty: bool,
+    ) -> None:
+        """Comes before a `publish` with the same arguments."""
+        self.decision = decision
+        self._prepared = replace(self._record(replaced, schema, own_names, empty), decision=decision)
+        self.log.store_pending(self._prepared, replaces_data=True)
+
+    def withdraw(self) -> None:
+        """What was prepared."""
+        self.lock.confirm()
+        if self._prepared is None:
+            (self._folder.location / DATA_MARKER / PREPARED).remove()
+        elif self.log.take_over():
+            self.log.drop_pending()
+
+    def _record(
+        self, replaced: Sequence[StoredFile], schema: str | None, own_names: frozenset[str], empty: bool
+    ) -> Commit:
         self.await_files()
         moves = {file.path.removeprefix(f"{self._root}/"): file.name for file in self.files}
         finals = set(moves.values())
         removes = tuple(file.name for file in replaced if file.name not in finals)
-        commit = Commit(
+        last = self.log.last()
+        return Commit(
             id=self.id,
             time=time.time(),
             schema=schema,
@@ -87,10 +136,8 @@ class Staging:
             empty=empty,
             moves=moves,
             removes=removes,
+            earlier=(last.id, *last.earlier)[:_REMEMBERED_WRITES] if last else (),
         )
-        self.log.commit(commit, replaces_data=bool(replaced))
-        self.published = True
-        return [file._replace(path=f"{self._root}/{file.name}") for file in self.files]
 
     def create_partitions(self, partitions: Iterable[Partition]) -> None:
         for partition in partitions:
@@ -156,13 +203,27 @@ def staging(folder: Folder, cancelled: threading.Event) -> Iterator[Staging]:
         if is_first:
             cleanup.callback(_remove_unused, folder, existed, stage)
         if pending := stage.log.take_over():
-            stage.log.complete(pending)
+            if pending.decision is None or decisions.settle(pending.decision, location):
+                stage.log.complete(pending)
+            else:
+                stage.log.drop_pending()
         # Under the lock, whatever is still staged is a dead writer's.
-        stage.clear_leftovers(lambda name: name.startswith(("stage-", "draft-", ".draft-")))
+        is_needed = cache(lambda: (location / DATA_MARKER / PREPARED).read() is not None)
+        stage.clear_leftovers(
+            lambda name: name.startswith(("stage-", "draft-", ".draft-")) and not is_needed()
+        )
         stage.begin()
-        cleanup.callback(stage.discard)
+        cleanup.callback(_discard, folder, stage)
         cleanup.callback(stage.close)
         yield stage
+
+
+def _discard(folder: Folder, stage: Staging) -> None:
+    if stage.decision and not stage.published:
+        if decisions.is_committed(stage.decision, folder.location):
+            return
+        stage.withdraw()
+    stage.discard()
 
 
 def _remove_unused(folder: Folder, existed: bool, stage: Staging) -> None:

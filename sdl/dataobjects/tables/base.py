@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from msgspec import field
 
+from sdl.config.files import DATA_MARKER
 from sdl.config.model import ConfigObject, Ref, Text
 from sdl.connections.tables import TableConnection
 from sdl.context import Context
 from sdl.dataobjects import save_modes
-from sdl.dataobjects.base import Reading, SaveMode, Selection, WriteRequest
+from sdl.dataobjects.base import Reading, SaveMode, Selection, Write, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.dataobjects.compaction import Compacted
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
@@ -32,9 +33,9 @@ from sdl.sql import types
 from sdl.sql.schemas import require_column, require_distinct_names, unite, without
 from sdl.sql.types import Field, Schema
 from sdl.storage.folder import Folder, Listing
-from sdl.storage.location import join_uri
+from sdl.storage.location import Location, join_uri
 from sdl.storage.partitions import Partition, PartitionFilter, Partitions, folder_path
-from sdl.storage.staging import staging
+from sdl.storage.staging import Staging, staging
 
 if TYPE_CHECKING:
     from sdl.dataobjects.tables.writing import ParquetTableWrite
@@ -145,10 +146,29 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
                     yield SdlError(f'the {role} column "{column}" is listed twice', column.span)
 
     def snapshot(self, context: Context) -> Snapshot | None:
+        self._catch_up(context)
         snapshot = self.store.snapshot(context)
         if snapshot and not _lower(self.partitions) <= _lower(snapshot.partition_columns):
             raise self._other_partitions(snapshot)
         return snapshot
+
+    def _catch_up(self, context: Context) -> None:
+        """Another target of a transaction may show its new rows already."""
+        from sdl.dataobjects.tables import prepared
+
+        if prepared.is_due(self.store):
+            with self._staging(context):
+                pass
+
+    @contextmanager
+    def _staging(self, context: Context) -> Iterator[Staging]:
+        from sdl.dataobjects.tables import prepared
+
+        while True:
+            with staging(self.store.folder, context.cancelled) as stage:
+                if not prepared.settle(context, self.store, stage):
+                    yield stage
+                    return
 
     def _other_partitions(self, snapshot: Snapshot) -> SdlError:
         stored = ", ".join(snapshot.partition_columns)
@@ -174,6 +194,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
             raise SdlError(problem, self.span_of("path"))
 
     def last_change(self, context: Context) -> datetime | None:
+        self._catch_up(context)
         return self.store.last_commit(context)
 
     def assumed_schema(self) -> Schema | None:
@@ -189,7 +210,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         if selection.files is not None:
             live = {file.stored.path: file for file in snapshot.files}
             return Reading(snapshot.scan(context, [live.get(f.path, TableFile(f)) for f in selection.files]))
-        existing = Listing([], [*snapshot.partitions, *self.written_partitions(context)], None)
+        existing = Listing([], [*snapshot.partitions, *self._written_partitions(context)], None)
         require_partitions(context, self.store.folder, wanted, existing, self.expected_partitions_condition)
         admits = PartitionFilter(wanted).admits
         return Reading(
@@ -204,7 +225,23 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
             snapshot.partitions, [file.stored for file in snapshot.files], snapshot.schema
         )
 
-    def written_partitions(self, context: Context) -> list[Partition]:
+    @property
+    def commit_domain(self) -> Hashable:
+        return self.label
+
+    @property
+    def bookkeeping_folder(self) -> Location:
+        return self.store.folder.location / DATA_MARKER
+
+    def finish_write(self, write: Write, request: WriteRequest) -> None:
+        cast("ParquetTableWrite", write).arrange_folders(request)
+
+    def note_written(self, context: Context, partitions: Partitions) -> None:
+        # A later read compares whole partitions, so a column that the request leaves open is filled in.
+        unset = dict.fromkeys(self.partitions)
+        self._written_partitions(context).extend({**unset, **partition} for partition in partitions)
+
+    def _written_partitions(self, context: Context) -> list[Partition]:
         """Those of this run. One that got no rows has no file to show for it, yet is not missing."""
         written: list[Partition] = context.memo.setdefault(("written partitions", self.id), [])
         return written
@@ -296,7 +333,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
     def open_write(self, context: Context) -> Iterator[ParquetTableWrite]:
         from sdl.dataobjects.tables.writing import ParquetTableWrite
 
-        with staging(self.store.folder, context.cancelled) as stage:
+        with self._staging(context) as stage:
             yield ParquetTableWrite(context, self, stage)
 
     def compact(self, context: Context, partitions: Partitions = ()) -> Compacted:
@@ -323,7 +360,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
     def relocate(self, context: Context, plan: Planner) -> Sequence[Move]:
         from sdl.dataobjects.tables.writing import ParquetTableWrite
 
-        with staging(self.store.folder, context.cancelled) as stage:
+        with self._staging(context) as stage:
             write = ParquetTableWrite(context, self, stage)
             if not (write.base and (moves := plan(write.base.partitions))):
                 return ()
@@ -333,7 +370,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         return made
 
     def vacuum(self, context: Context, hours: int | None) -> int:
-        with staging(self.store.folder, context.cancelled):
+        with self._staging(context):
             return self.store.vacuum(context, self.retention_hours if hours is None else hours, thorough=True)
 
 

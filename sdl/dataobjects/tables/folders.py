@@ -80,13 +80,14 @@ class FolderStore(Store):
     def file_name(self, write_id: str, number: int) -> str:
         return remembered.own_file_name(write_id, number, ".parquet")
 
-    def commit(
-        self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit
-    ) -> Sequence[StoredFile]:
+    def commit(self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit) -> None:
         removed = [file.stored for file in commit.removed]
         empty = not commit.added and len(removed) == len(base.files if base else ())
-        published = {f.name: f for f in staging.publish(removed, to_ddl(commit.schema), frozenset(), empty)}
-        return [published[file.stored.name] for file in commit.added]
+        staging.publish(removed, to_ddl(commit.schema), frozenset(), empty)
+
+    def has_commit(self, write_id: str) -> bool:
+        last = self.folder.log.last()
+        return last is not None and last.follows(write_id)
 
     def arrange_folders(self, staging: Staging, request: WriteRequest, removed: Sequence[StoredFile]) -> None:
         save_modes.arrange_folders(staging, request, self.folder.columns, removed)

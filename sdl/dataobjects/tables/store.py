@@ -147,11 +147,20 @@ class Store:
     def check_partition(self, partition: Partition) -> None:
         """Raises for values that would not come back as written."""
 
-    def commit(
-        self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit
-    ) -> Sequence[StoredFile]:
-        """Makes the next version, and gives the added files. Fails if `base` is no longer the latest."""
+    def commit(self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit) -> None:
+        """Makes the next version. Fails if `base` is no longer the latest.
+
+        If the staging has a `decision`, a failure leaves the files, so that it can be repeated.
+        """
         raise NotImplementedError
+
+    def has_commit(self, write_id: str) -> bool:
+        """Whether that staging's commit is among the last ones."""
+        raise NotImplementedError
+
+    def placed(self, staged: StoredFile) -> StoredFile:
+        """Where a commit puts it."""
+        return staged._replace(path=f"{self.folder.location.path}/{staged.name}")
 
     def arrange_folders(self, staging: Staging, request: WriteRequest, removed: Sequence[StoredFile]) -> None:
         """After a write, also one that had nothing to commit."""

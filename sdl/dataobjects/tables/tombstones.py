@@ -14,7 +14,7 @@ class Tombstones:
         self._engine = engine
         self._location = folder.location
         self._path = f"{folder.log.folder}/tombstones-v1"
-        self._staged: tuple[Staging, str] | None = None
+        self.staged: str | None = None
 
     def read(self, schema: Schema) -> Frame:
         engine, location = self._engine, self._location
@@ -32,10 +32,9 @@ class Tombstones:
         location.filesystem.makedirs(folder)
         target, filesystem = location.full_name(folder), location.remote_filesystem
         [file] = self._engine.write(frame, ParquetFormat(), target, (), filesystem, most_files=1).files
-        self._staged = staging, location.filesystem._strip_protocol(file.path)
+        self.staged = location.filesystem._strip_protocol(file.path)
 
-    def publish(self) -> None:
+    def publish(self, staging: Staging) -> None:
         """Before the rows: a delete is a fact even if they fail, and after them nothing would replay it."""
-        if self._staged:
-            staging, path = self._staged
-            staging.place({path: self._path})
+        if self.staged:
+            staging.place({self.staged: self._path})

@@ -13,7 +13,7 @@ from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.compaction import Compacted, worth_merging
 from sdl.dataobjects.housekeeping import Move
 from sdl.dataobjects.partition_values import canonical, check_storable
-from sdl.dataobjects.tables import rows
+from sdl.dataobjects.tables import prepared, rows
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, TableCommit, TableFile, scan_files
 from sdl.dataobjects.tables.tombstones import Tombstones
 from sdl.engines.base import Frame
@@ -56,7 +56,7 @@ class ParquetTableWrite:
         self.is_first = self.base is None
 
     def follows(self, write_id: str) -> bool:
-        return self.base is not None and any(write_id in file.stored.name for file in self.base.files)
+        return self._store.has_commit(write_id)
 
     @property
     def stored_schema(self) -> Schema | None:
@@ -236,22 +236,37 @@ class ParquetTableWrite:
             frames.append(conform(self._engine, self._stored.scan(self._context, kept), self._schema))
         return union_by_name(self._engine, frames)
 
-    def publish(self) -> Sequence[StoredFile]:
+    @property
+    def added(self) -> Sequence[StoredFile]:
+        return [self._store.placed(file.stored) for file in self._new]
+
+    def _commit(self) -> TableCommit | None:
         added = self._new + self._rewritten
-        published: Sequence[StoredFile] = ()
-        self._tombstones.publish()
-        if added or self._removed or self._schema != (self.stored_schema or Schema(())):
-            moved = self._rewritten if self._dropped else ()
-            commit = TableCommit(self._schema, added, self._removed, self._changes_rows, moved, self._dropped)
-            published = self._store.commit(self._context, self._staging, self.base, commit)
+        if not (added or self._removed or self._schema != (self.stored_schema or Schema(()))):
+            return None
+        moved = self._rewritten if self._dropped else ()
+        return TableCommit(self._schema, added, self._removed, self._changes_rows, moved, self._dropped)
+
+    def prepare(self, decision: str) -> None:
+        self._staging.decision = decision
+        prepared.save(self._context, self._store, self._staging, self.base, self._commit(), self._tombstones)
+
+    def publish(self) -> None:
+        self._tombstones.publish(self._staging)
+        if commit := self._commit():
+            self._store.commit(self._context, self._staging, self.base, commit)
             self._staging.published = True
-            self._in_run.note(self._request, published[: len(self._new)])
+        if self._staging.decision:
+            prepared.forget(self._store)
+            self._staging.decision = None
+        if commit:
+            self._in_run.note(self._request, self.added)
             self._apply_retention()
-        self._store.arrange_folders(self._staging, self._request, [file.stored for file in self._removed])
-        # A later read compares whole partitions, so a column that the request leaves open is filled in.
-        unset = dict.fromkeys(self._partition_columns)
-        self._table.written_partitions(self._context).extend({**unset, **p} for p in self._request.partitions)
-        return published[: len(self._new)]
+        self.arrange_folders(self._request)
+        self._table.note_written(self._context, self._request.partitions)
+
+    def arrange_folders(self, request: WriteRequest) -> None:
+        self._store.arrange_folders(self._staging, request, [file.stored for file in self._removed])
 
     def _apply_retention(self) -> None:
         if self._table.retention_hours is not None and self._changes_rows:

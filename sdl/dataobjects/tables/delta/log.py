@@ -1,6 +1,7 @@
 """Puts a write into a Delta table's log.
 
-The library cannot take every write as one commit. Where it takes several, only the last changes rows.
+The library cannot take every write as one commit. Where it takes several, only the last changes rows,
+and only that has the ID of the write.
 """
 
 import json
@@ -28,6 +29,8 @@ _NEW_TABLE = {
     "delta.dataSkippingNumIndexedCols": "-1",
 }
 _COMPACTION = "sdlCompaction"
+_WRITE = "sdlWrite"
+_SEARCHED_COMMITS = 200
 _KEEP_ROWS = (
     "ADD ",
     "CHANGE ",
@@ -52,12 +55,19 @@ def last_change(table: deltalake.DeltaTable) -> datetime | None:
     return None
 
 
+def has_write(table: deltalake.DeltaTable, write_id: str) -> bool:
+    return any(entry.get(_WRITE) == write_id for entry in table.history(_SEARCHED_COMMITS))
+
+
 class LogWriter:
     def __init__(self, location: Location, user_metadata: str, changes_rows: bool) -> None:
         self._location = location
         self._info = {"userMetadata": user_metadata, **({} if changes_rows else {_COMPACTION: True})}
+
+    @property
+    def _notes(self) -> deltalake.CommitProperties:
         # Without retries, any commit since the base is a conflict: this write may rest on what it changed.
-        self._notes = deltalake.CommitProperties(self._info, max_commit_retries=0)
+        return deltalake.CommitProperties(self._info, max_commit_retries=0)
 
     def create(
         self,
@@ -65,7 +75,10 @@ class LogWriter:
         partition_by: list[str],
         files: Sequence[TableFile],
         properties: Mapping[str, str],
+        write_id: str | None = None,
     ) -> None:
+        if write_id:
+            self._info[_WRITE] = write_id
         create_table_with_add_actions(
             table_uri(self._location),
             deltalake.Schema.from_json(json.dumps(describe(schema))),
@@ -76,7 +89,7 @@ class LogWriter:
             commit_properties=self._notes,
         )
 
-    def extend(self, base: DeltaSnapshot, commit: TableCommit) -> None:
+    def extend(self, base: DeltaSnapshot, commit: TableCommit, write_id: str) -> None:
         if base.login != storage_options(self._location):  # A temporary one has run out meanwhile.
             base.table = open_table(self._location, base.table.version())
         table, added, removed = base.table, commit.added, commit.removed
@@ -102,6 +115,7 @@ class LogWriter:
                 table.alter.add_feature(feature, True, commit_properties=self._notes)
         if commit.schema != base.schema and by_library:
             if len(removed) == len(base.files) and not commit.dropped:
+                self._info[_WRITE] = write_id
                 transact("overwrite", _adds(added, commit.schema, True))
                 return
             # Only an overwrite takes a schema, so this one replaces nothing. The old files fit the schema.
@@ -113,7 +127,7 @@ class LogWriter:
             moved = {file.stored.name for file in commit.moved}
             added, removed = [file for file in added if file.stored.name not in moved], commit.dropped
         if added or removed:
-            changes = commit.changes_rows
+            changes, self._info[_WRITE] = commit.changes_rows, write_id
             transact("append", [*_adds(added, commit.schema, changes), *_removes(removed, changes)])
 
 

@@ -12,7 +12,7 @@ import deltalake
 
 from sdl.context import Context
 from sdl.dataobjects.tables.delta.library import library_errors, open_table
-from sdl.dataobjects.tables.delta.log import LogWriter, last_change
+from sdl.dataobjects.tables.delta.log import LogWriter, has_write, last_change
 from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 from sdl.dataobjects.tables.folders import folder_snapshot, has_log
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
@@ -79,23 +79,25 @@ class DeltaStore(Store):
                     hint=f"replace it, or make it null with nullif({column}, '')",
                 )
 
-    def commit(
-        self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit
-    ) -> Sequence[StoredFile]:
-        root = self._location.path
+    def commit(self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit) -> None:
         staged = [file.stored for file in (*commit.added, *commit.dropped)]
-        placed = [file._replace(path=f"{root}/{file.name}") for file in staged]
+        placed = [self.placed(file) for file in staged]
         try:
             staging.place({file.path: final.path for file, final in zip(staged, placed, strict=True)})
             staging.lock.confirm()
             with library_errors(self._location):
-                self._log(context, base, commit)
+                self._log(context, staging.id, base, commit)
         except TransientError:
             raise  # The commit may yet arrive, and then needs the files.
         except (SdlError, OSError):
-            self._discard(context, placed)
+            if not staging.decision:
+                self._discard(context, placed)
             raise
-        return placed[: len(commit.added)]
+
+    def has_commit(self, write_id: str) -> bool:
+        table = self._open()
+        with library_errors(self._location):
+            return table is not None and has_write(table, write_id)
 
     def _discard(self, context: Context, placed: Sequence[StoredFile]) -> None:
         """An error can also come after a commit, so the log decides."""
@@ -105,13 +107,13 @@ class DeltaStore(Store):
                 with suppress(FileNotFoundError):
                     self._location.filesystem.rm_file(path)
 
-    def _log(self, context: Context, base: Snapshot | None, commit: TableCommit) -> None:
+    def _log(self, context: Context, write_id: str, base: Snapshot | None, commit: TableCommit) -> None:
         run = context.run
         note = self._user_metadata or f"{run.application} runId={run.run_id} attemptId={run.attempt_id}"
         log = LogWriter(self._location, str(note), commit.changes_rows)
         columns = [field.name for c in self.folder.columns if (field := commit.schema.find(c))]
         if base is None:
-            log.create(commit.schema, columns, commit.added, self._properties)
+            log.create(commit.schema, columns, commit.added, self._properties, write_id)
             return
         if not isinstance(base, DeltaSnapshot):
             # As a version of its own, so that retention covers the plain files that this write replaces.
@@ -123,7 +125,7 @@ class DeltaStore(Store):
             log.create(schema, columns, self._counted(context, base), self._properties)
             base = self.version(context, 0)
         base.check_removable(commit.removed)
-        log.extend(base, commit)
+        log.extend(base, commit, write_id)
 
     def _counted(self, context: Context, plain: Snapshot) -> list[TableFile]:
         from sdl.dataobjects.tables.rows import rows_per_file

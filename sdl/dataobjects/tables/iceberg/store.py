@@ -33,6 +33,7 @@ from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.location import StorageError
 from sdl.storage.staging import Staging
 
+_WRITE = "sdl.write"
 _NEW_TABLE = {"write.metadata.delete-after-commit.enabled": "true"}
 """Each commit writes the whole metadata anew, so the last hundred are enough."""
 
@@ -107,13 +108,9 @@ class IcebergStore(Store):
         broken = {file.stored.name for file in base.files if file.stored.path not in paths}
         return [piece for piece in kept if piece.stored.name in broken]
 
-    def commit(
-        self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit
-    ) -> Sequence[StoredFile]:
+    def commit(self, context: Context, staging: Staging, base: Snapshot | None, commit: TableCommit) -> None:
         location = self._location
-        placed = [
-            file.stored._replace(path=f"{location.path}/data/{file.stored.name}") for file in commit.added
-        ]
+        placed = [self.placed(file.stored) for file in commit.added]
         schema, spec = self._layout(base, commit.schema)
         stored = base if isinstance(base, IcebergSnapshot) else None
         with library_errors(self.entry.subject), self.entry.open_for_commit() as catalog:
@@ -124,6 +121,7 @@ class IcebergStore(Store):
             run = context.run
             notes = {
                 "sdl.run": f"{run.application} runId={run.run_id} attemptId={run.attempt_id}",
+                _WRITE: staging.id,
                 **self._notes,
             }
             removed = {file.stored.name for file in commit.removed} if stored else set()
@@ -138,8 +136,15 @@ class IcebergStore(Store):
             try:
                 transaction.commit_transaction()
             except Exception as error:
-                self._settle(error, change, names)
-        return placed
+                self._settle(error, change, () if staging.decision else names)
+
+    def placed(self, staged: StoredFile) -> StoredFile:
+        return staged._replace(path=f"{self._location.path}/data/{staged.name}")
+
+    def has_commit(self, write_id: str) -> bool:
+        table = self.entry.latest()
+        summaries = (version.summary for version in table.snapshots()) if table else ()
+        return any(summary and summary.additional_properties.get(_WRITE) == write_id for summary in summaries)
 
     def _begin(
         self, catalog: Catalog, base: IcebergSnapshot | None, schema: IcebergSchema, spec: PartitionSpec
