@@ -33,6 +33,7 @@ _NO_TEXT = {
     rb"Obj\x01": ("Avro", "an AvroFileDataObject"),
     rb".{257}ustar(\x00|  \x00)": ("a tar archive", "a folder, once unpacked"),
 }
+_ANY_SIGNATURE = re.compile(b"|".join([*_NO_TEXT, *_SIGNATURES.values()]), re.DOTALL)
 # The libraries report some damage as a plain OSError, like a disk that fails.
 _DAMAGE = re.compile(r"^(EOFError|Bad|LZMAError|error)|Invalid data stream|Truncated compressed|ZSTD")
 
@@ -59,6 +60,10 @@ def open_file(path: str, filesystem: AbstractFileSystem | None, mode: str) -> IO
 def reading(path: str, compression: str | None, filesystem: AbstractFileSystem | None) -> Iterator[IO[bytes]]:
     """The content of a file, or of a member that `with_members` gave. Damage may only show at its end."""
     inside = _MEMBER.fullmatch(path)
+    if not (inside or compression):
+        with _opened(path, None, filesystem) as stream:
+            yield stream
+        return
     outer, member = inside.groups() if inside else (path, None)
     outer_compression = "zip" if inside else compression
     with (
@@ -99,6 +104,8 @@ def _check_signature(path: str, compression: str, start: bytes) -> None:
 
 def require_text(path: str, start: bytes) -> None:
     """Raises if the first bytes are those of an archive, a workbook or the like."""
+    if not _ANY_SIGNATURE.match(start):
+        return
     for signature, (content, reader) in _NO_TEXT.items():
         if re.match(signature, start, re.DOTALL):
             raise DataError(path, None, f"it holds {content}, not text", f"read it as {reader}")

@@ -169,3 +169,11 @@ def test_a_fault_late_in_a_decoded_file(bench, encoding):
         lines = '{"s": "é"}\n' * 5000 + "{oops}\n"
         message = bench.failure("json", lines.encode(encoding), ddl, encoding=encoding)
         assert message.startswith("in0.json, line 5001: invalid JSON")
+
+
+def test_inference_says_why_a_column_stays_text(bench, caplog):
+    text = "amount;day;zip;note\n1.234,5;01/02/2024;007;a 1\n7;01/13/2024;12;b 2\n"
+    assert bench.infer("csv", text, inferSchema=True) == "amount string, day string, zip string, note string"
+    amount, day = caplog.messages
+    assert amount.endswith('`decimalSeparator` to "," and `thousandsSeparator` to "."')
+    assert day.endswith('`dateFormat` to "M/d/yyyy"')

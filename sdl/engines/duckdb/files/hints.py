@@ -29,14 +29,30 @@ def misfit_hint(textual: TextualFormat, value: str, data_type: DataType, pattern
     return 'correct the value or the schema, or set the option `mode` to "PERMISSIVE" to read it as null'
 
 
+def spelling_hint(csv: CsvFormat, values: list[str]) -> str | None:
+    """For a column that is inferred as string: the options under which these are numbers or dates."""
+    if not all(re.search(r"\d", value) for value in values):
+        return None
+    own = csv.decimal_separator, csv.thousands_separator
+    odd = [value for value in values if not _is_spelt(value, *own)]
+    if odd and all(_readings(value) for value in values):
+        return _number_hint(csv, max(odd, key=len))
+    if odd and not csv.date_format and all(_patterns(value) for value in values):
+        clearest = min(odd, key=lambda value: len(_patterns(value)))
+        return _moment_hint(clearest, types.TIMESTAMP if ":" in clearest else types.DATE, None)
+    return None
+
+
+def _readings(value: str) -> list[tuple[str, str]]:
+    """The decimal and thousands separators with which it is a number."""
+    pairs = product(",.", ["", *_GROUPS])
+    return [(point, group) for point, group in pairs if point != group and _is_spelt(value, point, group)]
+
+
 def _number_hint(textual: TextualFormat, value: str) -> str | None:
     if re.fullmatch(r"\d\.\d{1,5}E\+[1-3]\d", value):
         return "a spreadsheet may have rounded a long number; export the column as text"
-    readings = [
-        (point, group)
-        for point, group in product(",.", ["", *_GROUPS])
-        if point != group and _is_spelt(value, point, group)
-    ]
+    readings = _readings(value)
     if not readings:
         return f"only a plain number is read, so correct it, or {_CONVERT}"
     if (textual.decimal_separator, textual.thousands_separator) in readings or value.lstrip("+-").isdigit():

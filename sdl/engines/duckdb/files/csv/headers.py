@@ -93,6 +93,8 @@ def check_header(path: str, csv: CsvFormat, header: Record, below: list[Record],
 
 def _is_data(first: Record, below: list[Record]) -> bool:
     """Whether each column of numbers starts with a number spelt like its others."""
+    if not any(map(_NUMERIC.fullmatch, first.fields)):
+        return False
     columns = _numeric_columns(below, len(first.fields))
     tops = [first.fields[position].strip() for position in columns]
     if not tops or all(map(_YEAR.fullmatch, tops)) or not first.fields[0]:

@@ -1,8 +1,11 @@
 """The columns of CSV files and, if asked for, their types, judged by every row."""
 
+import logging
+
 from sdl.engines.base import FileSet
 from sdl.engines.duckdb.files.csv.layout import find_layout
 from sdl.engines.duckdb.files.csv.texts import CsvTexts
+from sdl.engines.duckdb.files.hints import spelling_hint
 from sdl.engines.duckdb.files.parsing import Parser, matches
 from sdl.engines.duckdb.files.streams import text_files
 from sdl.engines.duckdb.frame import DuckFrame
@@ -56,7 +59,16 @@ def infer_schema(session: Session, file_set: FileSet, csv: CsvFormat) -> Schema:
         quick = f"CASE WHEN {_is_as_seen('cell', parser, csv)} THEN seen ELSE {kind} END"
         for place, bits in kinds(open_columns, quick, "").items():
             found[place] |= bits
-    return Schema(tuple(Field(name, _type(found[place], parser)) for place, name in enumerate(schema.names)))
+    typed = Schema(tuple(Field(name, _type(found[place], parser)) for place, name in enumerate(schema.names)))
+    _warn_of_spellings(texts, typed, csv)
+    return typed
+
+
+def _warn_of_spellings(texts: CsvTexts, schema: Schema, csv: CsvFormat) -> None:
+    for field, values in zip(schema, texts.first_values(), strict=True):
+        if field.type == types.STRING and (hint := spelling_hint(csv, values)):
+            message = 'The column "%s" is inferred as string; if it holds numbers or dates, %s'
+            logging.getLogger("sdl").warning(message, field.name, hint)
 
 
 def _is_as_seen(text: str, parser: Parser, csv: CsvFormat) -> str:

@@ -1,7 +1,7 @@
 """CSV files as a frame."""
 
 from sdl.engines.base import FileSet
-from sdl.engines.duckdb.files.csv.footers import FOOTER_HINT, is_totals_label
+from sdl.engines.duckdb.files.csv.footers import FOOTER_HINT
 from sdl.engines.duckdb.files.csv.headers import name_key
 from sdl.engines.duckdb.files.csv.layout import POINT_OR_GROUP
 from sdl.engines.duckdb.files.csv.texts import CsvTexts
@@ -11,6 +11,7 @@ from sdl.engines.duckdb.files.sources import files_frame
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat
+from sdl.engines.formats.totals import is_totals_label
 from sdl.engines.streams import DataError, shown
 from sdl.errors import SdlError
 from sdl.sql import types

@@ -1,6 +1,7 @@
 """The fields of CSV files as text, read by DuckDB from each file or from a clean copy of it."""
 
 import os
+from itertools import islice
 from typing import NamedTuple
 
 from sdl.engines.base import EngineError, FileSet
@@ -130,7 +131,7 @@ class CsvTexts:
             f"escape={quote_text(csv.quote)}, "
             f"new_line='{_LINE_ENDS[layout.line_end]}', compression='{file.compression or 'none'}'",
         )
-        if file.size >= ONE_PASS_BYTES and not (file.compression or file.filesystem or csv.null_value):
+        if file.size >= ONE_PASS_BYTES and not (file.filesystem or csv.null_value):
             needles = [b"\r"] * (layout.line_end == "\n") + [csv.quote.encode() * 2] * bool(csv.quote)
             plain = csv.mode == "FAILFAST" and kind.width > 1
             kind = kind._replace(one_pass=plain and not file.holds_any(needles))
@@ -184,6 +185,15 @@ class CsvTexts:
             empty = quote_text(self._csv.empty_value or "")
             return f"CASE WHEN c{position} = '' THEN {empty} ELSE c{position} END"
         return f"c{position}"
+
+    def first_values(self) -> list[list[str]]:
+        """For each column, a few values from the first file."""
+        number, layout = next(iter(self.layouts.items()))
+        rows = list(islice(data_records(self._files[number], self._csv, layout), 30))
+        return [
+            [] if at is None else [value for row in rows if (value := row.fields[at].strip())]
+            for at in self._matches[layout.names].positions
+        ]
 
     def line_of(self, misfit: Misfit) -> int | None:
         file, layout = self._files[misfit.file_number], self.layouts[misfit.file_number]
