@@ -21,6 +21,7 @@ pytest_plugins = [
     "tests.servers.mariadb",
     "tests.servers.postgres",
     "tests.servers.s3",
+    "tests.servers.ssh",
 ]
 
 settings.register_profile(
@@ -75,8 +76,14 @@ class Workspace:
         return sorted((tuple(row.values()) for row in self.load().read(id).to_pylist()), key=repr)
 
     def snapshot(self):
-        """Every file and folder, with its content."""
-        paths = (path for path in self.root.rglob("*") if "__pycache__" not in path.parts)
+        """Every file and folder, with its content, but for the log and the lock that any run leaves."""
+        state = self.root / ".sdl"
+        traces = [state / name for name in ("runs", "errors.log", "running")]
+        paths = (
+            path
+            for path in self.root.rglob("*")
+            if "__pycache__" not in path.parts and path != state and not any(map(path.is_relative_to, traces))
+        )
         return {str(path.relative_to(self.root)): path.is_file() and path.read_bytes() for path in paths}
 
     def data_files(self, folder):
