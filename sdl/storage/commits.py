@@ -11,6 +11,7 @@ import msgspec
 
 from sdl.config.files import DATA_MARKER
 from sdl.storage import decisions
+from sdl.engines.formats.file_names import utf8_name
 from sdl.storage.location import Location, StorageError
 
 FORMAT_VERSION = 1
@@ -91,12 +92,9 @@ class CommitLog:
 
     def store_pending(self, commit: Commit, replaces_data: bool) -> None:
         draft = f"{self.folder}/draft-{commit.id}"
-        try:
-            self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
-        except UnicodeEncodeError as error:
-            name = error.object.encode(errors="surrogateescape").decode(errors="backslashreplace")
-            problem = f"{self._location} cannot take or replace {name}, whose name is not valid UTF-8"
-            raise StorageError(problem, hint="rename the file") from None
+        for name in (*commit.moves, *commit.removes):
+            utf8_name(name)
+        self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
         if replaces_data:
             # After a power cut, the old files must not be gone while the new ones are still empty.
             self._location.flush([draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)])

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from sdl.config.files import DATA_MARKER
 from sdl.engines.base import DataFile
+from sdl.engines.formats.file_names import utf8_name
 from sdl.storage.commits import Commit, CommitLog
 from sdl.storage.location import Location, StorageError
 from sdl.storage.partitions import (
@@ -226,7 +227,7 @@ class Folder:
         return StoredFile(self.location, entry["name"], name, size, _modified(entry), partition, tag)
 
     def name_for(self, partition: Partition, base_name: str) -> str:
-        return folder_path(partition) + base_name
+        return folder_path(partition) + utf8_name(base_name)
 
     def folder_for(self, partition: Partition) -> str:
         """The folder that holds this partition and nothing else; empty if there is none."""

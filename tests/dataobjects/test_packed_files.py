@@ -55,5 +55,5 @@ def test_a_name_that_is_not_utf8(workspace):
     workspace.run()
     assert workspace.rows("out")[0][2].endswith("/old/m%FC.csv")
     configure(workspace, "path = old", action="FileTransferAction")
-    assert "m\\xfc.csv, whose name is not valid UTF-8" in workspace.run(status=1)
+    assert "m\\xfc.csv: the name is not valid UTF-8" in workspace.run(status=1)
     assert len(workspace.rows("out")) == 1

@@ -2,6 +2,8 @@
 
 import re
 
+from sdl.errors import SdlError
+
 COMPRESSIONS = {
     "gz": "gzip",
     "gzip": "gzip",
@@ -35,6 +37,14 @@ _NOTES = {
 def compression_of(file_name: str) -> str | None:
     _, dot, ending = file_name.lower().rpartition(".")
     return COMPRESSIONS.get(ending) if dot else None
+
+
+def utf8_name(path: str) -> str:
+    """The path, if a query or a record can hold it."""
+    visible = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    if visible != path:
+        raise SdlError(f"{visible}: the name is not valid UTF-8", hint="rename the file")
+    return path
 
 
 def ending_of(compression: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
@@ -10,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from sdl.engines.base import FileSet
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
+from sdl.engines.formats.file_names import utf8_name
 from sdl.engines.streams import DataError, shown
 from sdl.errors import SdlError
 from sdl.sql import types
@@ -42,16 +42,7 @@ class Branch(NamedTuple):
 
 def file_list(paths: Iterable[str]) -> str:
     # DuckDB takes a plain string for a pattern, but not a struct.
-    return "[" + ", ".join(f"{{filename: {quote_text(_utf8(path))}}}" for path in paths) + "]"
-
-
-def _utf8(path: str) -> str:
-    try:
-        path.encode()
-    except UnicodeEncodeError:
-        visible = os.fsencode(path).decode(errors="backslashreplace")
-        raise DataError(visible, None, "the name is not valid UTF-8", "rename the file") from None
-    return path
+    return "[" + ", ".join(f"{{filename: {quote_text(utf8_name(path))}}}" for path in paths) + "]"
 
 
 def aliases(width: int) -> str:
