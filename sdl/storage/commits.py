@@ -10,8 +10,8 @@ from contextlib import suppress
 import msgspec
 
 from sdl.config.files import DATA_MARKER
-from sdl.storage import decisions
 from sdl.engines.formats.file_names import utf8_name
+from sdl.storage import decisions
 from sdl.storage.location import Location, StorageError
 
 FORMAT_VERSION = 1
