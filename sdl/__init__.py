@@ -5,19 +5,33 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sdl.config.diagnostics import ConfigError
-    from sdl.errors import SdlError
+    from sdl.custom.rows import RowSource, RowTarget
+    from sdl.errors import SdlError, TransientError
     from sdl.project import Project, load
     from sdl.run.result import RunFailed, RunResult
 
 __version__ = "0.1.0"
-__all__ = ["ConfigError", "Project", "RunFailed", "RunResult", "SdlError", "load"]
+__all__ = [
+    "ConfigError",
+    "Project",
+    "RowSource",
+    "RowTarget",
+    "RunFailed",
+    "RunResult",
+    "SdlError",
+    "TransientError",
+    "load",
+]
 
 _HOMES = {
     "ConfigError": "sdl.config.diagnostics",
     "Project": "sdl.project",
+    "RowSource": "sdl.custom.rows",
+    "RowTarget": "sdl.custom.rows",
     "RunFailed": "sdl.run.result",
     "RunResult": "sdl.run.result",
     "SdlError": "sdl.errors",
+    "TransientError": "sdl.errors",
     "load": "sdl.project",
 }
 

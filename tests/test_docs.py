@@ -39,10 +39,12 @@ def test_the_config_example(workspace):
     assert workspace.rows("int-orders") == [("1",)]
 
 
-def test_the_example_of_an_own_type(workspace):
-    workspace.write("feeds/my_types.py", blocks("config.md", "python")[0])
-    workspace.config("dataObjects.numbers { type = my_types.Counter, upTo = 5 }, actions {}")
-    assert len(workspace.rows("numbers")) == 5
+def test_the_example_of_a_secret_provider(workspace):
+    workspace.write("feeds/vault.py", blocks("config.md", "python")[0])
+    workspace.config(blocks("config.md", "hocon")[1] + "actions {}")
+    workspace.write("mounted-secrets/customer", "acme\n")
+    workspace.write("incoming/acme/a.csv", "id\n1\n")
+    assert workspace.rows("deliveries") == [("1",)]
 
 
 def test_the_python_example(workspace):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject
+from sdl.dataobjects.increments import FolderSource
 from sdl.errors import SdlError
 
 
@@ -14,9 +15,9 @@ def require_fresh(context: Context, source: DataObject, is_optional: bool, is_co
     limit = source.max_age.text
     with source.blamed():
         changed = source.last_change(context)
-        if changed is None and is_consumed and source.uri:
+        if changed is None and is_consumed and isinstance(source, FolderSource):
             # Taking the last delivery away changed the folder, so the next is due from then on.
-            location = source.location
+            location = source.folder_in(context).location
             with suppress(OSError, NotImplementedError):
                 changed = location.filesystem.modified(location.path)
         if changed is None:

@@ -22,6 +22,8 @@ TUNING_ATTRIBUTES = {
     "IcebergTableConnection": ("addFilesParallelism", "checkIcebergSparkOptions"),
     "HiveTableDataObject": ("analyzeTableAfterWrite", "dateColumnType", "numInitialHdfsPartitions"),
     "FileTransferAction": ("maxParallelism",),
+    "CustomFileAction": ("filesPerPartition",),
+    "SFtpFileRefConnection": ("connectionPoolMaxIdleTimeSec", "maxParallelConnections"),
     "SparkRepartition": ("keyCols",),
     "SparkRepartitionTransformer": ("keyCols",),
     "FilterTransformer": ("subFeedTypeForValidation",),
@@ -39,7 +41,6 @@ SECRET_VARIABLES = {
 """Each has an old twin, `<name>Variable = "PROVIDER#key"`, which stands for a secret reference."""
 
 _PORT_TO_PYTHON = "port the code to a Python function and name it in a PythonDfTransformer's className"
-_USE_PARQUET = "use a ParquetFileDataObject"
 _EXPORT_FIRST = "export the data to CSV, JSON or Parquet files first"
 _OWN_TYPE = "or write a type of your own in Python (docs/extending.md)"
 _SET_RIGHTS = "set the rights on the parent folder"
@@ -55,13 +56,10 @@ LACKING_TYPES = {
         ),
         f"there is no JVM to run Scala; {_PORT_TO_PYTHON}",
     ),
-    "AvroFileDataObject": _USE_PARQUET,
     **dict.fromkeys(
         (
-            "ExcelFileDataObject",
             "JdbcTableConnection",
             "JdbcTableDataObject",
-            "XmlFileDataObject",
         ),
         _EXPORT_FIRST,
     ),

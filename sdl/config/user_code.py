@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from sdl.config.model import Parsed, Text
 from sdl.errors import SdlError, did_you_mean
+from sdl.source import Span
 
 _project_packages: dict[str, Path] = {}
 """The folder that each imported top-level package of a project came from."""
@@ -95,6 +96,10 @@ class PythonObject(Parsed):
     @classmethod
     def parse(cls, text: Text, user_code: UserCode) -> Self:
         return cls(text, user_code.find(text).project_folder)
+
+    @classmethod
+    def of_class(cls, loaded: type, span: Span) -> Self:
+        return cls(Text(f"{loaded.__module__}.{loaded.__name__}", span), None)
 
     def load(self) -> Any:
         module_name, _, attribute = self.name.rpartition(".")

@@ -110,3 +110,7 @@ class PublicKeyAuthMode(AuthMode, frozen=True, kw_only=True):
 
     user: Text
     """The user's name."""
+    private_key_file: Text | None = None
+    """Otherwise `id_ed25519`, `id_ecdsa` and `id_rsa` in `~/.ssh` are tried."""
+    passphrase: Text | None = None
+    """Unlocks the key; best given as a secret reference."""

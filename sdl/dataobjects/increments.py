@@ -1,12 +1,13 @@
 """Objects that can tell what is new: since a state that they gave out earlier, or by their partitions."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 from sdl.context import Context
-from sdl.dataobjects.base import DataObject, FileSource, FrameSource, Reading, SourceFile
+from sdl.dataobjects.base import DataObject, FileSource, FrameSource, Reading, Selection, SourceFile
+from sdl.dataobjects.file_increments import new_files
 from sdl.sql.types import Schema
-from sdl.storage.folder import StoredFile
+from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.partitions import Partition, Partitions
 
 
@@ -43,6 +44,19 @@ class IncrementalFileSource(FileSource, frozen=True, kw_only=True):
     ) -> tuple[Sequence[SourceFile], str]:
         """As `read_since`, for file actions."""
         raise NotImplementedError
+
+
+class FolderSource(IncrementalFileSource, frozen=True, kw_only=True):
+    """Its files are `StoredFile`s, which can be taken away."""
+
+    def folder_in(self, context: Context) -> Folder:
+        raise NotImplementedError
+
+    def files_since(
+        self, context: Context, state: str | None, partitions: Partitions
+    ) -> tuple[Sequence[StoredFile], str]:
+        files = cast(Sequence[StoredFile], self.list_files(context, Selection(partitions)))
+        return new_files(files, state, not partitions)
 
 
 class PartitionListing(NamedTuple):

@@ -10,7 +10,11 @@ from sdl.run.dag import Dag
 
 
 def checked_on_read(dag: Dag, objects: Iterable[DataObject]) -> frozenset[str]:
-    return frozenset(data.id for data in objects if data.has_checks and not dag.writers.get(data.id))
+    return frozenset(
+        data.id
+        for data in objects
+        if data.has_checks and not any(dag.actions[id].writes_outputs for id in dag.writers.get(data.id, ()))
+    )
 
 
 def input_counts_wanted(dag: Dag) -> frozenset[str]:

@@ -79,10 +79,13 @@ class Layout(Parsed):
     def has_wildcard(self) -> bool:
         return any(isinstance(part, str) and "*" in part for part in self._parts)
 
-    @property
-    def is_open_ended(self) -> bool:
-        """Whether nothing tells where its last value ends."""
-        return any(isinstance(part, _Token) and part.regex is None for part in self._levels[-1][-1:])
+    def require_closed_end(self) -> None:
+        """For files of any name."""
+        if any(isinstance(part, _Token) and part.regex is None for part in self._levels[-1][-1:]):
+            hint = "end the layout with / or other text, or add a regex, as in %year:[0-9]{4}%"
+            raise SdlError(
+                "nothing tells where the last value ends and the name starts", self.text.span, hint
+            )
 
     def require_columns(self, columns: Sequence[str]) -> None:
         named = {part.column.lower() for part in self._parts if isinstance(part, _Token)}

@@ -16,7 +16,7 @@ from sdl.transformers.chain import Undetermined
 from sdl.transformers.python import failures
 from sdl.transformers.python.function import UserFunction
 from sdl.transformers.python.results import Results, described
-from sdl.transformers.python.to_pandas import to_pandas
+from sdl.transformers.python.to_pandas import as_argument
 
 
 class Setting(NamedTuple):
@@ -98,29 +98,17 @@ class Call:
             yield self._argument(to_arrow_schema(frame.schema).empty_table())
 
     def _argument(self, table: pa.Table) -> object:
-        if self._function.wants_record_batches:
-            return pa.RecordBatch.from_arrays(
-                [c.combine_chunks() for c in table.columns], schema=table.schema
-            )
-        return table if self._function.wants_arrow else to_pandas(table, self._engine.settings.time_zone)
+        return as_argument(table, self._function.form, self._engine.settings.time_zone)
 
     def _returned(self, inputs: Iterator[object], columns: Sequence[str]) -> Iterator[object]:
         with self._running(columns):
-            for argument in [inputs] if self._function.wants_stream else inputs:
+            for argument in [inputs] if self._function.form.stream else inputs:
                 result = self._call(argument)
                 yield from result if isinstance(result, Iterator | pa.RecordBatchReader) else [result]
 
     def _tables(self, returned: Iterator[object], results: Results) -> Iterator[pa.Table]:
-        """Those with rows, whose types can be trusted, or else one without."""
-        last, has_rows = None, False
-        for result in returned:
-            with self._judging("result"):
-                last = results.table(result)
-            if last.num_rows:
-                has_rows = True
-                yield last
-        if not has_rows:
-            yield results.table(pa.table({})) if last is None else last
+        with self._judging("result"):
+            yield from results.tables(returned)
 
     def _frame(self, results: Results, table: pa.Table, what: str) -> Frame:
         if self._in_init and not table.num_columns:

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 from sdl.config.user_code import PythonObject
 from sdl.errors import SdlError
@@ -13,6 +13,22 @@ _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_O
 _ARROW = r"\b(?:pa|pyarrow)\.|\b(?:Table|RecordBatch)\b"
 _STREAM = r"\b(?:Iterator|Iterable|Generator)\b"
 _FOREIGN = r"\b(?:pyspark|polars|snowflake|RecordBatchReader)\b"
+
+
+class DataForm(NamedTuple):
+    arrow: bool
+    stream: bool
+    record_batches: bool
+
+
+def data_form(source: PythonObject, function: Callable[..., Any], position: int) -> DataForm:
+    """What the annotation of that parameter asks for."""
+    annotation = _annotation(function, list(inspect.signature(function).parameters.values())[position])
+    if foreign := re.search(_FOREIGN, annotation):
+        hint = "take a pandas.DataFrame, a pyarrow.Table, or an Iterator of DataFrames or RecordBatches"
+        raise SdlError(f"{source.name} asks for {foreign[0]} data", source.name.span, hint)
+    is_arrow, is_stream = (bool(re.search(pattern, annotation)) for pattern in (_ARROW, _STREAM))
+    return DataForm(is_arrow, is_stream, "RecordBatch" in annotation)
 
 
 class UserFunction:
@@ -25,14 +41,8 @@ class UserFunction:
         except (TypeError, ValueError) as error:
             raise self._unusable("is neither a function nor a class with a transform method") from error
         self._roles = self._roles_of(parameters, takes_many)
-        annotation = _annotation(function, parameters[self._roles.index("data")])
-        if foreign := re.search(_FOREIGN, annotation):
-            hint = "take a pandas.DataFrame, a pyarrow.Table, or an Iterator of DataFrames or RecordBatches"
-            raise SdlError(f"{source.name} asks for {foreign[0]} data", source.name.span, hint)
-        self.wants_arrow = bool(re.search(_ARROW, annotation))
-        self.wants_stream = bool(re.search(_STREAM, annotation))
-        self.wants_record_batches = "RecordBatch" in annotation
-        self.wants_batches = self.wants_stream or self.wants_record_batches
+        self.form = data_form(source, function, self._roles.index("data"))
+        self.wants_batches = self.form.stream or self.form.record_batches
 
     def fresh(self) -> Callable[..., Any]:
         """A class gets a new instance each time, so that init leaves no state for exec."""

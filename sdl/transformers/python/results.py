@@ -20,7 +20,15 @@ BATCH_ROWS = 100_000
 
 
 class Results:
-    def __init__(self, engine: Engine, inputs: Iterable[Schema], declared: DeclaredSchema | None) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        inputs: Iterable[Schema],
+        declared: DeclaredSchema | None,
+        key: str = "outputSchema",
+    ) -> None:
+        """`key` is the attribute that declares the columns."""
+        self._key = key
         self._engine = engine
         self._declared = declared
         known = [*inputs, declared.columns] if declared else inputs
@@ -37,7 +45,7 @@ class Results:
         else:
             hint = "end the function with: return df" if result is None else None
             if isinstance(result, pd.Series):
-                hint = "use to_frame() or reset_index(); if only empty data gives one, declare outputSchema"
+                hint = f"use to_frame() or reset_index(); if only empty data gives one, declare {self._key}"
             raise BadResult(f"it is {described(result)}, not a DataFrame or an Arrow table", hint=hint)
         for at, name in enumerate(table.column_names):
             try:
@@ -45,6 +53,16 @@ class Results:
             except pa.ArrowException as error:
                 raise BadResult(f'its column "{name}" needs more than 38 digits') from error
         return self._as_declared(table, self._declared) if self._declared else table
+
+    def tables(self, returned: Iterable[object]) -> Iterator[pa.Table]:
+        """Those with rows, whose types can be trusted, or else one without."""
+        last, has_rows = None, False
+        for result in returned:
+            if (last := self.table(result)).num_rows:
+                has_rows = True
+                yield last
+        if not has_rows:
+            yield self.table(pa.table({})) if last is None else last
 
     def frame(self, table: pa.Table, guessed: bool) -> Frame:
         schema = _schema_of(table)
@@ -76,12 +94,12 @@ class Results:
         for name in declared.columns.names:
             if name.lower() not in found:
                 hint = did_you_mean(name, table.column_names) or f"it has {', '.join(table.column_names)}"
-                raise BadResult(f'it lacks the column "{name}" of outputSchema', declared.span, hint)
+                raise BadResult(f'it lacks the column "{name}" of {self._key}', declared.span, hint)
         for at, name in enumerate(table.column_names):
             if not declared.columns.find(name) or name.lower() in found[:at]:
                 hint = "declare it, or drop it in the function"
-                raise BadResult(f'it has a column "{name}" beyond those of outputSchema', declared.span, hint)
-        return self._cast(table, declared.columns, "the type in outputSchema")
+                raise BadResult(f'it has a column "{name}" beyond those of {self._key}', declared.span, hint)
+        return self._cast(table, declared.columns, f"the type in {self._key}")
 
     def _cast(self, table: pa.Table, schema: Schema, reason: str) -> pa.Table:
         columns = dict(zip(map(str.lower, table.column_names), table.columns, strict=True))
@@ -106,7 +124,7 @@ def described(value: object) -> str:
 
 def _schema_of(table: pa.Table) -> Schema:
     if not table.num_columns:
-        raise BadResult("it has no columns", hint="return them even without rows, or declare outputSchema")
+        raise BadResult("it has no columns", hint="return them even without rows, or declare them")
     try:
         schema = from_arrow_schema(table.schema)
         require_distinct_names(schema)
@@ -118,7 +136,7 @@ def _schema_of(table: pa.Table) -> Schema:
 
 def widened(schema: Schema, later: Schema) -> Schema:
     found = by_name(later)
-    hint = "every batch needs the same columns and types; outputSchema fixes them"
+    hint = "every batch needs the same columns and types; a declared schema fixes them"
     if odd := found.keys() ^ by_name(schema).keys():
         raise BadResult(f'only some of its batches have the column "{min(odd)}"', hint=hint)
     other = pa.schema([(field.name, to_arrow(found[field.name.lower()].type)) for field in schema])

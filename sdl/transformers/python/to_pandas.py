@@ -9,6 +9,7 @@ import pyarrow as pa
 from sdl.errors import did_you_mean
 from sdl.transformers.python.arrays import Comparable, Integers, Nested
 from sdl.transformers.python.failures import missing_column
+from sdl.transformers.python.function import DataForm
 
 TRUE_NAN_BITS = 0x7FFA_0000_0000_0000
 """pandas spells a null float as NaN. A NaN in the data gets these bits, which copies and arithmetic keep."""
@@ -17,6 +18,12 @@ _NULLABLE = {
     pa.bool_(): pd.BooleanDtype(),
     pa.string(): pd.StringDtype(na_value=np.nan),
 }
+
+
+def as_argument(table: pa.Table, form: DataForm, time_zone: str) -> object:
+    if form.record_batches:
+        return pa.RecordBatch.from_arrays([c.combine_chunks() for c in table.columns], schema=table.schema)
+    return table if form.arrow else to_pandas(table, time_zone)
 
 
 def to_pandas(table: pa.Table, time_zone: str) -> pd.DataFrame:

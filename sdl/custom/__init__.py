@@ -1,0 +1,1 @@
+"""Data objects whose rows or bytes come from a user's Python code, or go to it."""
