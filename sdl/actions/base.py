@@ -113,7 +113,7 @@ class Action(Entity, frozen=True, kw_only=True):
 
     @property
     def all_outputs(self) -> Sequence[Ref[Writable]]:
-        """With the objects that receive the outputs' rejected rows, in the order of publishing."""
+        """With the objects that receive the outputs' rejected rows."""
         return self.outputs
 
     @property

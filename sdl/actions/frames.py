@@ -59,7 +59,6 @@ class FrameAction(Action, frozen=True, kw_only=True):
 
     @property
     def all_outputs(self) -> Sequence[Ref[FrameTarget]]:
-        # Rejected rows are published first: a failure in between may repeat them, but cannot lose them.
         return [*(target.rejects_id for target in self._linked_outputs() if target.rejects_id), *self.outputs]
 
     def _linked_outputs(self) -> Iterator[FrameTarget]:

@@ -107,6 +107,8 @@ class Publication(Transaction):
         self._publish(partial(self._decide, last_check, decision), atomic=True)
         for handover in self.handovers.values():
             handover.after()
+        if decision:
+            decisions.forget(decision)
 
     def _prepare(self) -> str | None:
         decision = None
@@ -139,8 +141,8 @@ class Publication(Transaction):
     def was_committed(self, intent: Intent) -> bool:
         """Opening the outputs completes, or drops, what that commit has left in them."""
         writes = self._all_writes()
-        if intent.decision:
-            return decisions.is_committed(intent.decision)
+        if intent.decision and decisions.is_committed(intent.decision):
+            return True
         atomic = [
             output for id in intent.writes if (output := self._outputs[id][1]).commit_domain is not None
         ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
@@ -27,13 +27,11 @@ def settle(context: Context, journal: Journal, actions: Sequence[Action]) -> Non
         return
     with closing(Publication(context, actions)) as publication:
         is_published = publication.was_committed(intent := Intent(doubt.writes, doubt.decision))
-        if journal.doubt_about(actions[0].id) is None:  # An abandoned try has ended after all.
-            return
         for action in actions if is_published else ():
-            action.recover(publication.context, intent.writes, *journal.in_doubt(context, action))
-        journal.note_outcome(actions[0].id, is_published)
+            action.recover(publication.context, intent.writes, *journal.noted_for(context, action, doubt))
         if intent.decision:
             decisions.forget(intent.decision)
+    journal.note_outcome(actions[0].id, is_published)
     names, outcome = ", ".join(action.label for action in actions), "" if is_published else "not "
     log.info("%s: the write that was in doubt was %spublished", names, outcome)
 
@@ -87,7 +85,11 @@ class Executor:
         if attempt.number > 1 and (settled := self._settled(attempt, actions)):
             return settled
         results: Results = {}
-        with closing(Publication(attempt.context, actions, self._read_later)) as publication:
+        # The outcome is noted once the writes are closed, so that a crash before it gets them tidied up.
+        with (
+            ExitStack() as outcome,
+            closing(Publication(attempt.context, actions, self._read_later)) as publication,
+        ):
             for action in actions:
                 if results:
                     attempt.turn_to(action)
@@ -96,13 +98,14 @@ class Executor:
                     feeds, reason = action.execute(publication.context, self._feeds_of(action, results))
                 results[action.id] = replace(started, feeds=feeds, message=reason)
             self._publish(publication, results)
+            outcome.callback(self._journal.note_outcome, actions[0].id, is_published=True)
             _follow_up(publication)
         for action in actions:
             results[action.id].object_states = action.object_states(attempt.context)
         return results
 
     def _publish(self, publication: Publication, results: Results) -> None:
-        context, journal, noted = publication.context, self._journal, []
+        context, journal = publication.context, self._journal
 
         def last_check() -> None:
             context.stop_if_cancelled()
@@ -114,12 +117,8 @@ class Executor:
                 result.feeds = {id: feed.as_published() for id, feed in result.feeds.items()}
             consumed = {id: handover.consumed for id, handover in publication.handovers.items()}
             journal.note_intent(context, self._dag, results, intent, consumed)
-            noted.append(intent)
 
         publication.commit(last_check, note)
-        journal.note_outcome(next(iter(results)), is_published=True)
-        if decision := noted[0].decision:
-            decisions.forget(decision)
 
 
 def _follow_up(publication: Publication) -> None:

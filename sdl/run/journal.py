@@ -11,6 +11,7 @@ import os
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
@@ -63,6 +64,7 @@ class _Attempt(msgspec.Struct, tag="attempt"):
     attempt_id: int
     first_started: datetime
     arguments: _Arguments
+    trigger: str | None
 
 
 class _Action(msgspec.Struct):
@@ -164,12 +166,18 @@ class Journal:
             return bool(spent or request.resume or request.state_path)
         if spent:
             message = (
-                f"run {self._attempt.run_id} of {request.application} did not finish, and it had another selector, "
-                f"other partition values, parameters or --full-refresh; {next(iter(spent))} has loaded rows already"
+                f"run {self._attempt.run_id} of {request.application} did not finish, and it had another "
+                "selector, other partition values, parameters or --full-refresh; "
+                f"{next(iter(spent))} has loaded rows already"
             )
             hint = "repeat that run's command to complete it, or abandon it with --fresh"
             raise ConfigError([SdlError(message, hint=hint)])
         return False
+
+    def recorded_arguments(self) -> dict[str, Any]:
+        """As attributes of a `RunRequest`."""
+        assert self._attempt
+        return {**msgspec.structs.asdict(self._attempt.arguments), "trigger": self._attempt.trigger}
 
     def next_attempt(self, run: RunFacts) -> RunFacts:
         assert self._attempt
@@ -180,7 +188,9 @@ class Journal:
 
     def note_attempt(self, run: RunFacts) -> None:
         started, arguments = run.first_started or run.started, _Arguments.of(self._request)
-        self._append(_Attempt(FORMAT_VERSION, run.run_id, run.attempt_id, started, arguments))
+        self._append(
+            _Attempt(FORMAT_VERSION, run.run_id, run.attempt_id, started, arguments, self._request.trigger)
+        )
 
     def note_intent(
         self,
@@ -228,9 +238,9 @@ class Journal:
             )
         ]
 
-    def in_doubt(self, context: Context, action: Action) -> tuple[Feeds, list[StoredFile]]:
+    def noted_for(self, context: Context, action: Action, commit: Commit) -> tuple[Feeds, list[StoredFile]]:
         """The partitions of its outputs, and the files that it consumes."""
-        noted = self._in_doubt[action.id].actions[action.id]
+        noted = commit.actions[action.id]
         feeds = {id: SubFeed(partitions=tuple(feed.partitions)) for id, feed in noted.feeds.items()}
         return feeds, restored_files(context, action.main_input({}), noted.consumed) if noted.consumed else []
 

@@ -43,10 +43,30 @@ def check_writable(request: RunRequest) -> None:
         raise SdlError(f"cannot write the run's record to {folder}", hint="give another --state-path")
 
 
+def _latest(request: RunRequest) -> tuple[int, int, str]:
+    """The highest run and attempt ID, and the folder that has them."""
+    pattern = re.compile(rf"{re.escape(file_stem(request.application))}\.(\d+)\.(\d+)\.json")
+    names = ((name, folder) for folder in FOLDERS for name in (request.state_folder / folder).names())
+    found = ((int(ids[1]), int(ids[2]), folder) for name, folder in names if (ids := pattern.fullmatch(name)))
+    return max(found, default=(0, 0, _CURRENT))
+
+
 def next_run_id(request: RunRequest) -> int:
-    pattern = re.compile(rf"{re.escape(file_stem(request.application))}\.(\d+)\.\d+\.json")
-    names = (name for folder in FOLDERS for name in (request.state_folder / folder).names())
-    return max((int(match[1]) for name in names if (match := pattern.fullmatch(name))), default=0) + 1
+    return _latest(request)[0] + 1
+
+
+def success_of_trigger(request: RunRequest) -> RunResult | None:
+    """The latest run, if it has succeeded for the request's trigger."""
+    run_id, attempt_id, folder = _latest(request)
+    file = request.state_folder / folder / f"{file_stem(request.application)}.{run_id}.{attempt_id}.json"
+    content = msgspec.json.decode(file.read() or b"null") if folder == _SUCCEEDED else None
+    if not content or content["appConfig"].get("trigger") != request.trigger:
+        return None
+    actions = {
+        id: ActionResult(action["state"], earlier_attempt=action["executionId"]["attemptId"])
+        for id, action in content["actionsState"].items()
+    }
+    return RunResult(actions, run_id, attempt_id)
 
 
 def run_id_after_stored(context: Context, selected: Dag) -> int:
@@ -86,6 +106,7 @@ class Record:
                 "parallelism": request.workers,
                 "statePath": request.state_path and masking.mask(request.state_path),
                 "streaming": request.streaming,
+                **({"trigger": request.trigger} if request.trigger else {}),
             },
             "runId": run.run_id,
             "attemptId": run.attempt_id,

@@ -37,6 +37,8 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     resume: bool = False
     fresh: bool = False
     parameters: Mapping[str, str] = {}
+    trigger: str | None = None
+    """Names what has asked for the run. If the last run has succeeded for it, nothing runs."""
     log_format: LogFormat = "text"
     debug: bool | Sequence[str] = False
     """Everything, or the objects of these IDs."""

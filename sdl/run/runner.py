@@ -12,7 +12,7 @@ from sdl.config.diagnostics import ConfigError, ConfigWarning
 from sdl.context import Context, log
 from sdl.errors import SdlError
 from sdl.modes.state import STATE_FOLDER
-from sdl.run import increments, record, safety, streaming, transactions
+from sdl.run import increments, record, safety, streaming, transactions, unfinished
 from sdl.run.dag import Dag
 from sdl.run.journal import JOURNAL_FOLDER, Journal
 from sdl.run.phases import Phases, Progress
@@ -23,9 +23,7 @@ from sdl.run.selector import select
 from sdl.run.session import open_context, with_secrets
 from sdl.run.watch.passes import watched
 from sdl.storage import decisions
-from sdl.storage.lock import LostLock, exclusive
-
-_LOCKS_FOLDER = "running"
+from sdl.storage.lock import LostLock
 
 
 def reveal(pipeline: Pipeline, selected: Dag, with_references: bool = True) -> tuple[Pipeline, Dag]:
@@ -48,7 +46,7 @@ def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
     targets = list(
         {o.id: o.target for action in selected.actions.values() for o in action.all_outputs}.values()
     )
-    names = (*record.FOLDERS, JOURNAL_FOLDER, STATE_FOLDER, _LOCKS_FOLDER, decisions.FOLDER)
+    names = (*record.FOLDERS, JOURNAL_FOLDER, STATE_FOLDER, unfinished.LOCKS_FOLDER, decisions.FOLDER)
     state = {f"{request.state_uri}/{name}": "the state folder" for name in names}
     problems = [
         *request.problems(selected),
@@ -107,6 +105,10 @@ def _passes(
         return
     guard = _take_turn(request, held, may_publish)
     phases.result.run_id, journal = record.next_run_id(request), Journal(request)
+    if request.trigger and (earlier := record.success_of_trigger(request)):
+        log.info("Run %d has done this already", earlier.run_id)
+        journal.remove()
+        yield earlier
     for number in count():
         result = phases.result
         with _opened(pipeline, selected, request, result.run_id) as context:
@@ -144,8 +146,7 @@ def _opened(pipeline: Pipeline, selected: Dag, request: RunRequest, run_id: int)
 def _take_turn(request: RunRequest, held: ExitStack, may_publish: Callable[[], bool]) -> Callable[[], None]:
     """Waits for any other run of the application. Gives the check that comes before each commit."""
     record.check_writable(request)
-    file = request.state_folder / _LOCKS_FOLDER / record.file_stem(request.application)
-    lock = held.enter_context(exclusive(file, f"the state of {request.application}", Event()))
+    lock = held.enter_context(unfinished.turn_of(request))
 
     def guard() -> None:
         try:

@@ -238,7 +238,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
 
     def note_written(self, context: Context, partitions: Partitions) -> None:
         # A later read compares whole partitions, so a column that the request leaves open is filled in.
-        unset = dict.fromkeys(self.partitions)
+        unset = dict.fromkeys(self.partition_columns)
         self._written_partitions(context).extend({**unset, **partition} for partition in partitions)
 
     def _written_partitions(self, context: Context) -> list[Partition]:

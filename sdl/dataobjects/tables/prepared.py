@@ -163,7 +163,7 @@ def _restored(store: Store, noted: _Commit, base: Snapshot | None) -> TableCommi
         added, removed, moved, dropped = [file for file in added if file not in moved], parted, [], []
     if not live.keys() >= set(removed):
         raise StorageError(
-            f"a transaction's write to {location} cannot be completed, as another program has changed its rows",
+            f"a transaction's write to {location} cannot be completed, as another program has changed rows",
             hint=f"restore the table's earlier version, or delete {_file_of(store)} to leave that write out",
         )
     return TableCommit(schema, added, [live[path] for path in removed], True, moved, dropped)
