@@ -13,9 +13,9 @@ class Feed:
 
     def _define(self, url, api, target, action):
         self._workspace.config(f"""
-            dataObjects.api {{ type = WebserviceFileDataObject, url = "{url}", retry.delayMs = 1\n {api} }}
+            dataObjects.api {{ type = WebserviceFileDataObject, url = "{url}", retry.delay = 1ms\n {api} }}
             dataObjects.dst {{ path = dst, type = {target} }}
-            actions.get {{ inputId = api, outputId = dst, type = {action} }}
+            actions.get {{ inputId = api, outputId = dst, retry.attempts = 1, type = {action} }}
         """)
 
     def download(self, url, api="", target="CsvFileDataObject", action=""):

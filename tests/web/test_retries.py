@@ -40,7 +40,7 @@ def test_only_what_may_pass_is_repeated(workspace, feed, server, status, request
 def test_a_silent_server_times_out(workspace, feed, server, released):
     feed.download(
         server.serve("/data", lambda _: released.wait()),
-        "timeouts.readTimeoutMs = 200, retry.maxAttempts = 1",
+        "timeouts.readTimeoutMs = 200, retry.attempts = 1",
     )
     assert "timed out" in workspace.run(status=1)
 
@@ -63,14 +63,14 @@ def test_retry_after_is_waited_for(workspace, feed, server):
 def test_a_wait_beyond_the_limit_fails_at_once(workspace, feed, server, wait):
     url = server.serve("/data", Reply(status=503, headers={"Retry-After": wait}))
     feed.download(url)
-    assert "retry.maxWaitMs" in failure_of(workspace).hint
+    assert "retry.maxWait" in failure_of(workspace).hint
     assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize(("headers", "requests"), [({}, 4 + 2), ({"Retry-After": "3600"}, 1)])
 def test_the_tries_of_an_action_add_to_those_of_a_request(workspace, feed, server, headers, requests):
     url = server.serve("/data", Reply(status=503, headers=headers))
-    feed.download(url, action="retry { maxAttempts = 3, delay = 1ms }")
+    feed.download(url, action="retry { attempts = 3, delay = 1ms }")
     workspace.run(status=1)
     assert len(server.requests) == requests
 

@@ -1,4 +1,5 @@
 import gzip
+import time
 
 import pytest
 
@@ -10,9 +11,9 @@ def upload(workspace):
     def define(url, api="", source="", action=""):
         workspace.config(f"""
             dataObjects.src {{ type = RawFileDataObject, path = src\n {source} }}
-            dataObjects.api {{ type = WebserviceFileDataObject, url = "{url}", retry.delayMs = 1\n {api} }}
+            dataObjects.api {{ type = WebserviceFileDataObject, url = "{url}", retry.delay = 1ms\n {api} }}
             actions.send {{
-              type = FileTransferAction, inputId = src, outputId = api
+              type = FileTransferAction, inputId = src, outputId = api, retry {{ attempts = 2, delay = 1ms }}
               {action}
             }}
         """)
@@ -76,6 +77,10 @@ def test_another_try_of_the_action_does_not_repeat_the_files_that_were_sent(work
     upload(server.serve("/in", "", Reply(status=429)))
     assert "1 of 2 files were sent" in workspace.run(status=1)
     assert [request.body for request in server.requests].count(b"a\n1\n") == 1
+    server.requests.clear()
+    server.serve("/in", "", *[Reply(status=429)] * 4, "")
+    workspace.run()
+    assert [request.body for request in server.requests] == [b"a\n1\n", *[b"b\n"] * 5]
 
 
 def test_only_new_files_are_sent_even_of_one_name(workspace, upload, server):
@@ -101,3 +106,9 @@ def test_prepare_sends_no_data(workspace, upload, server, closed_port):
     server.probe_status = 401
     assert "login was refused" in workspace.run(status=3)
     assert server.requests == []
+
+
+def test_a_timeout_of_the_action_does_not_repeat_a_post(workspace, upload, server):
+    upload(server.serve("/in", lambda _: time.sleep(1) or ""), action="timeout = 500ms")
+    workspace.run(status=1)
+    assert len(server.requests) <= 1

@@ -123,15 +123,8 @@ class Client:
 
         return self._request("GET", url, store)
 
-    def upload(self, url: str, upload: Upload) -> None:
-        method, policy = self._service.write_method, self._service.retry
-        try:
-            self._request(method, url, lambda response: None, upload)
-        except Unavailable as error:
-            if method == "POST" and error.may_have_arrived and not policy.repeat_post:
-                hint = "it may have arrived, so it is not sent again; retry.repeatPost = true allows that"
-                raise SdlError(error.message, error.span, hint) from error
-            raise
+    def upload(self, url: str, path: Path, mime_type: str) -> None:
+        self._request(self._service.write_method, url, lambda response: None, Upload(path, mime_type))
 
     def _request(
         self, method: str, url: str, take: Callable[[httpx.Response], Result], upload: Upload | None = None

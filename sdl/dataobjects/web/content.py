@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -44,6 +45,11 @@ def read(path: Path, limit: int) -> bytes:
             chunks.append(chunk)
             size += len(chunk)
     return b"".join(chunks).removeprefix(_BOM)
+
+
+def digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _members(path: Path) -> list[str]:

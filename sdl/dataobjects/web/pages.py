@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import threading
 from collections import defaultdict
@@ -100,7 +99,7 @@ class Pages:
         while url is not None:
             visited.add(url)
             page = self._page(first, url, limit)
-            earlier = links[_digest(page.records or page.path) if self._service.is_paged else b""]
+            earlier = links[content.digest(page.records or page.path) if self._service.is_paged else b""]
             if page.next_url in earlier:  # One page with two URLs, as the first with and without `page=1`.
                 return
             yield page
@@ -223,11 +222,6 @@ class Pages:
             raise SdlError(message, cursor.path.text.span)
         value: Any = msgspec.json.decode(found) if found[:1] in b'"nf' else found.decode()
         return value or None
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _link_in(text: str, pattern: re.Pattern[str]) -> str | None:

@@ -36,7 +36,9 @@ def with_retries(
     """A `request` (method and URL) that has used up its attempts gets just one each time that its action
     is tried again, so that the two counts add up and do not multiply."""
     given_up: dict[tuple[str, str], float] = context.memo.setdefault(Unavailable, {})
-    attempts, most_seconds, delay = policy.max_attempts, policy.max_wait_ms / 1000, policy.delay_ms / 1000
+    attempts = policy.attempts
+    delay = policy.delay.length.total_seconds() if policy.delay else 0.5
+    most_seconds = policy.max_wait.length.total_seconds() if policy.max_wait else 300
 
     def sleep(seconds: float) -> None:
         context.cancelled.wait(max(seconds, 0))
@@ -45,7 +47,7 @@ def with_retries(
     if request in given_up:
         if (seconds := given_up[request] - time.monotonic()) > most_seconds:
             message = f"{' '.join(request)} was not sent, as the server asks to wait another {seconds:,.0f} s"
-            raise TransientError(message, hint="run again later, or raise retry.maxWaitMs")
+            raise TransientError(message, hint="run again later, or raise retry.maxWait")
         sleep(seconds)
         attempts = 1
         given_up.pop(request, None)
@@ -55,9 +57,7 @@ def with_retries(
         given_up[request] = time.monotonic() + error.retry_after
         error.message += f" ({state.attempt_number} attempts)" if state.attempt_number > 1 else ""
         if error.retry_after and state.attempt_number < attempts:
-            error.hint = (
-                f"the server asks to wait {error.retry_after:,.0f} s, more than retry.maxWaitMs leaves"
-            )
+            error.hint = f"the server asks to wait {error.retry_after:,.0f} s, more than retry.maxWait leaves"
         raise error
 
     backoff = tenacity.wait_exponential(multiplier=delay, max=60) + tenacity.wait_random(0, delay / 4)

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Literal
 
 from sdl.config import secrets
-from sdl.config.model import ConfigObject, Count, Positive, Text
+from sdl.config.duration import Duration
+from sdl.config.model import ConfigObject, Positive, Text
 from sdl.config.regex import Regex
 from sdl.connections.auth import AuthMode, HttpAuthMode, header_problems
 from sdl.connections.urls import UrlOrFile, is_web_url
@@ -31,12 +32,12 @@ class Timeouts(ConfigObject, frozen=True, kw_only=True):
 class RequestRetry(ConfigObject, frozen=True, kw_only=True):
     """How a request is repeated after a lost connection, a timeout, throttling or a server's error."""
 
-    max_attempts: Positive = 4
+    attempts: Positive = 4
     """Of one request, the first included."""
-    delay_ms: Count = 500
-    """Before the second attempt. It doubles with each further one."""
-    max_wait_ms: Count = 300_000
-    """For all the pauses of one request together, those asked for with `Retry-After` included."""
+    delay: Duration | None = None
+    """The pause before the second attempt, which doubles with each further one; otherwise half a second."""
+    max_wait: Duration | None = None
+    """For all pauses of one request, those asked for with `Retry-After` included; otherwise five minutes."""
     repeat_post: bool = False
     """Whether a POST that may have arrived can be sent again without harm."""
 

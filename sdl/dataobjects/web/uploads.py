@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 from uuid import uuid4
 
 from sdl.context import Context
@@ -16,6 +16,9 @@ from sdl.errors import SdlError
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location
 from sdl.storage.partitions import Partition
+
+if TYPE_CHECKING:
+    from sdl.dataobjects.web.client import Client
 
 
 def stored_file(path: Path, name: str, partition: Partition) -> StoredFile:
@@ -56,24 +59,39 @@ class Uploads:
         return self._files
 
     def publish(self) -> None:
-        from sdl.dataobjects.web.client import Upload, connect
+        from sdl.dataobjects.web.client import connect
 
-        service = self._service
-        pages.forget(self._context, service)
-        with connect(self._context, service) as client:
-            for sent, file in enumerate(self._files):
-                path = Path(file.path)
-                upload = Upload(path, service.mime_type or content.mime_type(path, file.name))
+        pages.forget(self._context, self._service)
+        with connect(self._context, self._service) as client:
+            for number, file in enumerate(self._files):
                 try:
-                    client.upload(service.url.text, upload)
+                    self._send(client, number, file)
                 except SdlError as error:
-                    raise self._after(sent, file, error) from None
+                    error.message = f"cannot send {file.name}: {error.message}"
+                    if number:
+                        error.message += f"; {number:,} of {len(self._files):,} files were sent"
+                        error.hint = error.hint or "a rerun sends those again"
+                    raise
 
-    def _after(self, sent: int, file: StoredFile, error: SdlError) -> SdlError:
-        error.message = f"cannot send {file.name}: {error.message}"
-        if not sent:
-            return error
-        error.message += f"; {sent:,} of {len(self._files):,} files were sent, and a rerun sends them again"
-        is_repeatable = self._service.write_method == "PUT" or self._service.retry.repeat_post
-        # Not as a passing failure, for which the action would be tried again.
-        return error if is_repeatable else SdlError(error.message, error.span, error.hint)
+    def _send(self, client: Client, number: int, file: StoredFile) -> None:
+        """Another try of the action, as after its timeout, goes on where the last one has stopped."""
+        from sdl.dataobjects.web.retries import Unavailable
+
+        service, path = self._service, Path(file.path)
+        key = (Uploads, service.id, self.request.action_id, number, content.digest(path))
+        outcome = self._context.memo.get(key)
+        if outcome == "sent":
+            return
+        is_once_only = service.write_method == "POST" and not service.retry.repeat_post
+        hint = "it may have arrived, so it is not sent again; retry.repeatPost = true allows that"
+        if outcome == "in doubt" and is_once_only:
+            raise SdlError("its POST was broken off", service.url.text.span, hint)
+        self._context.memo[key] = "in doubt"
+        try:
+            client.upload(service.url.text, path, service.mime_type or content.mime_type(path, file.name))
+        except Unavailable as error:
+            if is_once_only and error.may_have_arrived:
+                raise SdlError(error.message, error.span, hint) from error
+            del self._context.memo[key]
+            raise
+        self._context.memo[key] = "sent"
