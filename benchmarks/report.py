@@ -20,6 +20,8 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         floor = f", or within {self.or_of_floor:g} times the floor" if self.or_of_floor else ""
         memory = f"; under {self.gigabytes:g} GB" if self.gigabytes else ""
+        if self.speedup < 1:
+            return f"within {1 / self.speedup:g} times the fastest peer{floor}{memory}"
         return f"{self.speedup:g} times as fast as the fastest peer{floor}{memory}"
 
     def verdict(self, own: Run, peer: float | None, floor: float | None) -> str:

@@ -32,11 +32,19 @@ PARTITIONS_TYPE = "array<map<string,string>>"
 class Expression(Parsed):
     """Over the columns of a frame, so that its names are checked in init."""
 
+    may_stay_unparsed: ClassVar[bool] = True
+    """Whether syntax that only Spark knows can be passed on to it."""
+
     def __init__(self, text: Text) -> None:
-        from sdl.sql.parse import parse_expression
+        from sdl.sql.parse import parse_expression, verbatim
 
         self.text = text
-        self._tree = parse_expression(text, text.locate)
+        try:
+            self._tree = parse_expression(text, text.locate)
+        except Unsupported as refusal:
+            if not self.may_stay_unparsed:
+                raise
+            self._tree, self.objection = verbatim(text, text.locate), refusal
 
     @classmethod
     def parse(cls, text: Text, user_code: UserCode) -> Self:
@@ -50,7 +58,7 @@ class Expression(Parsed):
         try:
             check_supported(self._tree)
         except Unsupported as refusal:
-            self.objection = refusal
+            self.objection = self.objection or refusal
 
     def tree(self) -> exp.Expr:
         """A copy, to build into a query."""
@@ -64,6 +72,7 @@ class RecordExpression(Expression):
     metric that is no number is not true, as the authors of these expressions expect.
     """
 
+    may_stay_unparsed = False
     fields: ClassVar[str]
     """As DDL."""
     returns: ClassVar[types.DataType | None] = None

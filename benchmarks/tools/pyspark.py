@@ -29,7 +29,10 @@ def run(bench: Bench, pipeline: Pipeline, folder: Path) -> Command:
         "steps": [(step.name, step.sql()) for step in pipeline.steps],
     }
     write_files(folder, {"job.json": json.dumps(job)})
+    return submitted(bench.environment("pyspark"), PROGRAMS / "spark_job.py")
+
+
+def submitted(programs: Path, script: Path | str) -> Command:
+    """Python does not wait for a JVM that it starts, which would hide the JVM's memory."""
     settings = [word for name, value in _SETTINGS.items() for word in ("--conf", f"{name}={value}")]
-    # Python does not wait for a JVM that it starts, which would hide the JVM's memory.
-    submit = bench.environment("pyspark") / "spark-submit"
-    return [submit, *settings, PROGRAMS / "spark_job.py"]
+    return [programs / "spark-submit", *settings, script]

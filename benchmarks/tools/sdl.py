@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.bench import Bench
 from benchmarks.pipeline import Pipeline, Source, Step, write_files
 from benchmarks.race import Command
+from benchmarks.tools.pyspark import submitted
 
 SDL = Path(sys.executable).with_name("sdl")
 
@@ -13,6 +14,11 @@ SDL = Path(sys.executable).with_name("sdl")
 def run(bench: Bench, pipeline: Pipeline, folder: Path) -> Command:
     _write_config(pipeline, folder)
     return [SDL, "run", "--config", "pipeline.conf", "--feed-sel", "main"]
+
+
+def run_on_spark(bench: Bench, pipeline: Pipeline, folder: Path) -> Command:
+    write_files(folder, {"run_sdl.py": "from sdl.cli import main\n\nmain()\n"})
+    return [*submitted(SDL.parent, "run_sdl.py"), *run(bench, pipeline, folder)[1:]]
 
 
 def dry_run(bench: Bench, pipeline: Pipeline, folder: Path) -> Command:

@@ -34,6 +34,9 @@ class Scratch:
         (root / _LOCKED).touch()
         return root
 
+    def holds(self, path: str) -> bool:
+        return self._root is not None and Path(path).is_relative_to(self._root)
+
     def clear(self) -> None:
         self._held.close()
         self._root = None

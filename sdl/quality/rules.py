@@ -58,6 +58,7 @@ class Condition(Expression):
 class Comparison(Expression):
     """The end of a comparison, such as `> 0`, which starts with a metric."""
 
+    may_stay_unparsed = False
     _METRIC = "_sdl_metric"
 
     def __init__(self, text: Text) -> None:

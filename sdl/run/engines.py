@@ -70,7 +70,7 @@ def spark_engine(settings: Global, master: str | None, context: Context) -> Engi
         configured = options.pop("spark.master", LOCAL)
         launch = Launch(master or configured, options)
         default = str(context.scratch.new_folder()) if launch.is_local else f"{DEFAULT_STATE_PATH}/staging"
-        place = Location.of(settings.spark.staging_path or default)
+        place = Location.of(settings.spark.staging_path or default, settings.access)
         staging = Folder(str(place), place.remote_filesystem)
         return closing(Cluster(launch, settings.spark, context.engine.settings, context.scratch, staging))
 

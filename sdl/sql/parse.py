@@ -55,6 +55,13 @@ def parse_expression(text: str, locate: Locator | None = None) -> exp.Expr:
     return expression
 
 
+def verbatim(text: str, locate: Locator) -> exp.Expr:
+    """An expression that only Spark can parse: a call without a name, which is written out as `(text)`."""
+    call = exp.Anonymous(this="", expressions=[exp.Var(this=f"{text}\n")])
+    call.meta.update(origin=Origin(locate), start=0, end=len(text) - 1)
+    return call
+
+
 def table_names(tree: exp.Expr) -> list[TableName]:
     """The tables that a tree reads, as written. Names given by WITH are not among them."""
     return [TableName(table.name, span_of(table.this)) for table in _tables(tree)]

@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from sdl.engines.base import FileFormat, FileSet
-from sdl.engines.duckdb.files.csv.layout import find_layout
-from sdl.engines.duckdb.files.json.layout import direct_source
+from sdl.engines.duckdb.files.csv.layout import LaidOutCsv, find_layout
+from sdl.engines.duckdb.files.json.layout import has_lines_of_values
 from sdl.engines.duckdb.files.streams import CHUNK, TextFile, text_files
 from sdl.engines.formats import CsvFormat, JsonFormat, TextFormat
 from sdl.engines.formats.common import LineFormat
@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 def may_be_cut(file_format: FileFormat) -> bool:
     if isinstance(file_format, CsvFormat):
         is_plain = not file_format.comment and file_format.escape in ("", file_format.quote)
-        return is_plain and type(file_format) is CsvFormat
+        return is_plain and not (file_format.relaxed or file_format.skip_footer)
     if isinstance(file_format, JsonFormat):
         return file_format.mode == "FAILFAST"
     return isinstance(file_format, TextFormat) and not file_format.whole
@@ -45,13 +45,13 @@ def cut(schema: Schema, declared: bool, piece_bytes: int, file_set: FileSet) -> 
     file_format = file_set.format
     assert isinstance(file_format, LineFormat)
     [file] = text_files(file_set, file_format)
-    if file.compression or not file.duckdb_decodes:
+    if file.is_packed or not file.duckdb_decodes:
         return []
     if isinstance(file_format, CsvFormat):
         return _cut_csv(file, file_format, schema, declared, piece_bytes)
     if isinstance(file_format, JsonFormat):
-        source = direct_source(file)
-        if not (source and "newline_delimited" in source.kind):
+        start = next(file.chunks(), "").lstrip()
+        if not (start.startswith("{") and has_lines_of_values(start)):
             return []
     with file.binary() as stream:
         return _pieces(file, list(_line_ends(stream, file.size, piece_bytes)), b"", file_format)
@@ -73,16 +73,14 @@ def _cut_csv(file: TextFile, csv: CsvFormat, schema: Schema, declared: bool, pie
         return []
     if len((layout.delimiter + csv.quote).encode()) > 1 + len(csv.quote):
         return []
-    if not (csv.header or (declared and csv.mode == "FAILFAST")):  # A piece's first row would set the width.
-        return []
-    stated = replace(csv, delimiter=layout.delimiter, skip_rows=0)
     with file.binary() as stream:
         header = stream.readline(CHUNK) if csv.header else b""
         is_one_line = header.endswith(b"\n") and not re.search("[\r\n]", "".join(layout.names))
         if csv.header and not (is_one_line and b"\r" not in header[:-2]):
             return []
         cuts = list(_row_ends(stream, layout.delimiter.encode(), csv.quote.encode(), piece_bytes))
-    return _pieces(file, cuts, header, stated)
+    inner, last = (LaidOutCsv(**asdict(csv), layout=own) for own in (layout._replace(footer=0), layout))
+    return [p._replace(format=last) if p.end == file.size else p for p in _pieces(file, cuts, header, inner)]
 
 
 def _row_ends(stream: IO[bytes], delimiter: bytes, quote: bytes, piece_bytes: int) -> Iterator[int]:

@@ -75,7 +75,8 @@ def _in(node: exp.In) -> str:
 
 def _negative(node: exp.Neg) -> str:
     # Spark reads the sign as a part of a number, so that -2147483648 is an int.
-    return f"-{render(node.this)}" if node.this.is_number else f"(- {_operand(node.this)})"
+    operand = _operand(node.this)
+    return f"-{operand}" if operand[0].isdigit() else f"(- {operand})"
 
 
 def _prefixed(node: exp.BitwiseNot) -> str:

@@ -48,7 +48,7 @@ _FOR_THE_LAUNCHER = ("spark.master", "spark.driver.", "spark.jars", "spark.kerbe
 # These would print each failure, unmasked, beside our own report.
 for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
     PySparkLogger.getLogger(_name).disabled = True
-warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+warnings.filterwarnings("ignore", r"PySpark does not yet fully support pandas|\[RETRIES_EXCEEDED")
 
 _lock = threading.Lock()
 _sessions: dict[object, SparkSession] = {}

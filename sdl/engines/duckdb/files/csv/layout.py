@@ -39,8 +39,16 @@ class Layout(NamedTuple):
     """Names that the header has more than once, in lower case."""
 
 
+class LaidOutCsv(CsvFormat, frozen=True, kw_only=True):
+    """For a piece of a file, whose own first lines must not count."""
+
+    layout: Layout
+
+
 def find_layout(file: TextFile, csv: CsvFormat, expected: Schema | None, declared: bool) -> Layout | None:
     """None for a file without content. Only a `declared` schema may pick a header below the first line."""
+    if isinstance(csv, LaidOutCsv):
+        return csv.layout
     width = len(expected.fields) if expected else None
     lines = list(_head(file, csv))
     skip, stated = csv.skip_rows or 0, csv.delimiter

@@ -41,7 +41,7 @@ def direct_source(session: Session, file: TextFile) -> Source[str] | None:
         layout, is_large = "unstructured", False
     else:
         # Only JSON Lines can be read in parallel.
-        layout = "newline_delimited" if _lines_of_values(start) else "unstructured"
+        layout = "newline_delimited" if has_lines_of_values(start) else "unstructured"
         is_large = _end_of_value(start) is None
     # Outside JSON Lines, a small first row says little about the others.
     is_large |= layout != "newline_delimited" and not file.compression and file.size <= _WHOLE_FILE
@@ -94,6 +94,6 @@ def _end_of_value(text: str) -> int | None:
         return None
 
 
-def _lines_of_values(text: str) -> bool:
+def has_lines_of_values(text: str) -> bool:
     lines = [line.strip() for line in text.split("\n", 3)[:3] if line.strip()]
     return len(lines) > 1 and all(_end_of_value(line) == len(line) for line in lines[:2])

@@ -1,0 +1,126 @@
+"""Whole runs through Spark Connect, and runs that use both engines."""
+
+import threading
+import time
+
+import pytest
+
+import sdl
+from sdl.errors import SdlError
+from sdl.sql.parse import parse_query
+from tests.history.conftest import KINDS, Keyed
+
+
+def test_the_example(workspace, spark_connect, monkeypatch):
+    results = []
+    for name, arguments in (("embedded", ()), ("spark", ("--master", spark_connect))):
+        workspace.sdl("new", str(workspace.root / name))
+        monkeypatch.chdir(workspace.root / name)
+        workspace.run("download,compute", *arguments)
+        results.append((workspace.load().read("btl-distances").schema, workspace.rows("btl-distances")))
+    assert results[0] == results[1] and results[0][1]
+    assert not (workspace.root / "spark/.sdl/staging").exists()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_history_is_continued_by_the_other_engine(workspace, spark_connect, kind):
+    table = Keyed(workspace, kind)
+    table.configure()
+    table.load([(1, "a"), (2, "b")])
+    table.deliver([(1, "A"), (3, "c")])
+    table.run("--master", spark_connect)
+    table.load([(1, "A"), (3, "C")])
+    assert table.rows() == [
+        (1, "A", "T2", "END"),
+        (1, "a", "T1", "T2-"),
+        (2, "b", "T1", "T2-"),
+        (3, "C", "T3", "END"),
+        (3, "c", "T2", "T3-"),
+    ]
+
+
+@pytest.mark.parametrize(("first", "second"), [("spark", "duckdb"), ("duckdb", "spark")])
+def test_an_increment_reaches_the_other_engine_also_in_a_resumed_run(workspace, spark_connect, first, second):
+    def deliver(rows, select):
+        workspace.write("src/rows.csv", f"id,v\n{rows}")
+        workspace.config(f"""
+            global.sparkOptions."spark.master" = "{spark_connect}"
+            dataObjects {{
+              src {{ type = CsvFileDataObject, path = src, schema = "id int, v string" }}
+              t {{ type = DeltaLakeTableDataObject, path = t, table {{ name = t, primaryKey = [id] }}, saveMode = Merge }}
+              log {{ type = CsvFileDataObject, path = log, saveMode = Append }}
+            }}
+            actions.merge {{ type = CopyAction, inputId = src, outputId = t, engine = {first} }}
+            actions.note {{ type = CopyAction, inputId = t, outputId = log, engine = {second}
+              transformers = [{{ type = SQLDfTransformer, code = "select {select} as v from t" }}] }}
+        """)
+
+    deliver("1,a\n", "v")
+    workspace.run()
+    deliver("2,b\n", "string(int(v))")
+    workspace.run(status=1)
+    deliver("3,c\n", "v")
+    assert "Resuming" in workspace.run("ids:.*", "--resume")
+    assert workspace.rows("log") == [("a",), ("b",)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "told"),
+    [
+        (
+            {"more": 'global.spark.stagingPath = "/proc/self/cwd/staging"'},
+            "the staging path /proc/self/cwd/staging",
+        ),
+        ({"out": 'path = "/proc/self/cwd/out"'}, "/proc/self/cwd/out"),
+    ],
+    ids=["staging", "output"],
+)
+def test_a_folder_that_the_executors_do_not_share_is_reported_in_prepare(copy, on_spark, settings, told):
+    """For each process, that path is its own working directory."""
+    copy.define(**settings)
+    before = copy.workspace.snapshot()
+    output = copy.workspace.run("ids:load", "--test", "dry-run", status=3)
+    assert f"the executors cannot reach {told}" in output and "Prepare failed" in output
+    assert {name: c for name, c in copy.workspace.snapshot().items() if not name.startswith(".sdl")} == before
+
+
+SLEEPING = "select reflect('java.lang.Thread', 'sleep', 600000L + id) as r from range(0, 2, 1, 2)"
+
+
+def test_a_timeout_cancels_the_jobs_and_frees_the_cluster(copy, on_spark):
+    copy.sql(SLEEPING, "timeout = 2s")
+    assert "2s" in copy.workspace.run(status=1)
+    copy.define(more="global.spark.requestTimeout = 60s")
+    copy.workspace.run()
+    assert len(copy.rows()) == 3
+
+
+def test_an_interrupt_reaches_only_the_jobs_of_its_fork(engines):
+    fork = engines.spark.fork()
+    threading.Timer(1, fork.interrupt).start()
+    started = time.monotonic()
+    with pytest.raises(SdlError, match="interrupted"):
+        fork.rows(fork.query(parse_query(SLEEPING), {}))
+    counted = engines.spark.query(parse_query("select count(parse_json(string(id))) from range(9)"), {})
+    assert engines.spark.rows(counted) == [(9,)] and time.monotonic() - started < 300
+
+
+def test_a_failure_is_told_by_its_cause_and_kept_whole_in_the_log(copy, spark_connect):
+    copy.sql("select 1 / (id - 2) from src")
+    with pytest.raises(sdl.RunFailed) as caught:
+        sdl.load("feeds").run("ids:load", master=spark_connect)
+    [error] = caught.value.result.actions["load"].errors
+    assert error.message.startswith("[DIVIDE_BY_ZERO]") and "\n" not in error.message
+    assert "org.apache.spark" in caught.value.result.log_file.read_text()
+
+
+def test_options_apply_and_sorted_rows_stay_sorted(copy, on_spark):
+    copy.sql(
+        "select id % 2 as p, id, hour(timestamp '2024-01-01 00:00:00Z') as h, int('x') as n from range(0, 50, 1, 3)",
+        out='partitions = [p], sparkRepartition { numberOfTasksPerPartition = 1, sortCols = ["id desc"] }',
+        more='global.sparkOptions { "spark.sql.session.timeZone" = Asia/Tokyo, "spark.sql.ansi.enabled" = false }',
+    )
+    copy.workspace.run()
+    assert len(copy.workspace.data_files("out")) == 2
+    rows = copy.workspace.load().read("out").to_pylist()
+    assert rows[:25] == [{"id": id, "h": 9, "n": None, "p": 0} for id in range(48, -1, -2)]
