@@ -39,7 +39,7 @@ def test_each_action_gives_a_row(workspace, project, target, request):
     ]
     assert (
         audited(
-            workspace, "get_json_object(metrics, '$.count') = '2' and completedAt >= startedAt is true"
+            workspace, "(get_json_object(metrics, '$.count') = '2' and completedAt >= startedAt) is true"
         ).count((True,))
         == 2
     )

@@ -26,7 +26,7 @@ def test_success_gives_the_facts(workspace, project, hook):
 @pytest.mark.parametrize(
     ("fault", "phase", "status", "cause"),
     [
-        ("dataObjects.mid.path = in/a.csv/x, dataObjects.src.path = in/b", "Prepare", 3, "in/b"),
+        ("dataObjects.mid.path = feeds/app.conf/x", "Prepare", 3, "is a file"),
         (
             'actions.load.transformers = [{ type = FilterTransformer, filterClause = "nme > 1" }]',
             "Init",
@@ -64,7 +64,7 @@ def test_retries_give_no_alerts_of_their_own(workspace, project, hook):
 
 
 def test_one_broken_source_of_many_actions_gives_one_alert(workspace, project, hook):
-    project(f"""{hook.handler} dataObjects.src.path = missing, actions.export.inputId = src
+    project(f"""{hook.handler} dataObjects.src {{ path = missing, schema = null }}, actions.export.inputId = src
         actions {{ load.onFailure = [hook], export.onFailure = [hook] }}""")
     workspace.run("main", status=3)
     assert len(hook.posts) == 1
@@ -88,7 +88,7 @@ def test_a_handler_without_its_secret_stops_the_run_and_the_others_tell(workspac
 def test_a_dry_run_calls_nobody(workspace, project, hook):
     project(hook.handler + "global { onFailure = [hook], onSuccess = [hook] }")
     workspace.run("main", "--test", "dry-run")
-    workspace.run("main", "--test", "dry-run", "-D", "dataObjects.src.path=missing", status=3)
+    workspace.run("main", "--test", "dry-run", "-D", "dataObjects.mid.path=feeds/app.conf/x", status=3)
     assert hook.posts == [] and not (workspace.root / ".sdl").exists()
 
 
@@ -119,11 +119,11 @@ def test_a_handler_that_fails_after_a_success_is_alerted(workspace, project, hoo
 def test_clean_up_gets_facts_and_parameters_as_values(workspace, project):
     workspace.write("one.csv", "n\n1\n")
     workspace.write(
-        "shared.inc",
+        "shared.conf",
         "handlers.tidy { type = CleanUp, actionIds = [note], parameters { why = none, who = ops } }",
     )
     project(
-        """include "../shared.inc"
+        """include "../shared.conf"
         dataObjects { one { type = CsvFileDataObject, path = one.csv }, notes { type = CsvFileDataObject, path = notes } }
         actions.load.onFailure = [{ id = tidy, parameters.why = "it's %{broken}" }]
         actions.note { type = CopyAction, inputId = one, outputId = notes, transformers = [{

@@ -104,7 +104,7 @@ def test_runs_lists_and_shows(workspace, project):
     project("")
     assert "holds no such runs" in workspace.sdl("runs").stdout
     workspace.run("main")
-    workspace.run("ids:load", "-D", "dataObjects.src.path=missing", status=3)
+    workspace.run("ids:load", "-D", "dataObjects.mid.path=feeds/app.conf/x", status=3)
     workspace.run("main", "--state-path", "elsewhere", "-n", "nightly")
     assert [(run["application"], run["status"], run["phase"]) for run in runs(workspace)] == [
         ("ids:load", "FAILED", "Prepare"),
@@ -113,7 +113,7 @@ def test_runs_lists_and_shows(workspace, project):
     assert len(runs(workspace, "--limit", "1")) == len(runs(workspace, "list", "-n", "main")) == 1
     assert [a["rowCount"] for a in runs(workspace, "show", runs(workspace)[1]["key"])["actions"]] == [2, 2]
     assert "of nightly" in workspace.sdl("runs", "--state-path", "elsewhere", "show", "1").stdout
-    assert re.search(r"FAILED in prepare\n.*missing", workspace.sdl("runs", "show").stdout)
+    assert re.search(r"FAILED in prepare\n.*is a file", workspace.sdl("runs", "show").stdout)
     assert re.search(r"main +1\.1 +SUCCEEDED .* 4\n", workspace.sdl("runs").stdout)
     assert workspace.sdl("runs", "show", "7").status == 2
 

@@ -1,0 +1,1 @@
+"""When things are due: cron, intervals and blackout windows. Knows nothing of jobs."""
