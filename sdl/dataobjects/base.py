@@ -277,6 +277,9 @@ class FileSource(DataObject, frozen=True, kw_only=True):
     def list_files(self, context: Context, selection: Selection) -> Sequence[SourceFile]:
         raise NotImplementedError
 
+    def expect_copies(self, context: Context, files: Sequence[StoredFile]) -> None:
+        """These are about to be copied, in this order."""
+
     def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
         raise NotImplementedError
 

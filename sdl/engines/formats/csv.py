@@ -13,6 +13,7 @@ from sdl.engines.formats.options import (
     OptionError,
     boolean,
     character,
+    check_separators,
     count,
     given_key,
     not_empty,
@@ -116,9 +117,7 @@ class CsvFormat(TextualFormat, frozen=True, kw_only=True):
         if any(mark and mark in csv.null_value for mark in (delimiter, csv.quote, "\n", "\r")):
             key = given_key(given, "nullValue")
             raise OptionError(key, f'the option "{key}" cannot hold the delimiter, a quote or a line break')
-        if csv.thousands_separator == csv.decimal_separator:
-            key = given_key(given, "thousandsSeparator")
-            raise OptionError(key, f'"{key}" is also the decimal separator', "set `decimalSeparator`")
+        check_separators(csv.decimal_separator, csv.thousands_separator, given)
         return replace(csv, stated=frozenset(key.lower() for key in given))
 
     def _holds(self, data_type: DataType) -> bool:

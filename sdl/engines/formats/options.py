@@ -52,6 +52,12 @@ def given_key(given: Mapping[str, str], *names: str) -> str:
     return next(key for name in names for key in given if key.lower() == name.lower())
 
 
+def check_separators(decimal: str, thousands: str, given: Mapping[str, str]) -> None:
+    if decimal == thousands:
+        key = given_key(given, "thousandsSeparator")
+        raise OptionError(key, f'"{key}" is also the decimal separator', "set `decimalSeparator`")
+
+
 def one_of(choices: Mapping[str, Any]) -> Parser:
     def parse(text: str) -> Any:
         for choice, value in choices.items():

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
 _MODULES = {"csv": "csv", "json": "json", "parquet": "parquet", "text": "text", "binaryFile": "binary"}
+_MODULES |= dict.fromkeys(("avro", "excel", "xml"), "coded")
 
 
 def _module(file_format: FileFormat) -> ModuleType:

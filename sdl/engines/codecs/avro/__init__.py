@@ -1,0 +1,6 @@
+"""Avro files, whose records fastavro decodes and encodes."""
+
+from sdl.engines.codecs.avro.reading import infer_schema, read
+from sdl.engines.codecs.avro.writing import write
+
+__all__ = ["infer_schema", "read", "write"]
