@@ -13,6 +13,8 @@ class Source:
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
+        self.named_files: dict[str, Source] = {}
+        """Those that its values name, as they were when first read. So a loaded config is a snapshot."""
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

@@ -34,7 +34,7 @@ def progress_display() -> Iterator[Progress]:
     executed: RunResult | None = None
     counted_at = 0.0
 
-    def update(phase: Phase, result: RunResult) -> None:
+    def update(phase: Phase, result: RunResult, changed: str) -> None:
         nonlocal executed, counted_at
         executed = result if phase == "Exec" else None
         # Counting takes a pass over all actions, so a big run does not do it for every one of them.

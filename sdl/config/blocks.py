@@ -139,7 +139,7 @@ class BlockShape:
                 message = f"missing setting '{attribute.key}' of {self.label}"
                 reader.report(LayoutError(message, span, f"add {attribute.key} = <{attribute.shape.label}>"))
         choices = self.cls.needs_one_of
-        unchosen = bool(choices) and not spans.keys() & choices
+        unchosen = bool(choices) and not any(self._by_spelling[key].name in spans for key in choices)
         if unchosen and not misspelt.intersection(choices):
             message = f"missing setting {' or '.join(map(repr, choices))} of {self.label}"
             reader.report(LayoutError(message, span, "add one of them"))
@@ -207,7 +207,8 @@ class BlockShape:
                 rules.append({"not": {"required": spellings}})
         if choices := self.cls.needs_one_of:
             given = {"not": {"type": "null"}}
-            rules.append({"anyOf": [{"required": [key], "properties": {key: given}} for key in choices]})
+            spelled = dict.fromkeys(spelling for key in choices for spelling in (key, kebab(key)))
+            rules.append({"anyOf": [{"required": [key], "properties": {key: given}} for key in spelled]})
         schema = {"description": summary(self.cls), "type": "object", "properties": properties}
         return {**schema, "additionalProperties": False, **({"allOf": rules} if rules else {})}
 

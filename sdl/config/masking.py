@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 from weakref import WeakKeyDictionary
 
 from sdl.errors import SdlError
@@ -39,6 +39,10 @@ _IN_FREE_TEXT = (
 _URL = r"(?i)(?:://|jdbc:)[^\n\"]*|###CLEAR#.+?###"
 """To the end of the line, as people write spaces in a query."""
 _IN_CONNECTION_STRING = rf"(?i); ?\w{{0,20}}{_SECRET_WORD}=([^;\"\n]+)"
+_CREDENTIAL_IN_URL = (
+    r"://[^\s/:@]*:([^\s/@]+)@" rf"|(?i:[?&;][\w.-]{{0,40}}(?:{_SECRET_WORD}|key|sig|signature)=([^\s&;#]+))"
+)
+"""A server or a driver may repeat these without their URL. Other query values are common words."""
 _SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)|jaas\.config$|fs\.azure\.(?:sas\.|.*\.secret\.)"
 _LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
 _HEADERS_KEY = r"(?i)headers$|^header\."
@@ -48,7 +52,7 @@ _ASSIGNMENT = (
 )
 _REFERENCE = r"###(?!CLEAR#)[\w-]+#.+###"
 
-_SECTIONS = ("connections", "dataObjects", "actions", "handlers")
+_SECTIONS = ("connections", "dataObjects", "actions", "handlers", "jobs")
 _MISSPELLABLE = ("password", "secret", "token", "apikey", "clientsecret", "additionalheaders", "headers")
 
 _pattern = cache(re.compile)
@@ -194,6 +198,8 @@ def learn(block: Value, kind: str | None = None) -> None:
         else:
             if found == "secret":
                 remember(value.text)
+            for typed in _pattern(_CREDENTIAL_IN_URL).finditer(value.text) if found == "url" else ():
+                remember(unquote(typed[typed.lastindex or 0]))
             parts = _secret_parts(value, found)
             pieces = [
                 piece for start, end in parts if end > start for piece in _typed_pieces(value, start, end)

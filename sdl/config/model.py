@@ -46,11 +46,14 @@ class Text(str):
         raise SdlError(f'file "{name}" not found', self.span, hint)
 
     def file_text(self, name: str) -> Text:
-        path = self.existing_file(name)
-        try:
-            source = Source(str(path), path.read_text("utf-8-sig"))
-        except (OSError, UnicodeError) as error:
-            raise SdlError(f'cannot read "{name}" as UTF-8 text: {error}', self.span) from error
+        known = self.span.source.named_files
+        if name not in known:
+            path = self.existing_file(name)
+            try:
+                known[str(name)] = Source(str(path), path.read_text("utf-8-sig"))
+            except (OSError, UnicodeError) as error:
+                raise SdlError(f'cannot read "{name}" as UTF-8 text: {error}', self.span) from error
+        source = known[name]
         return Text(source.text, source.locate(0, len(source.text)), source.locate)
 
 
@@ -79,7 +82,7 @@ class ConfigObject(msgspec.Struct, frozen=True, kw_only=True, eq=False, dict=Tru
     """Set on the base of each family whose blocks choose their class with `type`."""
 
     needs_one_of: ClassVar[tuple[str, ...]] = ()
-    """One-word keys, of which at least one must be given."""
+    """Keys, of which at least one must be given."""
 
     shorthand: ClassVar[str | None] = None
     """The key whose value may be written in place of the whole block."""

@@ -39,11 +39,9 @@ class Entities:
             self._reader.mismatch(section, "an object", f"write it as {name} {{ some-id {{ ... }} }}")
             self._unreadable_kinds.add(base.kind)
             return
-        family = shape_of(base)
-        assert isinstance(family, FamilyShape)
         for id, block in section.fields.items():
             if not is_null(block):
-                self._read(f"{base.kind}~{id}", id, section, family)
+                self._read(f"{base.kind}~{id}", id, section, base)
 
     def ids(self, kind: str) -> list[str]:
         """Those of broken entities too."""
@@ -57,7 +55,7 @@ class Entities:
         """It is defined in a block that was refused, so references to it are no further mistakes."""
         self._classes[label] = None
 
-    def _read(self, label: str, id: str, section: Object, family: FamilyShape) -> None:
+    def _read(self, label: str, id: str, section: Object, base: type[Entity]) -> None:
         reader, block, span = self._reader, section.fields[id], section.key_span(id)
         reader.enter(label, id, block)
         self._classes[label] = None
@@ -65,10 +63,17 @@ class Entities:
             reader.report(ShapeError(f'"{id}" is not a valid ID', span, "use letters, digits, - and _"))
         incomplete_before = reader.incomplete_values
         try:
-            if span.source.name == "-D" and isinstance(block, Object) and "type" not in block.fields:
+            if (
+                span.source.name == "-D"
+                and base.catalog
+                and isinstance(block, Object)
+                and "type" not in block.fields
+            ):
                 hint = did_you_mean(id, section.fields.keys() - {id})
                 raise reader.report(ShapeError("no file defines this ID", span, hint))
-            cls = self._classes[label] = family.class_of(block, reader, span)
+            shape = shape_of(base)
+            cls = shape.class_of(block, reader, span) if isinstance(shape, FamilyShape) else base
+            self._classes[label] = cls
             self.built[label] = block_shape(cls).read(block, reader, span, id=id)
         except Reported:
             reader.incomplete_values += 1

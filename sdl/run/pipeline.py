@@ -22,8 +22,9 @@ from sdl.engines.spark.settings import master_problems
 from sdl.errors import SdlError, did_you_mean
 from sdl.handlers.base import Handler
 from sdl.hocon import Object
-from sdl.run import checks, engines, housekeeping, increments, safety, transactions
+from sdl.run import checks, engines, housekeeping, increments, job_checks, safety, transactions
 from sdl.run.dag import Dag
+from sdl.run.job import Job
 from sdl.run.settings import Global
 from sdl.run.watch import wiring
 
@@ -33,6 +34,7 @@ SECTIONS: dict[str, type[Entity]] = {
     "dataObjects": DataObject,
     "actions": Action,
     "handlers": Handler,
+    "jobs": Job,
 }
 REQUIRED_SECTIONS = ("dataObjects", "actions")
 
@@ -48,6 +50,7 @@ class Pipeline(NamedTuple):
     """In file order. Unless all are warnings, the other fields hold only the parts that are whole."""
     owners_with_secrets: Collection[str]
     handlers: Mapping[str, Handler]
+    jobs: Mapping[str, Job]
     master: str | None
     """Of the Spark that frame actions run on, unless they name their engine."""
 
@@ -120,7 +123,11 @@ def validate(
     problems += increments.comparison_problems(dag, (e for e in whole if isinstance(e, Action)))
     by_id = {obj.id: obj for obj in objects}
     handlers = {entity.id: entity for entity in whole if isinstance(entity, Handler)}
-    problems += wiring.handler_problems(settings, dag, handlers.values(), entities.ids(Action.kind))
+    jobs = {entity.id: entity for entity in whole if isinstance(entity, Job)}
+    is_whole = not broken and all(label.startswith("Job~") for label in entities.flawed)
+    problems += job_checks.problems(jobs, dag if is_whole else None, settings.runner)
+    calls = wiring.calls_of(settings, dag, jobs.values())
+    problems += wiring.handler_problems(calls, handlers.values(), entities.ids(Action.kind))
     problems += wiring.log_problems(settings, by_id, entities.ids(DataObject.kind))
     problems += safety.name_clashes(objects)
     problems += housekeeping.problems(entity for entity in whole if isinstance(entity, Action))
@@ -139,6 +146,7 @@ def validate(
         _in_file_order(problems, files),
         reader.owners_with_secrets,
         handlers,
+        jobs,
         master,
     )
 

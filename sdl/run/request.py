@@ -42,6 +42,10 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     log_format: LogFormat = "text"
     debug: bool | Sequence[str] = False
     """Everything, or the objects of these IDs."""
+    job: str | None = None
+    """The ID of the job whose run this is. Its handlers are called too."""
+    will_be_retried: bool = False
+    """If so, a failure is no outcome yet, and calls no handler."""
     is_clean_up: bool = False
     """A handler has started it, so it calls no handler itself."""
 
@@ -123,6 +127,11 @@ def parse_multi_partition_values(text: str) -> Partitions:
             raise SdlError(f'"{partition}" is no partition', hint="write a=1,b=2;a=1,b=3")
         partitions.append(values)
     return _expanded(partitions)
+
+
+def parse_any_partition_values(text: str) -> Partitions:
+    """In either form."""
+    return parse_multi_partition_values(text) if text.count("=") > 1 else parse_partition_values(text)
 
 
 def _expanded(partitions: Iterable[Mapping[str, str]]) -> Partitions:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from sdl.actions.base import Action
+from sdl.config.diagnostics import ConfigWarning
 from sdl.context import log
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.dag import Dag
@@ -38,6 +39,13 @@ _PREFIXES: dict[str, Callable[[Dag, Matcher], set[str]]] = {
 
 
 def select(dag: Dag, selector: str) -> Dag:
+    selected, warnings = selection(dag, selector)
+    for warning in warnings:
+        log.warning("%s", warning)
+    return selected
+
+
+def selection(dag: Dag, selector: str) -> tuple[Dag, list[ConfigWarning]]:
     selected: set[str] = set()
     idle = []
     for term in _SEPARATOR.split(selector):
@@ -55,9 +63,12 @@ def select(dag: Dag, selector: str) -> Dag:
         raise SdlError(
             f'the selector "{selector}" matches no action', hint=_choices(dag.actions.values(), selector)
         )
-    for term in idle:
-        log.warning('"%s" in the selector matches no action; %s', term, _choices(dag.actions.values(), term))
-    return Dag(action for id, action in dag.actions.items() if id in selected)
+    return Dag(action for id, action in dag.actions.items() if id in selected), [
+        ConfigWarning(
+            f'"{term}" in the selector matches no action', hint=_choices(dag.actions.values(), term)
+        )
+        for term in idle
+    ]
 
 
 def _rule(prefix: str) -> Callable[[Dag, Matcher], set[str]]:

@@ -16,6 +16,7 @@ from sdl.engines.spark.settings import SparkSettings, master_problems
 from sdl.errors import SdlError, did_you_mean
 from sdl.handlers.base import HandlerCall
 from sdl.handlers.listeners import ACTION_LOG, StateListener
+from sdl.run.runner_settings import RunnerSettings
 from sdl.sql.settings import FIXED_OPTIONS, Settings
 from sdl.sql.zones import check_time_zone
 from sdl.storage.access import Access, hadoop_problem
@@ -57,6 +58,8 @@ class Global(ConfigObject, frozen=True, kw_only=True):
 
     retry: Retry = Retry()
     """For all actions."""
+    runner: RunnerSettings = RunnerSettings()
+    """For `sdl serve`."""
     on_failure: tuple[HandlerCall, ...] = ()
     """Called once when a run fails, in whichever phase."""
     on_success: tuple[HandlerCall, ...] = ()

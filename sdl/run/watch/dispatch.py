@@ -5,13 +5,34 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
+from sdl.errors import SdlError, as_sdl_error
 from sdl.handlers.base import Handler, HandlerCall, Occasion
 from sdl.logs import log
+from sdl.run.dag import Dag
+from sdl.run.job import Job
+from sdl.run.pipeline import Pipeline
 from sdl.run.watch.clean_up import CleanUp
+from sdl.run.watch.wiring import calls_of
 
 RunActions = Callable[[Sequence[str], Mapping[str, str]], None]
 """Takes their IDs and the parameters."""
 _MOST_AT_ONCE = 4
+
+
+def ready_handlers(
+    pipeline: Pipeline, selected: Dag, jobs: Iterable[Job] = ()
+) -> tuple[dict[str, Handler], list[SdlError]]:
+    """Of the handlers that a run may call: those that can work, with their secrets, and the rest's faults."""
+    wanted = {call.id.id: call.id.target for _, call in calls_of(pipeline.settings, selected, jobs)}
+    revealed = pipeline.with_secrets_for(list(wanted.values()), with_references=True) if wanted else pipeline
+    problems, ready = list(revealed.problems) if revealed.has_errors else [], {}
+    for handler in (revealed.handlers[id] for id in wanted if id in revealed.handlers):
+        try:
+            handler.prepare()
+            ready[handler.id] = handler
+        except Exception as error:
+            problems.append(as_sdl_error(error, handler.label))
+    return ready, problems
 
 
 class Dispatch:

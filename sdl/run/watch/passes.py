@@ -12,8 +12,9 @@ from sdl.run.pipeline import Pipeline
 from sdl.run.record import file_stem
 from sdl.run.request import RunRequest
 from sdl.run.result import RunResult
+from sdl.run.watch.dispatch import ready_handlers
 from sdl.run.watch.log_files import debug_filter
-from sdl.run.watch.watcher import Watcher, ready_handlers
+from sdl.run.watch.watcher import Watcher
 
 
 def watched(
@@ -35,7 +36,7 @@ def watched(
         return
 
     def run_actions(ids: Sequence[str], parameters: Mapping[str, str]) -> None:
-        run(pipeline, _clean_up_request(request, ids, parameters))
+        run(pipeline, clean_up_request(request, ids, parameters))
 
     def changed(phase: Phase, result: RunResult, id: str) -> None:
         watcher.changed(phase, result, id)
@@ -59,7 +60,7 @@ def _debugs(selected: Dag, request: RunRequest) -> Callable[..., bool] | None:
         raise ConfigError([error]) from error
 
 
-def _clean_up_request(request: RunRequest, ids: Sequence[str], parameters: Mapping[str, str]) -> RunRequest:
+def clean_up_request(request: RunRequest, ids: Sequence[str], parameters: Mapping[str, str]) -> RunRequest:
     return RunRequest(
         feed_sel=f"ids:(?-i:{'|'.join(ids)})",
         name=f"{file_stem(request.application)[:80]}-clean-up",

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
@@ -23,29 +23,14 @@ from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import RunFailed, RunResult
 from sdl.run.watch import log_files, outcomes
-from sdl.run.watch.dispatch import Dispatch, RunActions
+from sdl.run.watch.dispatch import Dispatch, RunActions, ready_handlers
 from sdl.run.watch.reports import FORMAT_VERSION, ActionEnded, Began, Ended, Event, PhaseBegan, Report
-from sdl.run.watch.wiring import calls_of
 
 if TYPE_CHECKING:
     from sdl.run.watch.audit import Audit
     from sdl.run.watch.listening import Listeners
 
 _FINAL_STATES = ("SUCCEEDED", "SKIPPED", "FAILED", "CANCELLED")
-
-
-def ready_handlers(pipeline: Pipeline, selected: Dag) -> tuple[Pipeline, list[SdlError]]:
-    """The config with just those handlers that the run may call and that can work, and the others' faults."""
-    wanted = {call.id.id: call.id.target for _, call in calls_of(pipeline.settings, selected)}
-    revealed = pipeline.with_secrets_for(list(wanted.values()), with_references=True) if wanted else pipeline
-    problems, ready = list(revealed.problems) if revealed.has_errors else [], {}
-    for handler in (revealed.handlers[id] for id in wanted if id in revealed.handlers):
-        try:
-            handler.prepare()
-            ready[handler.id] = handler
-        except Exception as error:
-            problems.append(as_sdl_error(error, handler.label))
-    return revealed._replace(handlers=ready), problems
 
 
 class Watcher:
@@ -55,6 +40,7 @@ class Watcher:
         self._pipeline = pipeline
         self._selected = selected
         self._request = request
+        self._jobs = [pipeline.jobs[request.job]] if request.job else []
         self._run_actions = run_actions
         self._started = datetime.now(UTC)
         self._report = Report.begin(request.local_folder)
@@ -88,8 +74,9 @@ class Watcher:
                 self._prepare()
                 yield
             except KeyboardInterrupt:
-                # It is how streaming is meant to end.
-                self._end("CANCELLED", "the run was interrupted", [], is_news=not self._request.streaming)
+                # It is how streaming is meant to end, and a job's runner knows why it has done it.
+                is_news = not (self._request.streaming or self._jobs)
+                self._end("CANCELLED", "the run was interrupted", [], is_news)
                 raise
             except Exception as error:
                 failure = masking.scrub(as_sdl_error(error))
@@ -111,8 +98,8 @@ class Watcher:
     def _prepare(self) -> None:
         if self._request.is_clean_up:
             return
-        revealed, problems = ready_handlers(self._pipeline, self._selected)
-        self._dispatch = Dispatch(revealed.handlers, self._run_actions, self._side_failure)
+        ready, problems = ready_handlers(self._pipeline, self._selected, self._jobs)
+        self._dispatch = Dispatch(ready, self._run_actions, self._side_failure)
         if problems:
             raise Problems(problems)
         if ids := self._pipeline.settings.audit_ids:
@@ -152,7 +139,7 @@ class Watcher:
             self._call(action.on_success, facts, [action.label])
 
     def _end(self, status: str, message: str, errors: Sequence[SdlError], is_news: bool) -> None:
-        phase, settings = self._phase or "Prepare", self._pipeline.settings
+        phase = self._phase or "Prepare"
         self.result.log_file, self.result.side_errors = self._run.log_file, self._side_errors
         for error in errors:
             self._log_error(error)
@@ -163,7 +150,7 @@ class Watcher:
             self._run.application, status, phase, message, self._started, self._ended.values()
         )
         if is_news:
-            calls = settings.on_success if status == "SUCCEEDED" else settings.on_failure
+            calls = self._of_run("on_success" if status == "SUCCEEDED" else "on_failure")
             self._call(calls, facts, list(map(str, errors)) or [status])
         for audit in self._audits if status != "CANCELLED" else ():
             try:
@@ -176,9 +163,14 @@ class Watcher:
             failed = replace(
                 facts, status="FAILED", phase="Handlers", message=outcomes.describe(self._side_errors)
             )
-            self._call(settings.on_failure, failed, [failed.phase])
+            self._call(self._of_run("on_failure"), failed, [failed.phase])
             self._dispatch.finish(with_clean_up=False)
         self._note(Ended(facts))
+
+    def _of_run(self, outcome: Literal["on_failure", "on_success"]) -> list[HandlerCall]:
+        return [
+            call for caller in (*self._jobs, self._pipeline.settings) for call in getattr(caller, outcome)
+        ]
 
     def _note_unfinished(self, phase: Phase) -> None:
         for id, outcome in self.result.actions.items():
@@ -188,7 +180,10 @@ class Watcher:
                 self._action_ended(replace(facts, status="CANCELLED", message=message), ())
 
     def _call(self, calls: Sequence[HandlerCall], facts: Facts, news: Sequence[str]) -> None:
-        if calls:
+        is_final = (
+            not self._request.will_be_retried or facts.status == "SUCCEEDED" or facts.phase == "Handlers"
+        )
+        if calls and is_final:
             self._dispatch.call(calls, Occasion(facts, self._run, dict(self._ended), {}), news)
 
     def _tell_listeners(self, facts: Facts, is_final: bool) -> None:

@@ -2,27 +2,30 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from sdl.actions.base import Action
 from sdl.dataobjects.base import DataObject, FrameTarget
 from sdl.errors import SdlError, did_you_mean
 from sdl.handlers.alert import Alert
 from sdl.handlers.base import Handler, HandlerCall
 from sdl.handlers.templates import named_actions
 from sdl.run.dag import Dag
+from sdl.run.job import Job
 from sdl.run.settings import Global
 
 
-def calls_of(settings: Global, dag: Dag) -> Iterator[tuple[str, HandlerCall]]:
+def calls_of(settings: Global, dag: Dag, jobs: Iterable[Job]) -> Iterator[tuple[str, HandlerCall]]:
     """Each with the label of its owner."""
     yield from (("global", call) for call in (*settings.on_failure, *settings.on_success))
-    for action in dag.actions.values():
-        yield from ((action.label, call) for call in (*action.on_failure, *action.on_success))
+    callers: list[Action | Job] = [*dag.actions.values(), *jobs]
+    for caller in callers:
+        yield from ((caller.label, call) for call in (*caller.on_failure, *caller.on_success))
 
 
 def handler_problems(
-    settings: Global, dag: Dag, handlers: Iterable[Handler], ids: Collection[str]
+    calls: Iterable[tuple[str, HandlerCall]], handlers: Iterable[Handler], ids: Collection[str]
 ) -> Iterator[SdlError]:
     """`ids` are those of all actions, broken ones too."""
-    for owner, call in calls_of(settings, dag):
+    for owner, call in calls:
         for problem in call.parameter_problems() if hasattr(call.id, "target") else ():
             problem.owner = owner
             yield problem
