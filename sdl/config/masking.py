@@ -43,7 +43,9 @@ _CREDENTIAL_IN_URL = (
     r"://[^\s/:@]*:([^\s/@]+)@" rf"|(?i:[?&;][\w.-]{{0,40}}(?:{_SECRET_WORD}|key|sig|signature)=([^\s&;#]+))"
 )
 """A server or a driver may repeat these without their URL. Other query values are common words."""
-_SECRET_KEY = rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)|jaas\.config$|fs\.azure\.(?:sas\.|.*\.secret\.)"
+_SECRET_KEY = (
+    rf"(?i){_SECRET_WORD}(?:-?variable)?$|\.key(?:\.|$)|jaas\.config$|fs\.azure\.(?:sas\.|.*\.secret\.)"
+)
 _LOGIN_KEY = r"(?i)^(?:user(?:[-_]?name)?|client[-_]?id|application[-_]?id)$|access[-_]?key[-_]?id$"
 _HEADERS_KEY = r"(?i)headers$|^header\."
 _ASSIGNMENT = (

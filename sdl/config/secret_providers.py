@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -73,7 +72,7 @@ class SecretProvider(ConfigObject, frozen=True, kw_only=True):
     def _ask(self) -> Callable[[str], object]:
         assert self.class_name.code
         loaded = self.class_name.code.load()
-        if inspect.isclass(loaded):
+        if isinstance(loaded, type):
             method: Callable[[str], object] = loaded(self._options).get_secret
             return method
         return lambda name: loaded(name, self._options)

@@ -18,7 +18,7 @@ from sdl.transformers.python.function import data_form
 from sdl.transformers.python.results import BATCH_ROWS, Results
 from sdl.transformers.python.to_pandas import as_argument
 
-_SECONDS_TO_ROLL_BACK = 5
+_SECONDS_TO_ROLL_BACK = 1
 
 
 def frame_from(

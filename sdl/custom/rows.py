@@ -100,7 +100,7 @@ class RowSource(RowObject, FrameSource, frozen=True, kw_only=True):
             frame = frame_from(context, self._code, self.read_rows, declared)
         if frame and not frame.guessed:
             self._require_minimum(frame.schema)
-        return frame and Reading(frame)
+        return Reading(frame) if frame else None
 
 
 class RowTarget(RowObject, FrameTarget, frozen=True, kw_only=True):

@@ -46,5 +46,5 @@ def test_one_error_for_each_object(workspace):
     workspace.config(CONFIG)
     problems = workspace.problems()
     owners = [problem.partition("~")[2].partition(")")[0] for problem in problems]
-    assert owners == "kafka snow splunk on-prem topic table crm byte queue events mdb consume fetch".split()
+    assert " ".join(owners) == "kafka snow splunk on-prem topic table crm byte queue events mdb consume fetch"
     assert all("sdl does not support SDLB's" in problem and "; " in problem for problem in problems)

@@ -86,10 +86,16 @@ class OpenSsh:
             os.lchown(path, self._uid, self._gid)
 
     def drop_connections(self):
+        parents = {}
         for stat in Path("/proc").glob("[0-9]*/stat"):
             with suppress(OSError):
-                if int(stat.read_text().rpartition(")")[2].split()[1]) == self._process.pid:
-                    os.kill(int(stat.parent.name), signal.SIGKILL)
+                parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
+        family = [self._process.pid]
+        for member in family:
+            family += [id for id, parent in parents.items() if parent == member]
+        for id in family[1:]:
+            with suppress(ProcessLookupError):
+                os.kill(id, signal.SIGKILL)
 
     def logins(self):
         return (self.root / "log").read_text().count("Accepted publickey")

@@ -41,12 +41,14 @@ def test_memory_does_not_grow_with_the_file(workspace, partner):
     partner.config()
     workspace.write("out/a.bin", b"x")
     workspace.run()
-    workspace.write("out/a.bin", bytes(40_000_000))
+    workspace.write("out/a.bin", bytes(64_000_000))
     tracemalloc.start()
     workspace.run()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (workspace.root / "in/a.bin").stat().st_size == 40_000_000 and peak < 20_000_000
+    assert (
+        workspace.root / "in/a.bin"
+    ).stat().st_size == 64_000_000 and peak < 40_000_000  # Reading a config takes 32 MB.
 
 
 def test_from_one_folder_of_a_server_to_another(workspace, partner):

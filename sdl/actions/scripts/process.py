@@ -16,7 +16,8 @@ from sdl.logs import log
 
 _LONGEST_LINE = 1 << 20
 _LOOK_EVERY_SECONDS = 0.1
-_SECONDS_TO_END = 3
+_SECONDS_TO_END = 1
+"""Well within the time that a cancelled action has to tidy up."""
 
 
 class _Lines:

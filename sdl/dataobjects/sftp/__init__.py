@@ -14,7 +14,6 @@ from sdl.connections.sftp import SFtpFileRefConnection
 from sdl.context import Context
 from sdl.dataobjects.base import FileTarget, FileWrite, Samples, SaveMode, Selection, SourceFile, WriteRequest
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
-from sdl.dataobjects.file_increments import new_files
 from sdl.dataobjects.file_writes import check_save_mode
 from sdl.dataobjects.increments import FolderSource, Partitioned, PartitionListing
 from sdl.dataobjects.locks import writer_lock
@@ -26,7 +25,7 @@ from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile, is_unchanged, last_modified
 from sdl.storage.layouts import Layout
 from sdl.storage.location import Location
-from sdl.storage.partitions import Partitions, restrict
+from sdl.storage.partitions import restrict
 
 
 class SFtpFileRefDataObject(FolderSource, FileTarget, Partitioned, frozen=True, kw_only=True):
@@ -40,7 +39,7 @@ class SFtpFileRefDataObject(FolderSource, FileTarget, Partitioned, frozen=True, 
     partitions: tuple[Text, ...] = ()
     """The columns whose values `partitionLayout` holds."""
     partition_layout: Layout | None = None
-    """Text with `%column%` or `%column:regex%` for each partition column. The file's name follows directly."""
+    """Text with `%column%` or `%column:regex%` for each partition column; the file's name follows."""
     save_mode: Literal[
         "Overwrite", "Append", "Error", "Ignore", "OverwriteOptimized", "OverwritePreserveDirectories"
     ] = "Overwrite"
