@@ -164,6 +164,7 @@ class FileTransferAction(Action, frozen=True, kw_only=True):
             files = cast(Sequence[StoredFile], [file for file, _, _ in copies])
             checks.on_files_read(source, selection._replace(files=files))
             write.begin(request)
+            source.expect_copies(context, files)
             for file, partition, name in copies:
                 with write.create(partition, name, self.overwrite) as stream:
                     self._copy(context, file, stream)

@@ -29,8 +29,7 @@ _SECRET_WORD = (
 )
 _IN_FREE_TEXT = (
     # A password may hold / ? and #, though a URL should not; digits alone after the colon are a port.
-    r"(?<=://)(?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://)"  # There, a container comes before the @.
-    r"(?P<login>[^\s/\"?#:]*:(?!\d*[/?#])[^\s\"]{1,300}|[^\s/\"?#]*)(?=@)"
+    r"(?<=://)(?P<login>[^\s/\"?#:]*:(?!\d*[/?#])[^\s\"]{1,300}|[^\s/\"?#]*)(?=@)"
     r"|(?<=:thin:)(?P<oracle>[^\s@\"]{1,300})(?=@)"
     r"|(?<=\?)(?P<bare>[\w%-]{16,}+)(?![=.\[])"
     r"|(?<=[?&;])[\w.%\[\]$-]{1,100}=(?P<query>[^\s&;\"#]+)"
@@ -38,6 +37,8 @@ _IN_FREE_TEXT = (
 )
 _URL = r"(?i)(?:://|jdbc:)[^\n\"]*|###CLEAR#.+?###"
 """To the end of the line, as people write spaces in a query."""
+_NAMING_A_CONTAINER = ("abfs", "abfss", "wasb", "wasbs")
+"""Schemes in which no login comes before the @."""
 _IN_CONNECTION_STRING = rf"(?i); ?\w{{0,20}}{_SECRET_WORD}=([^;\"\n]+)"
 _CREDENTIAL_IN_URL = (
     r"://[^\s/:@]*:([^\s/@]+)@" rf"|(?i:[?&;][\w.-]{{0,40}}(?:{_SECRET_WORD}|key|sig|signature)=([^\s&;#]+))"
@@ -80,6 +81,9 @@ def _secrets_in_urls(text: str) -> Iterator[tuple[int, int]]:
         for url in _pattern(_URL).finditer(text):
             for secret in _pattern(_IN_FREE_TEXT).finditer(url[0]):
                 start, end = secret.span(secret.lastgroup or 0)
+                if start == len("://") and text.endswith(_NAMING_A_CONTAINER, 0, url.start()):
+                    if ":" not in secret[0]:
+                        continue
                 yield url.start() + start, url.start() + end
     if ";" in text and "=" in text:
         yield from (secret.span(1) for secret in _pattern(_IN_CONNECTION_STRING).finditer(text))

@@ -13,7 +13,7 @@ from sdl.config.files import DATA_MARKER
 from sdl.config.model import Ref, Text
 from sdl.connections.files import HadoopFileConnection
 from sdl.context import Context
-from sdl.dataobjects import file_writes, remembered, save_modes
+from sdl.dataobjects import file_copies, file_writes, remembered, save_modes
 from sdl.dataobjects.base import (
     FileTarget,
     FileWrite,
@@ -352,8 +352,11 @@ class FileDataObject(
     def sample_files(self, context: Context, selection: Selection) -> Sequence[StoredFile]:
         return self.list_files(context, selection)
 
+    def expect_copies(self, context: Context, files: Sequence[StoredFile]) -> None:
+        file_copies.expect(context, files)
+
     def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
-        cast(StoredFile, file).copy_to(destination, context.stop_if_cancelled)
+        file_copies.copy(context, cast(StoredFile, file), destination)
 
     def file_name_for(self, name: str) -> str:
         if not (self._matches(name) and self.holds(name)):

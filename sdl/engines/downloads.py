@@ -23,7 +23,6 @@ from sdl.engines.transfers import REQUESTS_AT_ONCE
 from sdl.errors import SdlError, TransientError
 
 BLOCK_BYTES = 4 << 20
-KEPT_BYTES = 2 << 30
 _EDGE_BYTES = 256 << 10
 """The first and last block of a large file are small: a dry run wants only a header or a footer."""
 _BLOCKS_AHEAD = 8
@@ -46,7 +45,8 @@ class _Remote:
 
 
 class Downloads:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, disk_bytes: int = 2 << 30) -> None:
+        self._disk_bytes = disk_bytes
         self._paths = (folder / str(number) for number in count())
         self._pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
         self._lock = threading.Lock()
@@ -65,9 +65,15 @@ class Downloads:
                         raise EngineError(
                             f"{file.path} names files on two servers", hint="read them in separate runs"
                         )
-                if not (remote and remote.is_same(file)):
+                if not (remote and self.has(file)):
                     remote = self.files[file.path] = _Remote(file, filesystem)
                 remote.next, following = following, remote
+
+    def has(self, file: DataFile) -> bool:
+        return file.path in self.files and self.files[file.path].is_same(file)
+
+    def open(self, path: str) -> io.BufferedReader:
+        return io.BufferedReader(_Reader(self, self.files[path]), 1 << 16)
 
     def read(self, remote: _Remote, start: int, length: int) -> bytes:
         """Up to the end of a block."""
@@ -110,7 +116,7 @@ class Downloads:
     def _request(self, remote: _Remote, number: int) -> tuple[Path, Future[None]]:
         key = (remote, number)
         if key not in self._blocks:
-            while self._kept_bytes > KEPT_BYTES:
+            while self._kept_bytes > self._disk_bytes:
                 self._drop(next(iter(self._blocks)))
             path = next(self._paths)
             self._blocks[key] = path, self._pool.submit(_fetch, remote, number, path)
@@ -188,4 +194,4 @@ class DownloadedFiles(AbstractFileSystem):  # type: ignore[misc]
         return datetime.fromtimestamp(self._remote(path).file.modified, UTC)
 
     def open(self, path: str, mode: str = "rb", **_: object) -> io.BufferedReader:
-        return io.BufferedReader(_Reader(self.downloads, self._remote(path)), 1 << 16)
+        return self.downloads.open(self._remote(path).file.path)

@@ -58,8 +58,7 @@ class StoredFile(NamedTuple):
         return DataFile(name, self.size, tuple(constants), self.modified, self.tag)
 
     def copy_to(self, destination: BinaryIO, stop_if_cancelled: Callable[[], None]) -> None:
-        known = {"size": self.size, "tag": self.tag} if self.tag else {}
-        with self.location.filesystem.open(self.path, "rb", **known) as source:
+        with self.location.filesystem.open(self.path, "rb") as source:
             while chunk := source.read(_COPY_CHUNK):
                 stop_if_cancelled()
                 destination.write(chunk)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from fsspec.asyn import sync
+
 from sdl.config.extras import needing_extra
+from sdl.errors import TransientError
 from sdl.storage.stores.base import ObjectStore, status_of
 
 with needing_extra("azure"):
@@ -47,6 +51,16 @@ class Store(ObjectStore):
 
     def _is_transient(self, error: Exception) -> bool:
         return isinstance(error, ServiceRequestError | ServiceResponseError) or super()._is_transient(error)
+
+    def copy_file(self, source: str, target: str, size: int | None = None) -> None:
+        """The service may answer before it has copied, and the source is deleted next."""
+        super().copy_file(source, target)
+        with self._asking("copy", source) as backend:
+            blob = backend.service_client.get_blob_client(self.bucket, target.partition("/")[2])
+            while (status := sync(backend.loop, blob.get_blob_properties).copy.status) == "pending":
+                time.sleep(0.5)
+        if status != "success":
+            raise TransientError(f"the copy to {self.unstrip_protocol(target)} ended as {status}")
 
     def put_if(self, path: str, content: bytes, tag: str | None) -> str | None:
         unchanged = {"etag": f'"{tag}"', "match_condition": MatchConditions.IfNotModified}

@@ -274,17 +274,13 @@ class ObjectStore(AbstractFileSystem):  # type: ignore[misc]
         with self.open(rpath) as source, open(lpath, "wb") as target:
             shutil.copyfileobj(source, target, CHUNK_BYTES)
 
-    def _open(
-        self, path: str, mode: str = "rb", size: int | None = None, tag: str = "", **_: object
-    ) -> IO[bytes]:
+    def _open(self, path: str, mode: str = "rb", **_: object) -> IO[bytes]:
         if mode != "rb":
             return _Upload(lambda local: self.put_file(local, path))
-        if size is None:
-            entry = self.head(path)
-            if entry is None:
-                raise FileNotFoundError(errno.ENOENT, "no such file", self.unstrip_protocol(path))
-            size, tag = entry["size"], entry["tag"]
-        return cast(IO[bytes], _Download(self, path, block_size=CHUNK_BYTES, size=size, tag=tag))
+        if (entry := self.head(path)) is None:
+            raise FileNotFoundError(errno.ENOENT, "no such file", self.unstrip_protocol(path))
+        stream = _Download(self, path, block_size=CHUNK_BYTES, size=entry["size"], tag=entry["tag"])
+        return cast(IO[bytes], stream)
 
 
 class _Download(AbstractBufferedFile):  # type: ignore[misc]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import os
 import re
 import time
 from collections.abc import Mapping
@@ -63,7 +64,7 @@ class Client:
             secret=options.get("secret_access_key"),
             token=options.get("session_token"),
             profile=options.get("profile"),
-            client_kwargs={"region_name": options.get("region")},
+            client_kwargs={"region_name": options.get("region") or os.environ.get("AWS_REGION")},
             config_kwargs={**_CONFIG, **style},
             skip_instance_cache=True,
         )

@@ -13,7 +13,7 @@ from sdl.storage.location import Location, StorageError
 
 _PASSING = re.compile(
     r"error sending request|HTTP error|timed out|request or response body error"
-    r"|status code: (?:408|429|50[0234])"
+    r"|status code:? (?:408|429|50[0234])"
 )
 """The library tells a lost connection or throttling only in its text."""
 _COLOURS = re.compile(r"\x1b\[[\d;]*m|↳")

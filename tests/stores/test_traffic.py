@@ -1,0 +1,68 @@
+"""How many requests a run makes, and files that take several."""
+
+import random
+
+import pytest
+
+from sdl.engines import downloads
+from sdl.engines.base import DataFile
+from sdl.errors import TransientError
+from sdl.storage.location import Location
+
+
+@pytest.mark.parametrize(
+    ("kind", "most"), [("ParquetFile", 32), ("DeltaLakeTable", 40), ("IcebergTable", 45)]
+)
+def test_a_small_write_takes_few_requests(lake, kind, most):
+    lake.config(f"type = {kind}DataObject" + ", table.name = t" * ("Table" in kind))
+    lake.load((1, "ann", "mon"))
+    lake.aws.requests()
+    lake.load((2, "bob", "mon"))
+    requests = lake.aws.requests()
+    assert len(requests) <= most, "\n".join(requests)
+
+
+def test_many_partitions_take_one_request_a_file_to_read_and_two_to_write(lake):
+    lake.config("type = CsvFileDataObject, partitions = [day]")
+    rows = [(number, "ann", f"d{number}") for number in range(60)]
+    lake.load(*rows)
+    assert len(lake.aws.requests()) <= 2 * 60 + 40
+    assert sorted(lake.rows()) == rows
+    assert len(lake.aws.requests()) <= 60 + 15
+
+
+def test_a_large_file_goes_in_parts_which_a_failure_drops(lake, tmp_path, monkeypatch):
+    monkeypatch.setattr("sdl.storage.stores.s3.COPY_PART_BYTES", 5 << 20)
+    content = random.Random(1).randbytes(9 << 20)
+    lake.workspace.write("in/big.bin", content)
+    raw = "dataObjects.in { type = RawFileDataObject, schema = null }"
+    lake.config("type = RawFileDataObject", "type = FileTransferAction", raw)
+    lake.aws.fail("partNumber=2")
+    lake.workspace.run(status=1)
+    assert (lake.names(), lake.uploads()) == ([], [])
+    lake.aws.heal()
+    lake.workspace.run()
+    assert Location.of(f"s3://{lake.bucket}/out/big.bin").read() == content
+    assert lake.leftovers() == []
+
+
+def test_blocks_are_fetched_once_within_the_disk_allowed_and_never_of_two_versions(
+    lake, tmp_path, monkeypatch
+):
+    for name, value in (("BLOCK_BYTES", 100), ("_EDGE_BYTES", 10)):
+        monkeypatch.setattr(downloads, name, value)
+    content = random.Random(1).randbytes(2345)
+    lake.put("a", content)
+    location = Location.of(f"s3://{lake.bucket}/a")
+    cache = downloads.Downloads(tmp_path, 1200)
+    tag = location.filesystem.info(location.path)["tag"]
+    cache.add([DataFile(str(location), len(content), tag=tag)], location.filesystem)
+    stream = cache.open(str(location))
+    lake.aws.requests()
+    assert stream.read() == content
+    assert len(lake.aws.requests()) == 26
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 1300
+    lake.put("a", content[::-1])
+    with pytest.raises(TransientError, match="was replaced while"):
+        cache.open(str(location)).read()
+    cache.close()
