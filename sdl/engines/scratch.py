@@ -28,7 +28,6 @@ class Scratch:
     def _new_root(self) -> Path:
         from filelock import FileLock
 
-        _remove_ownerless()
         root = Path(self._held.enter_context(TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)))
         self._held.enter_context(FileLock(root / _LOCK, thread_local=False))
         (root / _LOCKED).touch()
@@ -42,7 +41,7 @@ class Scratch:
         self._root = None
 
 
-def _remove_ownerless() -> None:
+def remove_ownerless() -> None:
     from filelock import FileLock
 
     for root in Path(gettempdir()).glob(f"{_PREFIX}*"):

@@ -18,6 +18,7 @@ from sdl.run.dag import Dag
 from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import ActionResult, RunResult
+from sdl.storage.location import DRAFT
 
 FORMAT_VERSION = 5
 """That of SDLB's state files, whose layout this is."""
@@ -154,10 +155,9 @@ class Record:
             return
         self._store(_SUCCEEDED)
         current, succeeded = (self._request.state_folder / folder for folder in FOLDERS)
-        for name in (name for name in current.names() if name.startswith(self._run_name)):
-            if name != f"{self._run_name}{self._run.attempt_id}.json" and (
-                content := (current / name).read()
-            ):
+        latest, own = f"{self._run_name}{self._run.attempt_id}.json", (self._run_name, DRAFT + self._run_name)
+        for name in (name for name in current.names() if name.startswith(own)):
+            if name != latest and not name.startswith(DRAFT) and (content := (current / name).read()):
                 (succeeded / name).replace(content, durable=False)
             (current / name).remove()
 

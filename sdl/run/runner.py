@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sdl.config.diagnostics import ConfigError, ConfigWarning
 from sdl.context import Context, log
+from sdl.engines import scratch
 from sdl.errors import SdlError
 from sdl.modes.state import STATE_FOLDER
 from sdl.run import increments, record, safety, streaming, transactions, unfinished
@@ -104,6 +105,7 @@ def _passes(
         yield _unless_failed(phases.result)
         return
     guard = _take_turn(request, held, may_publish)
+    scratch.remove_ownerless()
     phases.result.run_id, journal = record.next_run_id(request), Journal(request)
     if request.trigger and (earlier := record.success_of_trigger(request)):
         log.info("Run %d has done this already", earlier.run_id)

@@ -6,7 +6,7 @@ by the transaction, to commit, or by whoever finds a prepared write without an o
 
 import os
 
-from sdl.storage.location import Location, StorageError
+from sdl.storage.location import DRAFT, Location, StorageError
 
 FOLDER = "decisions"
 _COMMITTED, _ABORTED = b"committed 1\n", b"aborted 1\n"
@@ -25,9 +25,9 @@ def _file(decision: str, near: Location | None) -> Location:
 
 def begin(folder: Location, id: str) -> str:
     """Needs the locks of all targets of the transactions that are decided there. Gives a new decision."""
-    for earlier in (folder / name for name in folder.names()):
-        if earlier.read() != _COMMITTED:
-            earlier.remove()
+    for name in folder.names():
+        if name.startswith(DRAFT) or (folder / name).read() != _COMMITTED:
+            (folder / name).remove()
     if folder.is_local:
         os.makedirs(folder.path, exist_ok=True)
     return str(folder / id)
@@ -49,7 +49,7 @@ def settle(decision: str, near: Location | None = None) -> bool:
     if file.is_local and not os.path.isdir(folder := os.path.dirname(file.path)):
         raise StorageError(
             f"it holds a write of an unfinished transaction, whose outcome is in {folder}, which is not here",
-            hint="finish that run on its machine; if the folder is gone for good, create it to undo the write",
+            hint="finish that run on its machine; if the folder is lost, create it to undo the write",
         )
     return not file.create_new(_ABORTED) and file.read() == _COMMITTED
 

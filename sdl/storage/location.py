@@ -15,6 +15,8 @@ from sdl.storage.access import STANDARD_ACCESS, STORES, Access
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
+DRAFT = ".draft-"
+"""Before the name of a file that is being written, or was when its writer died."""
 _SCHEME_AND_HOST = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:(?://[^/]*|(?=/))")
 _LOCAL_SCHEME = re.compile(r"^file:(?://(?:localhost)?(?=/))?")
 
@@ -130,7 +132,7 @@ class Location(NamedTuple):
         return True
 
     def _from_draft(self, content: bytes, durable: bool, put_in_place: Callable[[Path, str], None]) -> None:
-        draft = Path(self.path).with_name(f".draft-{os.urandom(8).hex()}")
+        draft = Path(self.path).with_name(f"{DRAFT}{Path(self.path).name}-{os.urandom(4).hex()}")
         draft.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(content)

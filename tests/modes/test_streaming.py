@@ -18,7 +18,7 @@ def test_passes_get_their_own_time_and_a_new_run_id_unless_idle(lake, workspace,
     lake.deliver("0.csv", 0)
     passes, stop = [], threading.Event()
 
-    def between_passes(phase, result):
+    def between_passes(phase, result, id):
         if (state := result.actions["load"].state) in ("SUCCEEDED", "SKIPPED"):
             passes.append((result.run_id, state, len(list((lake.root / "tmp").glob("sdl-*"))) <= 1))
             if len(passes) == 3:

@@ -1,6 +1,5 @@
 """A rerun after a failure gives the result of one clean run."""
 
-import json
 import re
 import signal
 import threading
@@ -87,41 +86,16 @@ def test_other_arguments_are_refused_until_the_failed_run_is_abandoned(workspace
     assert (workspace.rows("mid"), workspace.rows("last")) == ([("1", "a"), ("1", "b")], [(1,)])
 
 
-def test_a_journal_of_format_1_opens_even_with_a_torn_last_line(workspace):
-    workspace.write("mid/old.csv", "id\n1\n")
-    size = workspace.write("mid/new.csv", "id\n2\n").stat().st_size
-    pipeline(workspace, "type = CsvFileDataObject, saveMode = Append", broken=False)
-    file = {
-        "folder": None,
-        "path": "new.csv",
-        "name": "new.csv",
-        "size": size,
-        "modified": 1.0,
-        "partition": {},
-    }
-    feed = {"partitions": [], "skipped": False, "appended": True, "added": [file], "rows": [], "metrics": {}}
-    attempt = {
-        "type": "attempt",
-        "version": 1,
-        "run_id": 7,
-        "attempt_id": 1,
-        "first_started": "2026-01-01T00:00:00Z",
-    }
-    events = [
-        {**attempt, "feed_sel": "ids:.*", "partitions": [], "full_refresh": False},
-        {
-            "type": "finished",
-            "action": "first",
-            "skipped_because": None,
-            "repeatable": False,
-            "feeds": {"mid": feed},
-        },
-    ]
-    workspace.write(
-        ".sdl/unfinished/app.7/journal", "".join(f"{json.dumps(e)}\n" for e in events) + '{"type": "fin'
-    )
-    workspace.run("ids:.*", "--name", "app")
-    assert (workspace.rows("last"), workspace.data_files(".sdl")) == ([(2,)], ["succeeded/app.7.2.json"])
+def test_a_journal_opens_even_with_a_torn_last_line(workspace):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    pipeline(workspace)
+    for _ in range(2):
+        workspace.run("ids:.*", "--name", "app", status=1)
+        with (workspace.root / ".sdl/unfinished/app/journal").open("a") as journal:
+            journal.write('{"type": "com')
+    pipeline(workspace, broken=False)
+    assert "Resuming run 1, attempt 3" in workspace.run("ids:.*", "--name", "app")
+    assert (workspace.rows("mid"), workspace.rows("last")) == ([("1", "a")], [(1,)])
 
 
 def edit(workspace, old, new):
@@ -245,17 +219,6 @@ def test_an_increment_that_was_deleted_leaves_a_way_out(workspace, mid, folder):
     assert workspace.rows("last") == [(1,)]
 
 
-def test_of_two_unfinished_runs_the_older_is_resumed_first(workspace):
-    workspace.write("src/1.csv", "id,p\n1,a\n")
-    fail_once(workspace, "--name", "app")
-    journal = workspace.root / ".sdl/unfinished/app.1/journal"
-    for run in (9, 10):
-        text = journal.read_text().replace('"run_id":1', f'"run_id":{run}')
-        workspace.write(f".sdl/unfinished/app.{run}/journal", text)
-    journal.unlink()
-    assert "Resuming run 9," in workspace.run("ids:.*", "--name", "app")
-
-
 def test_ctrl_c_stops_a_query_that_was_just_about_to_start(workspace, monkeypatch, request):
     # Tests that are started in the background ignore SIGINT.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -273,7 +236,7 @@ def test_ctrl_c_stops_a_query_that_was_just_about_to_start(workspace, monkeypatc
                 time.sleep(0.3)
             yield connection
 
-    def progress(phase, result):
+    def progress(phase, result, id):
         if result.actions["second"].state == "STARTED":
             started.append(time.monotonic())
 
