@@ -92,6 +92,9 @@ class Publication(Transaction):
         digest = hashlib.sha256(" ".join(sorted(self._outputs)).encode()).hexdigest()[:12]
         return self.context.state_folder / decisions.FOLDER / digest
 
+    def decision_named(self, name: str) -> str:
+        return str(self._decisions_folder() / name)
+
     def _staged(self, atomic: bool) -> Iterator[tuple[Writable, Write]]:
         for id, (action, output) in self._outputs.items():
             if action.id in self.handovers and (output.commit_domain is not None) == atomic:

@@ -6,7 +6,7 @@ import inspect
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import msgspec
 
@@ -54,8 +54,7 @@ class RowObject(DataObject, frozen=True, kw_only=True):
         return PythonObject.of_class(type(self), self.origin.span)
 
     def problems(self) -> Sequence[SdlError]:
-        values = msgspec.structs.astuple(self)
-        if not any(isinstance(value, str) and secrets.is_pending(value) for value in values):
+        if not _waits_for_secret(msgspec.structs.astuple(self)):
             with self._code.running():
                 self.validate()
         return ()
@@ -69,6 +68,12 @@ class RowObject(DataObject, frozen=True, kw_only=True):
     def _require_minimum(self, schema: Schema) -> None:
         if self.schema_min:
             self.schema_min.require_in(schema, "schemaMin", exactly=False)
+
+
+def _waits_for_secret(value: object) -> bool:
+    if type(value) in (tuple, dict):
+        return any(map(_waits_for_secret, value.values() if isinstance(value, dict) else cast(Any, value)))
+    return isinstance(value, str) and secrets.is_pending(value)
 
 
 class RowSource(RowObject, FrameSource, frozen=True, kw_only=True):

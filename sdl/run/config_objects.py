@@ -11,6 +11,7 @@ from sdl.config.diagnostics import ConfigError, Problems
 from sdl.config.files import read_config
 from sdl.config.model import Text
 from sdl.context import Context
+from sdl.custom.code import CustomCode
 from sdl.dataobjects.base import DataObject, FrameSource, Reading, Selection
 from sdl.errors import SdlError
 from sdl.hocon import Object, Scalar
@@ -76,6 +77,7 @@ class DataObjectsExporterDataObject(Exporter, frozen=True, kw_only=True):
     def rows(self, pipeline: Pipeline) -> Iterable[Row]:
         for found in pipeline.data_objects.values():
             connection = getattr(found, "connection_id", None)
+            creator = getattr(found, "creator", None)
             yield {
                 **_common(found),
                 "layer": found.metadata.layer,
@@ -83,6 +85,9 @@ class DataObjectsExporterDataObject(Exporter, frozen=True, kw_only=True):
                 "path": getattr(found, "path", None),
                 "partitions": found.partition_columns or None,
                 "table": _table(found),
+                "creator": f"className: {creator.class_name.name}"
+                if isinstance(creator, CustomCode)
+                else None,
                 "connectionId": connection and connection.id,
             }
 

@@ -26,7 +26,8 @@ def settle(context: Context, journal: Journal, actions: Sequence[Action]) -> Non
     if not (doubt := journal.doubt_about(actions[0].id)):
         return
     with closing(Publication(context, actions)) as publication:
-        is_published = publication.was_committed(intent := Intent(doubt.writes, doubt.decision))
+        intent = Intent(doubt.writes, doubt.decision and publication.decision_named(doubt.decision))
+        is_published = publication.was_committed(intent)
         for action in actions if is_published else ():
             action.recover(publication.context, intent.writes, *journal.noted_for(context, action, doubt))
         if intent.decision:

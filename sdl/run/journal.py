@@ -83,6 +83,7 @@ class Commit(msgspec.Struct, tag="commit"):
     writes: dict[str, str]
     """Without any, it needs no outcome."""
     decision: str | None
+    """Just its name, as its folder's path may hold a secret."""
 
 
 class _Outcome(msgspec.Struct, tag="outcome"):
@@ -216,7 +217,8 @@ class Journal:
                 kept_files(context, action.main_input({}), files) if (files := consumed.get(id)) else [],
             )
         durable = not all(action.repeatable for action in actions.values())
-        self._append(Commit(actions, dict(intent.writes), intent.decision), durable)
+        decision = intent.decision and intent.decision.rpartition("/")[2]
+        self._append(Commit(actions, dict(intent.writes), decision), durable)
 
     def note_outcome(self, action_id: str, is_published: bool) -> None:
         if action_id in self._in_doubt:

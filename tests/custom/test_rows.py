@@ -92,6 +92,14 @@ def test_a_faulty_target(workspace, method, settings, status, message):
     assert message in workspace.run(status=status)
 
 
+def test_validate_sees_secrets_and_never_their_references(workspace, monkeypatch):
+    code = source("pass\n    keys: tuple[str, ...]\n    def validate(self): int(self.keys[0])")
+    own(workspace, code, 'type = mine.Own, keys = ["###ENV#KEY###"]')
+    assert workspace.sdl("lint").status == 0
+    monkeypatch.setenv("KEY", "no-number")
+    assert "invalid literal for int() with base 10: '***'" in workspace.run(status=3)
+
+
 def test_a_successor_takes_just_the_appended_rows(workspace):
     code = """
         class Own(sdl.RowSource, sdl.RowTarget):

@@ -6,6 +6,12 @@ import time
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sdl.actions.scripts import Command
+from sdl.config.model import Text
+from sdl.config.secrets import Secrets
 
 ARGUMENTS = 'printf "%s\\n" "$@" > arguments'
 
@@ -37,6 +43,14 @@ def test_parameters_and_secrets_stay_values(workspace, monkeypatch):
     )
     workspace.run()
     assert arguments(workspace) == ["a b", r"\d+", '--pw=it\'s "a" $ecret', "x=y", "$(id);*"]
+
+
+@given(st.text(" \t\n'\"\\#$;x", max_size=3), st.text(" '\"#", max_size=3))
+def test_no_secret_changes_how_a_command_is_split(first, second):
+    secrets = Secrets()
+    secrets.providers["V"] = {"a": first, "b": second}.get
+    words = Command(secrets.reveal(Text("run ###V#a### 'x ###V#b###' ###V#a###y"))).words
+    assert words == ["run", first, f"x {second}", f"{first}y"]
 
 
 def test_partition_values_come_as_json_and_an_output_is_notified(workspace):

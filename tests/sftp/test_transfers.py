@@ -9,6 +9,7 @@ import tracemalloc
 import pytest
 
 from tests.servers.ssh import OpenSsh
+from tests.test_docs import blocks
 
 BY_DAY = {"remote": 'partitions = [day], partitionLayout = "d%day%/"', "local": "partitions = [day]"}
 APPEND = {"local": "saveMode = Append"}
@@ -204,6 +205,37 @@ def test_a_server_that_cannot_rename_over_a_file(workspace, partner_on, sshd):
         assert partner.files() == {"a": b"new"}
 
 
+def test_a_drop_box_that_cannot_be_listed(workspace, partner):
+    workspace.write("out/a", "new")
+    partner.root.chmod(0o300)
+    partner.config()
+    assert "cannot list" in workspace.run("ids:put", status=1)
+    partner.config(remote="saveMode = Append")
+    workspace.run("ids:put")
+    partner.root.chmod(0o700)
+    assert partner.files() == {"a": b"new"}
+
+
+def test_a_pattern_in_the_logins_folder_and_an_archive_by_its_absolute_path(workspace, partner, sshd):
+    (sshd.home / "only.txt").write_text("x")
+    mode = 'executionMode {{ type = FileIncrementalMoveMode, archivePath = "{}" }}'
+    partner.config(remote='path = "*.txt"', action=mode.format(sshd.home), **APPEND)
+    assert "would be read again" in workspace.run("ids:get", status=3)
+    partner.config(remote='path = "*.txt"', action=mode.format(partner.root), **APPEND)
+    workspace.run("ids:get")
+    assert workspace.data_files("in") == list(partner.files()) == ["only.txt"]
+
+
+def test_a_file_that_grows_while_it_is_read_is_not_taken(workspace, partner):
+    partner.write("a")
+    partner.write("b")
+    code = f"def copy(options, input, output):\n    open('{partner.root}/b', 'a').write('more')"
+    workspace.write("feeds/sender.py", code)
+    partner.config(action="type = CustomFileAction, transformer.className = sender.copy, retry.attempts = 1")
+    assert "/b changed while it was read" in workspace.run("ids:get", status=1)
+    assert workspace.data_files("in") == []
+
+
 def test_a_resumed_run_fetches_what_the_first_attempt_has_sent(workspace, partner):
     workspace.write("out/a", "1")
     partner.write("earlier")
@@ -259,3 +291,12 @@ def test_the_next_write_removes_a_killed_runs_draft_but_not_anothers(workspace, 
     partner.config()
     workspace.run("ids:put")
     assert partner.files() == {"a": b"new", ".sdl-upload-another-0.part": b"x"}
+
+
+def test_the_manuals_example(workspace, partner):
+    partner.write("statement_20260105.csv", "amount\n1\n")
+    example = blocks("sftp.md", "hocon")[0].replace("outbox", partner.root.name)
+    workspace.config(f"{example}\nconnections.bank {partner.server.connection}")
+    workspace.run()
+    assert workspace.rows("stg-statements") == [("1", "20260105")]
+    assert list(partner.files()) == ["done/day=20260105/statement_20260105.csv"]

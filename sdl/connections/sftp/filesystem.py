@@ -44,7 +44,7 @@ class SftpFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def _request(self, what: str, path: str) -> AbstractContextManager[paramiko.SFTPClient]:
         log.debug("%s: %s %s", self._session.server.label, what, path)
-        return self._session.turn(self._cancelled, path)
+        return self._session.turn(self._cancelled, what, path)
 
     @classmethod
     def _strip_protocol(cls, path: str) -> str:
@@ -59,7 +59,7 @@ class SftpFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def info(self, path: str, **_: object) -> Entry:
         path = self._strip_protocol(path)
-        with self._request("stat", path) as client:
+        with self._request("look at", path) as client:
             return _entry(path, client.stat(path))
 
     def _kind(self, path: str) -> str | None:
@@ -78,6 +78,12 @@ class SftpFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def isdir(self, path: str) -> bool:
         return self._kind(path) == "directory"
 
+    def from_home(self, path: str) -> str:
+        """An absolute path as a relative one, if it lies in the login's folder."""
+        with self._request("look at", ".") as client:
+            relative = posixpath.relpath(path, client.normalize("."))
+        return path if relative.split("/")[0] == ".." else relative
+
     def modified(self, path: str) -> datetime:
         return datetime.fromtimestamp(self.info(path)["mtime"], UTC)
 
@@ -86,7 +92,7 @@ class SftpFileSystem(AbstractFileSystem):  # type: ignore[misc]
         with self._request("list", path) as client:
             listed = client.listdir_attr(path)
         for attributes in listed:
-            child = posixpath.join(path, attributes.filename)
+            child = posixpath.join(path, attributes.filename).removeprefix("./")
             if "/" in attributes.filename:
                 continue
             if attributes.st_mode is None or stat.S_ISLNK(attributes.st_mode):
@@ -106,14 +112,14 @@ class SftpFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def makedirs(self, path: str, exist_ok: bool = False) -> None:
         for folder in self.missing_folders(path):
             try:
-                with self._request("create folder", folder) as client:
+                with self._request("create", folder) as client:
                     client.mkdir(folder)
             except OSError:
                 if not self.isdir(folder):  # Else another writer was quicker.
                     raise
 
     def rmdir(self, path: str) -> None:
-        with self._request("remove folder", path) as client:
+        with self._request("remove", path) as client:
             client.rmdir(path)
 
     def rm_file(self, path: str) -> None:
@@ -122,12 +128,12 @@ class SftpFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def mv(self, path1: str, path2: str, **_: object) -> None:
         """To a name that is free."""
-        with self._request(f"rename {path1} to", path2) as client:
+        with self._request("rename a file to", path2) as client:
             client.rename(path1, path2)
 
     def replace(self, source: str, target: str, spare_name: str) -> None:
         """In one step where the server can; otherwise the old file steps aside until the new is in place."""
-        with suppress(OSError), self._request(f"rename {source} over", target) as client:
+        with suppress(OSError), self._request("rename a file over", target) as client:
             client.posix_rename(source, target)
             return
         if not self.isfile(target):

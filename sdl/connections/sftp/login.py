@@ -76,9 +76,7 @@ def start(server: SFtpFileRefConnection, connected: socket.socket) -> paramiko.S
         raise SdlError(message, server.host.span, "the server needs an upgrade") from error
     except LOST as error:
         message = f"cannot start SSH with {server.address}: {reason(error)}"
-        raise TransientError(
-            message, server.host.span, "check that this port speaks SFTP, not FTP"
-        ) from error
+        raise TransientError(message, server.host.span) from error
 
 
 def _pass_proxy(server: SFtpFileRefConnection, connected: socket.socket) -> None:
@@ -107,8 +105,16 @@ def _shake_hands(server: SFtpFileRefConnection, transport: paramiko.Transport) -
         raise SdlError(f"cannot read {error.filename}: {reason(error)}") from error
     options = transport.get_security_options()
     options.key_types = known.first(options.key_types)
-    transport.start_client(timeout=server.timeout_sec)
-    key = transport.get_remote_server_key()
+    try:
+        transport.start_client(timeout=server.timeout_sec)
+        key = transport.get_remote_server_key()
+    except LOST as error:
+        if transport.remote_version:
+            raise
+        hint = "check that this port speaks SFTP, not FTP, and that the server admits this machine"
+        raise TransientError(
+            f"{server.address} takes the connection, but sends no SSH greeting", hint=hint
+        ) from error
     if not server.ignore_host_key_verification:
         known.check(key.get_name(), key.asbytes())
 

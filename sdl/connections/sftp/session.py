@@ -31,7 +31,7 @@ class Session:
 
     @contextmanager
     def turn(
-        self, cancelled: Cancellation, path: str, bound_to: paramiko.SFTPClient | None = None
+        self, cancelled: Cancellation, verb: str, path: str, bound_to: paramiko.SFTPClient | None = None
     ) -> Iterator[paramiko.SFTPClient]:
         """Logs in again if the connection has ended, unless the work is `bound_to` a file on the old one.
 
@@ -51,7 +51,9 @@ class Session:
                     error, TimeoutError | ConnectionError
                 )
                 if is_answer and _is_alive(client):
-                    raise type(error)(f"{self.server.uri_of(path)}: {login.reason(error)}") from error
+                    raise type(error)(
+                        f"cannot {verb} {self.server.uri_of(path)}: {login.reason(error)}"
+                    ) from error
                 if client is self._client:
                     self.close()
                 message = f"lost the connection to {self.server.address}: {login.reason(error)}"

@@ -30,13 +30,14 @@ class _OpenFile:
         self._cancelled = cancelled
         self._path = path
         self._answers: dict[int, tuple[int, paramiko.Message]] = {}
-        with session.turn(cancelled, path) as self._client:
+        self._verb = "read" if flags == paramiko.sftp.SFTP_FLAG_READ else "write"
+        with session.turn(cancelled, self._verb, path) as self._client:
             self._handle = self._client._request(CMD_OPEN, path, flags, paramiko.SFTPAttributes())[
                 1
             ].get_binary()
 
     def turn(self) -> AbstractContextManager[object]:
-        return self._session.turn(self._cancelled, self._path, self._client)
+        return self._session.turn(self._cancelled, self._verb, self._path, self._client)
 
     def ask(self, command: int, *arguments: object) -> int:
         return int(self._client._async_request(self, command, self._handle, *arguments))

@@ -30,7 +30,10 @@ class _Place(Location):
         server = self.full_name("/")
         if not uri.startswith(server):
             raise StorageError(f"{uri} is not on {server}")
-        return self._replace(path=server_path(f"/{uri.removeprefix(server)}"))
+        path = server_path(f"/{uri.removeprefix(server)}")
+        # Spelt as this one is, so that it shows whether one lies in the other.
+        is_unlike = path.startswith("/") and not self.path.startswith("/")
+        return self._replace(path=self.filesystem.from_home(path) if is_unlike else path)
 
 
 class RemoteFolder(LaidOutFolder):
@@ -50,6 +53,10 @@ class RemoteFolder(LaidOutFolder):
         collect(listing, PartitionFilter(partitions, spell))
         listing.files.sort(key=lambda file: file.name)
         return listing
+
+    @property
+    def base(self) -> str:
+        return super().base or "."
 
     def _inner_partition(self, partition: Partition, folder_name: str) -> None:
         return None

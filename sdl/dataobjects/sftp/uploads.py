@@ -16,7 +16,7 @@ from sdl.dataobjects.file_writes import check_save_mode
 from sdl.dataobjects.sftp.folder import DRAFT_PREFIX, RemoteFolder
 from sdl.errors import SdlError
 from sdl.logs import log
-from sdl.storage.folder import StoredFile, remove_if_unchanged
+from sdl.storage.folder import Listing, StoredFile, remove_if_unchanged
 from sdl.storage.partitions import Partition
 
 _ABANDONED_AFTER_SECONDS = 7 * 86_400
@@ -48,7 +48,12 @@ class Uploads:
 
     def begin(self, request: WriteRequest) -> None:
         self.request = request
-        stored = self._folder.list()
+        try:
+            stored = self._folder.list()
+        except PermissionError:
+            if request.save_mode != "Append":
+                raise
+            stored = Listing([], [], None)  # A drop box takes files, but does not show them.
         check_save_mode(self._folder, request, stored)
         self._stored = {file.name: file for file in stored.files}
         self._is_ignored = request.save_mode == "Ignore" and bool(stored.files)
@@ -61,7 +66,7 @@ class Uploads:
             return
         final = self._folder.name_for(partition, name)
         path, location = posixpath.join(self._root, final), self._folder.location
-        if not overwrite and self.request.save_mode == "Append" and final in self._stored:
+        if not overwrite and self.request.save_mode == "Append" and self._folder.filesystem.exists(path):
             raise SdlError(f"{location.full_name(path)} exists already, and overwrite is false")
         draft_name = f"{self._prefix}{self.id}-{len(self._drafts)}.part"
         draft = posixpath.join(self._draft_folder(posixpath.dirname(path)), draft_name)
