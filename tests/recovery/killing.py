@@ -113,17 +113,21 @@ class Proxy:
                 threading.Thread(target=self._relay, args=[self._listener.accept()[0]], daemon=True).start()
 
     def _relay(self, client):
-        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._target)) as server:
-            with selectors.DefaultSelector() as selector:
-                for end, other in ((client, server), (server, client)):
-                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    selector.register(end, selectors.EVENT_READ, other)
-                is_awaited = False
-                while data := (ready := selector.select()[0][0]).fileobj.recv(1 << 16):
-                    if ready.fileobj is client:
-                        is_awaited |= bool(self._requests.search(data))
-                    elif is_awaited and not data.startswith(b"HTTP/1.1 100"):
-                        is_awaited = False
-                        if self.on_answer():
-                            return
-                    ready.data.sendall(data)
+        with (
+            suppress(OSError),
+            client,
+            socket.create_connection(("127.0.0.1", self._target)) as server,
+            selectors.DefaultSelector() as selector,
+        ):
+            for end, other in ((client, server), (server, client)):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                selector.register(end, selectors.EVENT_READ, other)
+            is_awaited = False
+            while data := (ready := selector.select()[0][0]).fileobj.recv(1 << 16):
+                if ready.fileobj is client:
+                    is_awaited |= bool(self._requests.search(data))
+                elif is_awaited and not data.startswith(b"HTTP/1.1 100"):
+                    is_awaited = False
+                    if self.on_answer():
+                        return
+                ready.data.sendall(data)
