@@ -2,6 +2,7 @@ import random
 import shutil
 import socket
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 
@@ -106,6 +107,19 @@ def test_a_password_is_tried_once_and_never_shown(workspace, partner, monkeypatc
         monkeypatch.setenv("PW", "correct horse")
         workspace.run("ids:get")
     assert (workspace.root / "in/a.bin").read_bytes() == content
+
+
+def test_a_file_object_never_logs_in_by_its_uri(workspace, partner, sshd):
+    partner.config(more=f'dataObjects.in.path = "sftp://{sshd.user}@127.0.0.1:{sshd.port}/x"')
+    assert "with an SFtpFileRefDataObject" in refusal(workspace)
+
+
+def test_lint_needs_no_extra_and_a_run_names_it(workspace, partner):
+    partner.config()
+    code = "import sys; sys.modules['paramiko'] = None; from sdl.cli import main; main()"
+    subprocess.run([sys.executable, "-c", code, "lint"], check=True)
+    run = subprocess.run([sys.executable, "-c", code, "run", "-f", "ids:get"], capture_output=True, text=True)
+    assert run.returncode == 3 and 'pip install "sdl[sftp]"' in run.stderr
 
 
 def relay(source, destination):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
+import re
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +19,9 @@ from sdl.storage.stores.base import Found, ObjectStore
 
 
 def open_other(uri: str) -> tuple[ObjectStore, str]:
+    if re.search(r"(?i)(?:^|::)(?:sftp|ssh):", uri):  # fsspec would log in without checking the host key.
+        hint = "copy the files with an SFtpFileRefDataObject and a FileTransferAction"
+        raise StorageError(f"{uri} is on an SFTP server, which needs a connection", hint=hint)
     try:
         backend, path = fsspec.url_to_fs(uri, use_listings_cache=False)
     except (ImportError, ValueError) as error:
