@@ -19,7 +19,7 @@ from sdl.errors import SdlError
 from sdl.modes.base import Choice, ExecutionMode, Task, Wiring
 from sdl.modes.state import StateStore
 from sdl.sql.types import Schema
-from sdl.storage.folder import StoredFile, remove_if_unchanged
+from sdl.storage.folder import StoredFile, take_away
 from sdl.storage.partitions import Partitions, restrict
 
 if TYPE_CHECKING:
@@ -60,9 +60,9 @@ def _start_co_writers_anew(action: Action, context: Context, writes: Mapping[str
 
 
 def remove_consumed(action: Action, files: Sequence[StoredFile]) -> None:
-    for file in files:
+    if files:
         with action.main_input({}).blamed():
-            remove_if_unchanged(file)
+            take_away(files)
 
 
 def mode_problems(action: Action, mode: ExecutionMode) -> Iterator[SdlError]:

@@ -39,7 +39,9 @@ def compact_folder(
         layout = FileLayout(file_format, None, columns, None)
         frame = sort(layout.scan(context, small, layout.schema_of(context, small, commit)))
         target = location.full_name(stage.path)
-        written = context.engine.write(frame, file_format, target, columns, location.remote_filesystem)
+        written = context.engine.write(
+            frame, file_format, target, columns, location.remote_filesystem, most_files=1
+        )
         for number, file in enumerate(written.files):
             name = remembered.own_file_name(stage.id, number, file_format.suffix)
             stage.add(file.path, dict(zip(columns, file.partition, strict=True)), name, file.size)

@@ -143,8 +143,8 @@ class FolderFrameWrite(FolderWrite):
         super().__init__(context, folder, staging)
         self._context = context
         self._layout = layout
-        self._file_name = repartition and repartition.filename
-        self._most_files = repartition and repartition.number_of_tasks_per_partition
+        self._file_name = repartition.filename if repartition else None
+        self._most_files = repartition.number_of_tasks_per_partition if repartition else None
 
     def stage(self, frame: Frame, request: WriteRequest) -> None:
         self.begin(request)
@@ -172,7 +172,9 @@ class FolderFrameWrite(FolderWrite):
         replaced, kept = self._replaced_and_kept()
         self._in_run.spare(self._request, replaced)
         spell = partial(canonical, schema=self._schema)
-        save_modes.check_within_given(request, self.staged_partitions, kept, spell)
+        save_modes.check_within_given(
+            request, self.staged_partitions, (file.partition for file in kept), spell
+        )
         self._schema = self._united(frame.schema, kept)
         if taken := {file.name for file in kept} & {file.name for file in self._staging.files}:
             hint = "remove sparkRepartition.filename, so that each write has names of its own"

@@ -39,13 +39,13 @@ def replaces(
 def check_within_given(
     request: WriteRequest,
     written: Sequence[Partition],
-    kept: Sequence[StoredFile],
+    kept: Iterable[Partition],
     spell: Speller | None = None,
 ) -> None:
     """Replacing another partition would lose its rows, and adding to it would repeat these in a rerun."""
     if request.save_mode == "Overwrite" and request.partitions and written:
         has_new_rows = PartitionFilter(tuple(written), spell).admits
-        if other := next((file.partition for file in kept if has_new_rows(file.partition)), None):
+        if other := next(filter(has_new_rows, kept), None):
             raise SdlError(
                 f"some rows belong to the stored partition {describe(other)}, which was not given",
                 hint="overwrite it too, filter these rows out, or add them with saveMode OverwriteOptimized",

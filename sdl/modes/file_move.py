@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -16,7 +17,7 @@ from sdl.dataobjects.increments import FolderSource
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, ExecutionMode, NoData, Task, Wiring
 from sdl.modes.state import StateStore
-from sdl.storage.folder import Folder, StoredFile, is_unchanged, remove_if_unchanged
+from sdl.storage.folder import Folder, StoredFile, is_unchanged, remove_if_unchanged, take_away
 from sdl.storage.location import Location, canonical, join_uri
 from sdl.storage.partitions import folder_path
 
@@ -97,11 +98,15 @@ class FileIncrementalMoveMode(ExecutionMode, frozen=True, kw_only=True):
         with source.blamed():
             folder = source.folder_in(context)
             root = folder.base
-            for file in files:
-                if self.archive_path is None:
-                    remove_if_unchanged(file)
-                elif is_unchanged(file):
-                    _move(file, self._folder_for(folder, root, file))
+
+            def archive(file: StoredFile) -> None:
+                if is_unchanged(file):
+                    target = self._folder_for(folder, root, file)
+                    with names_in_use.setdefault((target, file.base_name), threading.Lock()):
+                        _move(file, target)
+
+            names_in_use: dict[tuple[str, str], threading.Lock] = {}
+            take_away(files, remove_if_unchanged if self.archive_path is None else archive)
         store.save([])
 
     def _folder_for(self, folder: Folder, root: str, file: StoredFile) -> str:

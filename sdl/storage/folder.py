@@ -105,6 +105,21 @@ def remove_if_unchanged(file: StoredFile) -> None:
             file.location.filesystem.rm_file(file.path)
 
 
+def take_away(files: Sequence[StoredFile], take: Callable[[StoredFile], None] = remove_if_unchanged) -> None:
+    """Files of one folder that have been read. The folder stays, and shows when that was."""
+    if files and (location := files[0].location).is_store:
+        from sdl.engines.transfers import in_parallel
+
+        if not _PATTERN.search(location.path) and files[0].path != location.path:
+            # Some who may delete a delivery may not write beside it.
+            with suppress(StorageError):
+                location.filesystem.keep_folder(location.path)
+        in_parallel(take, files)
+    else:
+        for file in files:
+            take(file)
+
+
 class Listing(NamedTuple):
     files: list[StoredFile]
     partitions: list[Partition]

@@ -7,10 +7,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+from sdl.engines.scratch import Scratch
 from sdl.engines.transfers import REQUESTS_AT_ONCE, in_parallel, upload
 from sdl.errors import SdlError
 from sdl.storage.folder import Folder, StoredFile
@@ -18,7 +19,6 @@ from sdl.storage.lease import Lease
 from sdl.storage.partitions import Partition
 from sdl.storage.staging import SPARK_LITTER, Staging, parents_of
 from sdl.storage.store_commits import StoreCommitLog
-from sdl.storage.stores.base import FOLDER_MARKER
 
 
 class StoreStaging(Staging):
@@ -29,8 +29,13 @@ class StoreStaging(Staging):
         self.log = StoreCommitLog(folder.location, lease)
         self._cancelled = cancelled
         self._is_closing = False
+        self._scratch = Scratch()
         self._pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
         self._uploads: deque[Future[None]] = deque()
+
+    @cached_property
+    def _spool(self) -> Path:
+        return self._scratch.new_folder()
 
     def _described(self, path: str, size: int | None) -> dict[str, object]:
         self.log.sizes[path] = self._filesystem.size(path) if size is None else size
@@ -38,7 +43,7 @@ class StoreStaging(Staging):
 
     @contextmanager
     def create(self, path: str, partition: Partition, base_name: str) -> Iterator[BinaryIO]:
-        local = Path(self._spool.name, str(len(self.files)))
+        local = self._spool / str(len(self.files))
         with local.open("wb") as stream:
             yield stream
         self.add(path, partition, base_name, local.stat().st_size)
@@ -61,9 +66,7 @@ class StoreStaging(Staging):
     def create_partitions(self, partitions: Iterable[Partition]) -> None:
         folders = {self._folder.folder_for(partition) for partition in partitions} - {""}
         empty = folders - parents_of(file.name for file in self.files)
-        in_parallel(
-            lambda name: self._filesystem.pipe_file(f"{self._root}/{name}/{FOLDER_MARKER}", b""), empty
-        )
+        in_parallel(self._filesystem.keep_folder, (f"{self._root}/{name}" for name in empty))
 
     def keep_folders_of(self, files: Iterable[StoredFile]) -> None:
         self.create_partitions(file.partition for file in files)
@@ -85,7 +88,7 @@ class StoreStaging(Staging):
         store.abort_uploads(f"{folder}/stage-")
 
     def begin(self) -> None:
-        self._spool = TemporaryDirectory(prefix="sdl-")
+        """There is no folder to make."""
 
     def discard(self) -> None:
         with suppress(SdlError):  # The next writer clears what stays.
@@ -98,4 +101,4 @@ class StoreStaging(Staging):
     def close(self) -> None:
         self._is_closing = True
         self._pool.shutdown(cancel_futures=True)
-        self._spool.cleanup()
+        self._scratch.clear()

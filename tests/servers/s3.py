@@ -133,6 +133,7 @@ class _Front:
         with self._lock:
             self._log.append(line := f"{environ['REQUEST_METHOD']} {environ['RAW_URI']}")
             how = "InvalidAccessKeyId" if signed and signed[1] != ACCESS_KEY else self._due(line)
+            how = how or ("InvalidToken" if environ.get("HTTP_X_AMZ_SECURITY_TOKEN") else None)
             if how == "unconditional":
                 environ = {key: value for key, value in environ.items() if not key.startswith("HTTP_IF_")}
             elif how and how not in ("drop", "lose"):

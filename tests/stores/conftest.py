@@ -16,6 +16,7 @@ class Lake:
               out {{ path = "{path or f"s3a://{self.bucket}/out"}", {out} }}
             }}
             actions.load {{ inputId = in, outputId = out, {action} }}
+            global.retry.attempts = 1
             {more}
         """)
 

@@ -29,6 +29,7 @@ def test_a_login_in_the_config_wins_in_every_library(lake, monkeypatch, closed_p
     profiles = f"[lake]\naws_access_key_id = {ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n"
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(lake.workspace.write("profiles", profiles)))
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "wrong")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "of-the-wrong-login")
     monkeypatch.setenv("AWS_ENDPOINT_URL", closed_port)
     monkeypatch.setenv("LAKE_SECRET", SECRET_KEY)
     endpoint = f'endpoint = "{lake.aws.endpoint}"'

@@ -14,7 +14,7 @@ def table(kind, attributes=""):
     return f"type = {kind}DataObject, table {{ name = t, primaryKey = [id] }}, {attributes}"
 
 
-@pytest.mark.parametrize("kind", ["Csv", "Json", "Parquet"])
+@pytest.mark.parametrize("kind", ["Csv", "Json", "Parquet", "Avro", "Excel"])
 def test_files_replace_only_their_partitions(lake, kind):
     lake.config(f"type = {kind}FileDataObject, partitions = [day]")
     lake.load(A, B)
@@ -98,9 +98,24 @@ def test_files_are_transferred_and_then_archived(lake):
         }}
     """)
     lake.workspace.run()
-    assert lake.names("inbox") == ["inbox/", "inbox/_done/a b.csv", "inbox/_done/c.csv.gz"]
+    assert lake.names("inbox") == [
+        "inbox/",
+        "inbox/.sdl-folder",
+        "inbox/_done/a b.csv",
+        "inbox/_done/c.csv.gz",
+    ]
     assert lake.rows() == [("1",), ("1",)]
     assert lake.rows("some") == [("1", f"s3n://{lake.bucket}/out/a b.csv")]
+
+
+def test_an_emptied_input_is_neither_missing_nor_stale(lake):
+    lake.put("inbox/a.csv", b"id\n1\n")
+    inbox = f'dataObjects.in {{ path = "s3://{lake.bucket}/inbox", schema = null, maxAge = 1h }}'
+    action = "type = CopyAction, executionMode.type = FileIncrementalMoveMode"
+    lake.config("type = ParquetFileDataObject, saveMode = Append", action, inbox)
+    lake.workspace.run()
+    lake.workspace.run()
+    assert (lake.rows(), lake.names("inbox")) == ([("1",)], ["inbox/.sdl-folder"])
 
 
 def test_a_bad_value_is_named_by_its_uri_and_a_failed_first_write_leaves_nothing(lake):
@@ -132,3 +147,12 @@ def test_the_manuals_example(lake):
     lake.workspace.write("incoming/orders/a.csv", "id\n1\n")
     lake.workspace.run()
     assert lake.rows("stg-orders") == [("1",)]
+
+
+def test_iceberg_with_a_catalog_of_the_users(lake, tmp_path):
+    connection = f'connections.c {{ type = IcebergTableConnection, db = sales, catalogProperties.uri = "sqlite:///{tmp_path}/c.db" }}'
+    lake.config(table("IcebergTable", "connectionId = c, historyRetentionPeriod = 0"), more=connection)
+    lake.load(A)
+    lake.load(B)
+    assert lake.rows() == [B]
+    assert len(lake.names("out/data/")) == 1

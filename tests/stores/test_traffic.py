@@ -1,8 +1,12 @@
 """How many requests a run makes, and files that take several."""
 
 import random
+from contextlib import closing
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sdl.engines import downloads
 from sdl.engines.base import DataFile
@@ -66,3 +70,18 @@ def test_blocks_are_fetched_once_within_the_disk_allowed_and_never_of_two_versio
     with pytest.raises(TransientError, match="was replaced while"):
         cache.open(str(location)).read()
     cache.close()
+
+
+@given(st.binary(max_size=60), st.lists(st.tuples(st.integers(0, 70), st.integers(0, 70)), max_size=6))
+def test_any_range_of_a_download_is_that_of_the_file(tmp_path_factory, content, ranges):
+    location = Location.of("memory://ranges/a")
+    location.replace(content)
+    with (
+        mock.patch.multiple(downloads, BLOCK_BYTES=7, _EDGE_BYTES=2),
+        closing(downloads.Downloads(tmp_path_factory.mktemp("blocks"), 100)) as cache,
+    ):
+        cache.add([DataFile(str(location), len(content))], location.filesystem)
+        for start, length in ranges:
+            stream = cache.open(str(location))
+            stream.seek(start)
+            assert stream.read(length) == content[start : start + length]

@@ -23,7 +23,7 @@ from sdl.dataobjects.housekeeping import HousekeepingMode, Housekept, Move, Plan
 from sdl.dataobjects.increments import PartitionListing
 from sdl.dataobjects.partition_values import canonical, is_spelled
 from sdl.dataobjects.schemas import DeclaredSchema, differences
-from sdl.dataobjects.tables.evolution import evolve
+from sdl.dataobjects.tables.evolution import evolve_if_allowed
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, Store, TableFile
 from sdl.engines.base import Frame
 from sdl.engines.formats import ParquetFormat
@@ -140,10 +140,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
                 yield SdlError(
                     f'"{name}" cannot name a table or database', name.span, "a folder goes in path"
                 )
-        for role, columns in (("partition", self.partitions), ("primary key", self.primary_key)):
-            for number, column in enumerate(columns):
-                if column.lower() in (earlier.lower() for earlier in columns[:number]):
-                    yield SdlError(f'the {role} column "{column}" is listed twice', column.span)
+        yield from repeated_columns(self.partitions, self.primary_key)
 
     def snapshot(self, context: Context) -> Snapshot | None:
         self._catch_up(context)
@@ -247,20 +244,9 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         return written
 
     def accept(self, context: Context, frame: Frame) -> Frame:
-        schema = frame.schema
-        require_distinct_names(schema)
-        if reserved := _lower(schema.names) & set(LOCATOR.names):
+        if reserved := _lower(frame.schema.names) & set(LOCATOR.names):
             raise MissingColumn(f'the column name "{min(reserved)}" is reserved', hint="rename the column")
-        if self.schema_min:
-            self.schema_min.require_in(schema, "schemaMin", exactly=False)
-            schema = unite(schema, self.schema_min.columns)
-        for column in self.primary_key:
-            require_column(schema, column, "primary key column")
-        for column in self.partitions:
-            found = require_column(schema, column, "partition column").type
-            if not isinstance(found, types.Atomic | types.DecimalType) or found == types.BINARY:
-                raise SdlError(f'cannot partition by "{column}", which is a {found}', column.span)
-        return conform(context.engine, frame, schema)
+        return with_required_columns(context, frame, self.schema_min, self.primary_key, self.partitions)
 
     def evolved(self, stored: Schema | None, wanted: Schema) -> Schema:
         if stored is None:
@@ -277,13 +263,9 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
                 for f in stored
             )
         )
-        if not self.allow_schema_evolution and (details := differences(stored, wanted, exactly=True)):
-            raise SdlError(
-                f"the columns differ from those of the table: {details}",
-                self.span_of("allow_schema_evolution"),
-                "set allowSchemaEvolution = true to let the table follow",
-            )
-        return evolve(stored, wanted)
+        return evolve_if_allowed(
+            stored, wanted, self.allow_schema_evolution, self.span_of("allow_schema_evolution")
+        )
 
     def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         snapshot = self.snapshot(context)
@@ -372,6 +354,34 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
     def vacuum(self, context: Context, hours: int | None) -> int:
         with self._staging(context):
             return self.store.vacuum(context, self.retention_hours if hours is None else hours, thorough=True)
+
+
+def repeated_columns(partitions: Sequence[Text], primary_key: Sequence[Text]) -> Iterator[SdlError]:
+    for role, columns in (("partition", partitions), ("primary key", primary_key)):
+        for number, column in enumerate(columns):
+            if column.lower() in (earlier.lower() for earlier in columns[:number]):
+                yield SdlError(f'the {role} column "{column}" is listed twice', column.span)
+
+
+def with_required_columns(
+    context: Context,
+    frame: Frame,
+    schema_min: DeclaredSchema | None,
+    primary_key: Sequence[Text],
+    partitions: Sequence[Text],
+) -> Frame:
+    schema = frame.schema
+    require_distinct_names(schema)
+    if schema_min:
+        schema_min.require_in(schema, "schemaMin", exactly=False)
+        schema = unite(schema, schema_min.columns)
+    for column in primary_key:
+        require_column(schema, column, "primary key column")
+    for column in partitions:
+        found = require_column(schema, column, "partition column").type
+        if not isinstance(found, types.Atomic | types.DecimalType) or found == types.BINARY:
+            raise SdlError(f'cannot partition by "{column}", which is a {found}', column.span)
+    return conform(context.engine, frame, schema)
 
 
 def _check_partition_type(base: Snapshot, column: str, schema: Schema) -> None:

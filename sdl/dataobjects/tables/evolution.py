@@ -1,6 +1,8 @@
 """How a table's columns may change, so that no stored value is lost."""
 
+from sdl.dataobjects.schemas import differences
 from sdl.errors import SdlError
+from sdl.source import Span
 from sdl.sql import types
 from sdl.sql.schemas import by_name
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
@@ -14,6 +16,15 @@ _EXACT_DIGITS = {
     types.DOUBLE: 15,
 }
 """A decimal of up to so many digits keeps its value in that type."""
+
+
+def evolve_if_allowed(stored: Schema, wanted: Schema, is_allowed: bool, span: Span) -> Schema:
+    if not is_allowed and (details := differences(stored, wanted, exactly=True)):
+        hint = "set allowSchemaEvolution = true to let the table follow"
+        if "wrongTypes" in details:
+            hint = f"cast the new rows' columns, or {hint}"
+        raise SdlError(f"the columns differ from those of the table: {details}", span, hint)
+    return evolve(stored, wanted)
 
 
 def evolve(stored: Schema, wanted: Schema, prefix: str = "") -> Schema:
@@ -35,7 +46,7 @@ def _evolve(old: DataType, new: DataType, column: str) -> DataType:
             return MapType(_evolve(old.key, new.key, column), _evolve(old.value, new.value, column))
     if new in (old, types.VOID):
         return old
-    if _holds_all(new, old):
+    if holds_all(new, old):
         return new
     raise SdlError(
         f'the column "{column}" is stored as {old}, and changing it to {new} could lose values',
@@ -43,7 +54,7 @@ def _evolve(old: DataType, new: DataType, column: str) -> DataType:
     )
 
 
-def _holds_all(new: DataType, old: DataType) -> bool:
+def holds_all(new: DataType, old: DataType) -> bool:
     if new == types.STRING:
         return types.is_numeric(old) or old == types.BOOLEAN
     if not isinstance(old, DecimalType):

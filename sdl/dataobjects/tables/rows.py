@@ -57,7 +57,10 @@ def rows_per_file(engine: Engine, located: Frame) -> dict[int, int]:
 
 def by_locator(engine: Engine, located: Frame, chosen: Frame, kind: str) -> Frame:
     """The rows that `chosen` lists, for the kind SEMI, or the others, for ANTI."""
-    same = [exp.EQ(this=build.column(c, "rows"), expression=build.column(c, "chosen")) for c in LOCATOR.names]
+    same = [
+        exp.NullSafeEQ(this=build.column(c, "rows"), expression=build.column(c, "chosen"))
+        for c in chosen.schema.names
+    ]
     query = build.select([build.star("rows")], "rows")
     query.set("joins", [exp.Join(this=build.table("chosen"), side="LEFT", kind=kind, on=exp.and_(*same))])
     return engine.query(query, {"rows": located, "chosen": chosen})

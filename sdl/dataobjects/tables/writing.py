@@ -15,6 +15,7 @@ from sdl.dataobjects.housekeeping import Move
 from sdl.dataobjects.partition_values import canonical, check_storable
 from sdl.dataobjects.tables import prepared, rows
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, TableCommit, TableFile, scan_files
+from sdl.dataobjects.tables.strays import clearing_strays
 from sdl.dataobjects.tables.tombstones import Tombstones
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
@@ -97,7 +98,7 @@ class ParquetTableWrite:
             replaces = save_modes.replaces(self._request, self._table.partitions, written)
             self._removed = [file for file in self.base.files if replaces(file.stored.partition)]
             self._in_run.spare(request, (file.stored for file in self._removed))
-            save_modes.check_within_given(self._request, written, [file.stored for file in self._kept()])
+            save_modes.check_within_given(self._request, written, (f.stored.partition for f in self._kept()))
             self._rewrite_misfits(None)
         self._report(sum(file.rows or 0 for file in self._new), 0)
 
@@ -254,7 +255,8 @@ class ParquetTableWrite:
     def publish(self) -> None:
         self._tombstones.publish(self._staging)
         if commit := self._commit():
-            self._store.commit(self._context, self._staging, self.base, commit)
+            with clearing_strays(self._store, self.base, self.id, [*commit.added, *commit.dropped]):
+                self._store.commit(self._context, self._staging, self.base, commit)
             self._staging.published = True
         if self._staging.decision:
             prepared.forget(self._store)

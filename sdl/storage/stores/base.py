@@ -231,6 +231,9 @@ class ObjectStore(AbstractFileSystem):  # type: ignore[misc]
         if found and found.tag == tag:
             self.rm_file(path)
 
+    def keep_folder(self, path: str) -> None:
+        self.pipe_file(f"{path}/{FOLDER_MARKER}", b"")
+
     def release_folders(self, paths: Iterable[str]) -> None:
         """From now on, they last only while they hold files."""
         self.delete_all(f"{path}/{FOLDER_MARKER}" for path in paths)
@@ -258,9 +261,9 @@ class ObjectStore(AbstractFileSystem):  # type: ignore[misc]
         return self.isdir(path) or self.isfile(path)
 
     def modified(self, path: str) -> datetime:
-        entry = self.info(path)
-        if "mtime" not in entry:
-            raise IsADirectoryError(path)
+        entry = self.head(self.path_of(path)) or self.head(f"{self.path_of(path)}/{FOLDER_MARKER}")
+        if entry is None:
+            raise FileNotFoundError(errno.ENOENT, "no such file", self.unstrip_protocol(path))
         return datetime.fromtimestamp(entry["mtime"], UTC)
 
     def files_below(self, path: str) -> list[Entry]:

@@ -160,4 +160,6 @@ class Client:
             if value:
                 masking.remember(value)
                 options[name] = value
+        if os.environ.get("AWS_SESSION_TOKEN"):  # The library would add it to another login.
+            options.setdefault("aws_session_token", "")
         return {**options, "aws_access_key_id": login.access_key}
