@@ -134,6 +134,7 @@ class Parser:
     def _plain(self, texts: pa.Array) -> pa.Array:
         """With a decimal point and no grouping; null where the separators are misplaced."""
         point, group = self._format.decimal_separator, self._format.thousands_separator
+        texts = _replaced(texts, "\u2212", "^\u2212", "-")
         if point == "." and not group:
             return texts
         groups = {" ": "[ \u00a0\u202f]", "'": "['\u2019]"}.get(group, re.escape(group))

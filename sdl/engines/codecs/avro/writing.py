@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
+from fastavro.validation import ValidationError, validate_many
 
 from sdl.engines.base import EngineError
 from sdl.engines.codecs.avro.container import Writer
@@ -12,6 +13,7 @@ from sdl.engines.codecs.avro.fitting import fitted, path_of
 from sdl.engines.codecs.columns import Place, lost, rebuilt, try_cast
 from sdl.engines.formats.avro import AvroFormat
 from sdl.engines.formats.avro_schemas import parse_avro_schema, to_avro
+from sdl.engines.streams import shown
 from sdl.sql import types
 from sdl.sql.types import DataType, Schema
 
@@ -46,7 +48,19 @@ def write(
             wire = rebuilt(batch.to_struct_array(), target.columns, Place.of_batch(len(batch)), on_the_wire)
             step = max(1, len(batch) * _BLOCK_BYTES // max(batch.nbytes, 1))
             for start in range(0, len(batch), step):
-                writer.add_block(wire[start : start + step].to_pylist(maps_as_pydicts="strict"))
+                records = wire[start : start + step].to_pylist(maps_as_pydicts="strict")
+                if avro.avro_schema:  # The encoder would write a null as false.
+                    _validate(records, target.wire)
+                writer.add_block(records)
         except (ValueError, TypeError, KeyError) as error:
             what = "a row does not fit the option `avroSchema`" if avro.avro_schema else "cannot write a row"
             raise EngineError(f"{what}: {str(error)[:300]}") from error
+
+
+def _validate(records: list[Any], schema: dict[str, Any]) -> None:
+    try:
+        validate_many(records, schema)
+    except ValidationError as error:
+        first = error.errors[0]
+        value = "null" if first.datum is None else shown(str(first.datum))
+        raise ValueError(f'the field "{first.field.rpartition(".")[2]}" cannot be {value}') from error

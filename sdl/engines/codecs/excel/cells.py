@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 from python_calamine import CellError
 
-from sdl.engines.codecs.columns import Place, nulls, where
+from sdl.engines.codecs.columns import Place, matches, nulls, where
 from sdl.engines.codecs.excel.package import Digits, Uncomputed
-from sdl.engines.codecs.parsing import Kind, Parser, filled, type_of
+from sdl.engines.codecs.parsing import Kind, Parser, filled, pattern_of, type_of
 from sdl.engines.codecs.spelling import spelt
 from sdl.engines.formats.excel import DEFAULT_TIMESTAMP_FORMAT, ExcelFormat
 from sdl.sql import types
@@ -83,6 +83,8 @@ class Evidence:
         self.texts = Kind(0)
         """What the text cells look like."""
         self.is_filled = False
+        self.has_doubtful_point = False
+        """Whether a text such as 1.234 may have been typed for a whole number."""
 
 
 class Cells:
@@ -122,6 +124,11 @@ class Cells:
     def _numbers(self, numbers: pa.Array, data_type: DataType, place: Place) -> pa.Array:
         if data_type == types.DOUBLE:
             return numbers
+        if data_type in types.DATETIMES and not pattern_of(self._excel, data_type):
+            hint = (
+                'give the cell a date format or, for a number like 20240131, set `dateFormat` to "yyyyMMdd"'
+            )
+            place.refuse(numbers.is_valid(), numbers, f"is a number, not a {data_type}", hint)
         if data_type == types.FLOAT:
             return self._plain.values(numbers.cast(pa.string()), data_type, place)
         hint = "get the column as text; to take the numbers as they are, declare it as double in `schema`"
@@ -136,6 +143,9 @@ class Cells:
             if kind is str:
                 if Kind.TEXT not in evidence.texts:
                     evidence.texts |= self._judge.kinds(group)
+                    evidence.has_doubtful_point |= pc.any(
+                        matches(filled(group), r"-?[1-9]\d?\d?\.\d{3}"), min_count=0
+                    ).as_py()
             elif kind is float:
                 evidence.values |= _number_kinds(group)
             elif kind in (Digits, int):
@@ -158,6 +168,8 @@ def inferred_type(evidence: Evidence, excel: ExcelFormat) -> DataType:
     """Text stays text, unless other cells of its column, or the options, say what it stands for."""
     has_pattern = excel.date_format or excel.timestamp_format
     has_separators = excel.decimal_separator != "." or excel.thousands_separator
+    if evidence.has_doubtful_point and evidence.values == Kind.WHOLE and not has_separators:
+        return types.STRING
     is_meant = (
         has_pattern
         if evidence.texts in Kind.DATE | Kind.TIMESTAMP

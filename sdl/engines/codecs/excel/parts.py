@@ -44,19 +44,20 @@ def other_parts(excel: ExcelFormat) -> dict[str, str]:
     overrides = "".join(
         f'<Override PartName="{part}" ContentType="{_CONTENT}.{kind}+xml"/>' for part, kind in kinds.items()
     )
+    name = quoteattr(excel.sheet_name or "Sheet1")
     parts = {
         "[Content_Types].xml": f'<Types xmlns="{_FORMATS}/package/2006/content-types">'
         f'<Default Extension="rels" ContentType="{_PACKAGE}.relationships+xml"/>'
         f'<Default Extension="xml" ContentType="application/xml"/>{overrides}</Types>',
         "_rels/.rels": _relations({"officeDocument": "xl/workbook.xml"}),
         "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_LINKS}"><sheets>'
-        f'<sheet name={quoteattr(excel.sheet_name or "Sheet1")} sheetId="1" r:id="rId1"/></sheets></workbook>',
+        f'<sheet name={name} sheetId="1" r:id="rId1"/></sheets></workbook>',
         "xl/_rels/workbook.xml.rels": _relations(
             {"worksheet": "worksheets/sheet1.xml", "styles": "styles.xml"}
         ),
         "xl/styles.xml": _styles(excel),
     }
-    return {name: _HEAD + content for name, content in parts.items()}
+    return {part: _HEAD + content for part, content in parts.items()}
 
 
 def _relations(targets: dict[str, str]) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
+from statistics import median_high
 from typing import Any
 
 from sdl.engines.codecs.excel.cells import as_text
@@ -46,8 +47,11 @@ class Table:
         if not sheet.is_own:
             rows = (row for row in rows if not all(map(_is_blank, row[1])))
         top = list(islice(rows, _LOOKAHEAD))
-        if not top and sheet.others and excel.sheet_name is None:
-            raise sheet.error("the sheet is empty", f"set `sheetName` to one of: {', '.join(sheet.others)}")
+        is_cover = sum(len(_filled(row)) for row in top) <= (declared is None)
+        if is_cover and sheet.others and excel.sheet_name is None:
+            raise sheet.error(
+                "the sheet holds no table", f"set `sheetName` to one of: {', '.join(sheet.others)}"
+            )
         searches = excel.header and excel.skip_rows is None and not sheet.is_own
         if top and searches:
             top = top[self._header_place(top, declared) :]
@@ -91,31 +95,32 @@ class Table:
             ]
             if max(counts) > len(wanted) // 2:
                 return counts.index(max(counts))
+        return self._title_rows(top)
+
+    def _title_rows(self, top: list[Row]) -> int:
+        """A title is narrow rows above the first wide one, if the rows go on to be wide."""
         filled = list(map(_filled, top))
-        widest = max(map(len, filled))
-        merged = {first[0] for first, last in self.sheet.merges if last[1] > first[1]}
-        for place, (number, cells) in enumerate(top):
-            above, own = filled[:place], filled[place]
-            most = max(map(len, above), default=0)
-            if 2 * most > widest and most > 2:
-                break
-            if (
-                2 * len(own) <= widest
-                or len(own) <= most
-                or (place == 0 and len(own) < widest and len(own) <= 2)
-            ):
-                continue
-            if not above or not isinstance(cells[own[0]], str):
-                break
-            is_apart = number - top[0][0] > place
-            is_text = all(isinstance(cells[column], str) for column in own)
-            if most == 1 and (is_apart or top[0][0] in merged or (is_text and len(own) > 2)):
-                return place
-            if is_apart and all(row[0] <= own[0] or len(row) == 1 for row in above):
-                return place
-            if is_text:
-                raise self.sheet.error(f"this row or row {number + 1} may be the header", _SKIP, top[0][0])
-            break
+        widths = list(map(len, filled))
+        widest = max(widths)
+        place = next(at for at, width in enumerate(widths) if width > max(widest // 2, min(2, widest - 1)))
+        (number, cells), header = top[place], filled[place]
+        title, below = max(widths[:place], default=0), widths[place + 1 :]
+        if not (place and isinstance(cells[header[0]], str)) or (below and median_high(below) <= title):
+            return 0
+        is_text = all(isinstance(cells[column], str) for column in header)
+        is_merged = any(row == top[0][0] and right > left for (row, left), (_, right) in self.sheet.merges)
+        is_apart = number - top[0][0] > place
+        if title == 1:
+            is_title = is_apart or is_merged or (len(header) > 2 and place <= 3)
+        else:
+            # A header whose first name is missing, as above an index, starts further right.
+            is_title = (
+                is_apart and is_text and all(row[0] <= header[0] or len(row) == 1 for row in filled[:place])
+            )
+        if is_title and (below or place == 1):
+            return place
+        if is_title or (is_text and 2 * title <= len(header)):
+            raise self.sheet.error(f"this row or row {number + 1} may be the header", _SKIP, top[0][0])
         return 0
 
     def _check_single_header(self, top: list[Row]) -> None:
@@ -149,6 +154,8 @@ class Table:
             name = schema.names[found.index(None)]
             named = [name for name, header in zip(self.names, self.headers, strict=True) if header]
             hint = did_you_mean(name, named) or f"it has {', '.join(named[:30])}"
+            if self.sheet.others and set(found) == {None}:
+                hint += f"; `sheetName` chooses another sheet: {', '.join(self.sheet.others)}"
             raise self.sheet.error(f'the header has no column "{name}"', hint, self.first_row)
         return found
 

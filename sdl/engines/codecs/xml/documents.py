@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -37,6 +37,8 @@ class Document:
         """The parser's: None leaves it to the document, and otherwise it gets converted text."""
         self.others: dict[str, None] = {}
         """The first names of elements outside the rows, apart from the root."""
+        self.other_attributes: set[str] = set()
+        """Their attributes, as fields."""
         self.position = 0
         """Bytes parsed."""
 
@@ -140,8 +142,8 @@ class Document:
             return False
         return tag == wanted or tag.endswith("}" + wanted) or (":" in wanted and name_of(element) == wanted)
 
-    def _finished_rows(self, root: Element) -> Any:
-        """Gives and drops all that is complete. Returns whether no row has stayed open all the while."""
+    def _finished_rows(self, root: Element) -> Generator[Element, None, bool]:
+        """Gives the complete rows, drops all that is complete, and returns whether anything was."""
         parent, has_dropped = root, False
         while not self._is_row(parent):
             if len(parent) > 1:
@@ -160,8 +162,9 @@ class Document:
             if self._is_row(element):
                 yield element
             elif isinstance(element.tag, str):
-                if len(self.others) < 200 and not is_root:
+                if len(self.others) + len(self.other_attributes) < 500 and not is_root:
                     self.others[name_of(element)] = None
+                    self.other_attributes.update(self._xml.attribute_prefix + key for key in element.attrib)
                 pending += element[::-1]
                 is_root = False
 

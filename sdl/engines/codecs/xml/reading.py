@@ -135,7 +135,9 @@ def read(xml: XmlFormat, file: Input, schema: Schema, zone: str, declared: bool)
         except Misfit as misfit:
             raise _located(misfit, before, file, xml) from None
         before += len(records)
-    if not before and 2 * sum(name in document.others for name in schema.names) >= len(schema.fields):
+    # No rows are an empty delivery, unless the columns are there under another element.
+    strays = {name.lower() for name in (*document.others, *document.other_attributes)}
+    if not before and 2 * sum(name.lower() in strays for name in schema.names) >= len(schema.fields):
         raise document.no_rows()
     if declared and before and not has_values:
         if names := [name for name, _ in Members(xml).of(_row(file, xml, 0))]:

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,7 +20,7 @@ from sdl.sql.types import ArrayType, DataType, MapType, Schema, StructType
 
 _NIL = f' xmlns:xsi="{XSI}" xsi:nil="true"/>'
 
-Names = str | pa.Array
+Names: TypeAlias = str | pa.Array
 """One for all values, or a map's keys."""
 
 
