@@ -206,7 +206,7 @@ class Action(Entity, frozen=True, kw_only=True):
                 seen.add(reference.id)
 
     def linked_problems(self) -> Iterator[SdlError]:
-        for output in self.outputs:
+        for output in self.outputs if self.writes_outputs else ():
             if self.save_mode(output.target) == "Merge":
                 yield from merge_problems(output)
         if self.deletes_after_read:
