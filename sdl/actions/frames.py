@@ -130,6 +130,9 @@ class FrameAction(Action, frozen=True, kw_only=True):
 
     def linked_problems(self) -> Iterator[SdlError]:
         yield from super().linked_problems()
+        for output in self.all_outputs:
+            if reason := hasattr(output, "target") and output.target.write_problem():
+                yield SdlError(f"{output.target.label} cannot be written: {reason}", output.id.span)
         for reference in (*self.inputs, *self.recursive_inputs, *self.outputs):
             if reason := reference.target.frame_problem():
                 data, role = reference.target, "output" if reference in self.outputs else "input"
@@ -144,7 +147,11 @@ class FrameAction(Action, frozen=True, kw_only=True):
             folders = (
                 local_path(output.target.uri or "") for output in self.all_outputs if output.target.uri
             )
-            self.on_its_engine(context).engine.prepare([folder for folder in folders if folder])
+            context = self.on_its_engine(context)
+            context.engine.prepare([folder for folder in folders if folder])
+            for reference in (*self.inputs, *self.all_outputs):
+                with reference.target.blamed():
+                    reference.target.prepare_engine(context)
 
     def accepted(
         self, context: Context, frames: Mapping[str, Frame], partitions: Partitions
@@ -217,12 +224,18 @@ class FrameAction(Action, frozen=True, kw_only=True):
     def run(self, context: Context, feeds: Feeds) -> Feeds:
         # The locks come first: what an action reads can depend on what its outputs hold.
         writes = cast(Mapping[str, FrameWrite], self.open_writes(context))
+        for source in (reference.target for reference in self.inputs):
+            with source.blamed():
+                source.begin_read(context, feeds[source.id].partitions)
         scope = Scope(self, self.on_its_engine(context), feeds, writes)
         context, inputs = scope.context, Inputs(self, scope, feeds)
         readings = inputs.read()
         gate = Gate(self, context, feeds, inputs.partitions, output_partitions=scope.output_partitions)
         frames = self.accepted(context, inputs.with_recursive(gate.admit(readings)), inputs.partitions)
         results = gate.guard(inputs.confined(frames), partial(self._stage, inputs, writes))
+        for source in (reference.target for reference in self.inputs):
+            with source.blamed():
+                source.end_read(context, inputs.partitions)
         return scope.hand_over(results, readings[scope.main.id].files if self.deletes_after_read else ())
 
     def _stage(

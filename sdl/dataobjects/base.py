@@ -44,6 +44,7 @@ class DataObject(Entity, frozen=True, kw_only=True):
             "ExcelFileDataObject": "sdl.dataobjects.excel",
             "HiveTableDataObject": "sdl.dataobjects.tables.hive",
             "IcebergTableDataObject": "sdl.dataobjects.tables.iceberg",
+            "JdbcTableDataObject": "sdl.dataobjects.databases.table",
             "JsonFileDataObject": "sdl.dataobjects.file_types",
             "ParquetFileDataObject": "sdl.dataobjects.file_types",
             "RelaxedCsvFileDataObject": "sdl.dataobjects.file_types",
@@ -93,6 +94,9 @@ class DataObject(Entity, frozen=True, kw_only=True):
         """The folder that holds its data, if it has one."""
         return None
 
+    def prepare_engine(self, context: Context) -> None:
+        """Raises if the engine of an action that uses the object cannot reach it."""
+
     def adopt_access(self, access: Access) -> None:
         """Validation hands over the project's own options for object stores."""
         vars(self)["_project_access"] = access
@@ -109,6 +113,11 @@ class DataObject(Entity, frozen=True, kw_only=True):
     def location(self) -> Location:
         """Of its `uri`."""
         return Location.of(self.uri or "", self.access)
+
+    @property
+    def place(self) -> str | None:
+        """Where its data is, also if that is no folder."""
+        return self.uri
 
     def prepare_read(self, context: Context) -> None:
         """Tests the connection or path of an input that no selected action writes. Changes nothing."""
@@ -156,6 +165,14 @@ class FrameSource(DataObject, frozen=True, kw_only=True):
     capability: ClassVar[str] = "an object whose rows can be read"
     is_columnar: ClassVar[bool] = False
     """Whether reading a few of its columns again costs less than keeping a copy of its rows."""
+    is_live: ClassVar[bool] = False
+    """Whether two queries on one reading may get different rows."""
+
+    def begin_read(self, context: Context, partitions: Partitions) -> None:
+        """In exec, before an action reads, with the partition values that it was given."""
+
+    def end_read(self, context: Context, partitions: Partitions) -> None:
+        """Once the action has staged its outputs, with the partition values that it has read."""
 
     def read(self, context: Context, selection: Selection) -> Reading | None:
         """None if there is no data at all, as opposed to no rows. Init reads too, but runs no frame."""
@@ -175,6 +192,10 @@ class Writable(DataObject, frozen=True, kw_only=True):
     @property
     def default_save_mode(self) -> SaveMode:
         raise NotImplementedError
+
+    def write_problem(self) -> str | None:
+        """Why its settings rule out writing, although its type could."""
+        return None
 
     @property
     def commit_domain(self) -> Hashable | None:

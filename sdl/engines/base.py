@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
     from sqlglot import exp
 
+    from sdl.engines.demand import Demand
+    from sdl.engines.scratch import Scratch
     from sdl.source import Locator
     from sdl.sql.settings import Settings
 
@@ -129,6 +131,9 @@ class Engine(Protocol):
     def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:
         """Consumes the batches at once, without holding them in memory."""
 
+    def on_demand(self, schema: Schema, fetch: Callable[[Demand], Frame]) -> Frame:
+        """Rows that lie elsewhere. Each query calls `fetch` for what it needs of them."""
+
     def materialize(self, frame: Frame) -> tuple[Frame, int]:
         """Runs the frame now, and gives its rows, kept until the run ends, and their number."""
 
@@ -182,6 +187,8 @@ class Engine(Protocol):
 
 
 class EmbeddedEngine(Engine, Protocol):
+    scratch: Scratch
+
     def query(
         self, tree: exp.Query, views: Mapping[str, Frame], settings: Settings | None = None
     ) -> Frame: ...

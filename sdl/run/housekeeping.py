@@ -23,19 +23,20 @@ def _housekept(action: Action) -> list[Housekept]:
 class Housekeeper:
     def __init__(self, dag: Dag) -> None:
         self._dag = dag
-        self._postponed: dict[str, Housekept] = {}
+        self._postponed: dict[str, tuple[Action, Housekept]] = {}
 
     def after_write(self, context: Context, action: Action, feeds: Feeds) -> None:
+        context = action.on_its_engine(context)
         for output in _housekept(action):
             if not self._dag.readers[output.id]:
                 _keep_house(context, output)
                 continue
-            self._postponed[output.id] = output
+            self._postponed[output.id] = action, output
             if len(self._dag.writers[output.id]) == 1:  # Otherwise, the others' partitions are not known yet.
                 _keep_house(context, output, _is_passed_on(feeds[output.id]))
 
     def finish(self, context: Context, result: RunResult) -> None:
-        for id, output in self._postponed.items():
+        for id, (action, output) in self._postponed.items():
             states = {reader: result.actions[reader].state for reader in self._dag.readers[id]}
             if waiting := [
                 reader for reader, state in states.items() if state not in ("SUCCEEDED", "SKIPPED")
@@ -44,7 +45,7 @@ class Housekeeper:
                     "%s: housekeeping leaves the new rows, which %s has not read", output.label, waiting[0]
                 )
             else:
-                _keep_house(context, output)
+                _keep_house(action.on_its_engine(context), output)
 
 
 def _is_passed_on(feed: SubFeed) -> Callable[[Partition], bool]:

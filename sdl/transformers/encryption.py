@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import msgspec
 
 from sdl.config import secrets
 from sdl.config.model import Text
@@ -111,7 +113,7 @@ def _decrypt(cipher: Cipher, field: Field, values: pa.Array) -> tuple[pa.Array, 
         raise SdlError(f'cannot decrypt "{field.name}": {error}', hint=hint) from None
 
 
-class _Task(NamedTuple):
+class _Task(msgspec.Struct, frozen=True):
     """Changes columns where the rows are. Its note has the types that their values had."""
 
     algorithm: str

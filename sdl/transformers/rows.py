@@ -134,12 +134,16 @@ class DeduplicateTransformer(Transformer, frozen=True, kw_only=True):
 
 
 class SparkRepartitionTransformer(Transformer, frozen=True, kw_only=True):
-    """Changes no row. The embedded engine spreads its work by itself."""
+    """Spreads the rows over Spark's tasks. The embedded engine spreads its work by itself."""
 
     default_name: ClassVar[str] = "sparkRepartition"
 
     number_of_tasks_per_partition: Positive
-    """It has no effect."""
+    """Spark gets this many tasks for each of the run's partitions."""
 
     def apply(self, frame: Frame, step: Step) -> Frame:
-        return frame
+        if step.context.engine.name != "spark":
+            return frame
+        tasks = self.number_of_tasks_per_partition * max(len(step.partitions), 1)
+        text = f"SELECT /*+ REPARTITION({tasks}) */ * FROM given"
+        return step.context.engine.native_query(text, lambda start, end: self.origin.span, {"given": frame})

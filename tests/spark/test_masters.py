@@ -101,7 +101,7 @@ def test_the_example_and_a_history_on_a_cluster_that_loses_a_worker(workspace):
         (3, "c", True),
     ]
     logs = {path.name: path.read_text() for path in workspace.root.glob(".sdl/**/*.log")}
-    assert any("Lost task" in text for text in logs.values()) and "Lost task" not in output
+    assert any("Lost executor" in text for text in logs.values()) and "Lost executor" not in output
     assert any(name.startswith("spark-executor-") and "Running task" in text for name, text in logs.items())
 
 

@@ -9,6 +9,18 @@ import sdl
 from sdl.errors import SdlError
 from sdl.sql.parse import parse_query
 from tests.history.conftest import KINDS, Keyed
+from tests.test_docs import blocks
+
+
+def test_the_manuals_examples(workspace, on_spark):
+    config, script = blocks("spark.md", "hocon")
+    workspace.write("clicks/a.csv", "page\na\na\n")
+    workspace.config(config.replace(', "spark.executor.memory" = 8g', ""))
+    workspace.run()
+    assert workspace.rows("visits") == [("a", 2)]
+    workspace.config(f"{config}\nactions.count-visits {{ {script} }}")
+    assert "spark.executor.memory has no effect" in workspace.run()
+    assert workspace.rows("visits") == [("A",), ("A",)]
 
 
 def test_the_example(workspace, spark_connect, monkeypatch):

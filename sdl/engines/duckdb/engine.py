@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
     from sqlglot import exp
 
+    from sdl.engines.demand import Demand
     from sdl.engines.spark.frame import SparkFrame
 
 
@@ -38,7 +39,9 @@ class DuckDbEngine:
 
     def __init__(self, settings: Settings, scratch: Scratch, threads: int | None = None) -> None:
         self.settings = settings
+        self.scratch = scratch
         self._session = Session(settings, scratch, threads)
+        self._planner = Session(settings, scratch, threads=1)
         self._queries = Queries()
 
     @property
@@ -101,6 +104,17 @@ class DuckDbEngine:
         spooled = _own(self.scan(spool(batches, schema, self._session.scratch), schema))
         spooled.ordered = True  # Whoever made the batches may have sorted them.
         return spooled
+
+    def demands(self, frame: Frame) -> Mapping[str, Demand]:
+        """What it needs of the frames that `on_demand` has made, by their names."""
+        from sdl.engines.duckdb.on_demand import demands_of
+
+        return demands_of(self._planner, _own(frame).lineage())
+
+    def on_demand(self, schema: Schema, fetch: Callable[[Demand], Frame]) -> Frame:
+        from sdl.engines.duckdb.on_demand import OnDemandFrame
+
+        return OnDemandFrame(schema, lambda demand: _own(fetch(demand)), self._session, self._planner)
 
     def materialize(self, frame: Frame) -> tuple[Frame, int]:
         from sdl.engines.formats import ParquetFormat
@@ -167,3 +181,4 @@ class DuckDbEngine:
 
     def close(self) -> None:
         self._session.close()
+        self._planner.close()

@@ -66,6 +66,7 @@ class Cluster:
         self._made_folders: list[Path] = []
         self._session: SparkSession | None = None
         self._views: list[str] = []
+        self._stoppers: dict[str, Callable[[], None]] = {}
         self.reached: set[str] = set()
         """The folders that the executors are known to see."""
         self._has_failed = False
@@ -87,10 +88,12 @@ class Cluster:
                 self._wait(_in_thread(self._start), is_cancelled, bounded=True)
             tag, session = f"sdl-{uuid.uuid4().hex}", self.session
             future = _in_thread(partial(_tagged, session, tag, work))
+            self._stoppers[tag] = partial(_stop_jobs, session, tag, future)
             try:
                 return self._wait(future, is_cancelled, bounded)
             finally:
-                _stop_jobs(session, tag, future)
+                self._stoppers[tag]()
+                del self._stoppers[tag]
         except SdlError:
             self._has_failed = True
             raise
@@ -134,7 +137,7 @@ class Cluster:
     def is_local(self) -> bool:
         if self._session is None or self.launch.is_connect:
             return self.launch.is_local
-        return self._session.sparkContext.master.startswith("local")
+        return str(self._session.sparkContext.master).startswith("local")
 
     def numbers(self, count: int) -> DataFrame:
         """A task for each."""
@@ -181,6 +184,8 @@ class Cluster:
         return 1 if self.launch.is_connect else self.session.sparkContext.defaultParallelism
 
     def close(self) -> None:
+        for stop in list(self._stoppers.values()):  # Of threads that a timeout has abandoned.
+            stop()
         wanted = self.spark.keep_executor_logs
         if self._session and (wanted == "always" or (wanted == "onFailure" and self._has_failed)):
             self._tidy("The executors' logs were not kept", self._keep_logs)

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import pyarrow as pa
 
 from sdl.engines.base import DataFile, Engine, EngineName, FileFormat, FileSet, Frame, Spread, Written
+from sdl.engines.demand import Demand
 from sdl.engines.duckdb.arrow import as_schema
 from sdl.engines.duckdb.engine import DuckDbEngine
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.formats import CsvFormat, ParquetFormat
-from sdl.engines.spark import queries, reading, writing
+from sdl.engines.spark import pending, queries, reading, writing
 from sdl.engines.spark.cluster import Cluster
 from sdl.engines.spark.executors import Folder
 from sdl.engines.spark.frame import SparkFrame, no_rows, positional, positions, schema_of
@@ -26,6 +27,7 @@ from sdl.engines.spark.reach import check_reach
 from sdl.engines.spark.reading import Scan
 from sdl.engines.spark.scanning import scan_rows
 from sdl.source import Locator
+from sdl.sql.parse import parse_query
 from sdl.sql.types import Field, Schema
 
 if TYPE_CHECKING:
@@ -55,6 +57,8 @@ class SparkEngine:
 
     def own(self, frame: Frame) -> SparkFrame:
         """Rows of the embedded engine are put into the staging folder when Spark first needs them."""
+        if isinstance(frame, pending.PendingFrame):
+            frame = frame.fetched()
         if isinstance(frame, SparkFrame):
             return frame
         ordered = cast(DuckFrame, frame).ordered
@@ -89,13 +93,16 @@ class SparkEngine:
     def from_batches(self, batches: Iterable[pa.RecordBatch], schema: Schema) -> Frame:
         return self.own(self.embedded.from_batches(batches, schema))
 
+    def on_demand(self, schema: Schema, fetch: Callable[[Demand], Frame]) -> Frame:
+        return pending.on_demand(self, schema, fetch)
+
     def from_spark(self, rows: DataFrame, guessed: bool = False) -> Frame:
         """Like `to_spark`, only within `run`."""
         schema = schema_of(rows)
         return SparkFrame(self, schema, lambda: rows.toDF(*positions(schema)), ordered=True, guessed=guessed)
 
-    def to_spark(self, frame: Frame) -> DataFrame:
-        return self.own(frame).data(self.cluster).toDF(*frame.schema.names)
+    def to_spark(self, frame: SparkFrame) -> DataFrame:
+        return frame.data(self.cluster).toDF(*frame.schema.names)
 
     def infer_schema(self, file_set: FileSet) -> Schema:
         file_format = file_set.format
@@ -130,7 +137,14 @@ class SparkEngine:
         return frame
 
     def renamed(self, frame: Frame, names: Sequence[str]) -> Frame:
-        own = self.own(frame)
+        return pending.derived(
+            self,
+            {"rows": frame},
+            lambda given: self._renamed(self.own(given["rows"]), names),
+            lambda given: self.embedded.renamed(given["rows"], names),
+        )
+
+    def _renamed(self, own: SparkFrame, names: Sequence[str]) -> SparkFrame:
         schema = Schema(tuple(Field(name, field.type) for name, field in zip(names, own.schema, strict=True)))
         twin = own.twin and (lambda: self.embedded.renamed(own.for_embedded_engine(), names))
         renamed = SparkFrame(
@@ -167,11 +181,13 @@ class SparkEngine:
         return self.own(self.renamed(rows, schema.names))
 
     def query(self, tree: exp.Query, views: Mapping[str, Frame]) -> Frame:
-        return queries.built_query(self, tree, {view: self.own(frame) for view, frame in views.items()})
+        on_spark = partial(queries.built_query, self, tree)
+        return pending.derived(self, views, on_spark, partial(self.embedded.query, tree))
 
     def native_query(self, text: str, locate: Locator, views: Mapping[str, Frame]) -> Frame:
-        return queries.written_query(
-            self, text, locate, {view: self.own(frame) for view, frame in views.items()}
+        on_spark = partial(queries.written_query, self, text, locate)
+        return pending.derived(
+            self, views, on_spark, lambda given: self.embedded.query(parse_query(text), given)
         )
 
     def spread(self, frame: Frame, task: Callable[[Engine, Frame], tuple[Frame, Result]]) -> Spread[Result]:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from sdl import __version__
-from sdl.engines.base import Engine, FileFormat, Frame, Written
+from sdl.engines.base import EmbeddedEngine, Engine, FileFormat, Frame, Written
 from sdl.engines.scratch import Scratch
 from sdl.engines.spark.failures import sent_to_driver
 from sdl.sql.settings import Settings
@@ -47,13 +47,13 @@ class Folder(NamedTuple):
 
 
 @contextmanager
-def embedded_engine(settings: Settings) -> Iterator[tuple[Engine, Scratch]]:
+def embedded_engine(settings: Settings) -> Iterator[EmbeddedEngine]:
     from sdl.engines.duckdb.engine import DuckDbEngine
 
     scratch = Scratch()
     engine = DuckDbEngine(settings, scratch, threads=1)  # A task has one core.
     try:
-        yield engine, scratch
+        yield engine
     finally:
         engine.close()
         scratch.clear()
@@ -85,7 +85,7 @@ def answering_rows(
 ) -> Batches:
     """A partition without rows gives no answer."""
     if (first := next((batch for batch in batches if batch.num_rows), None)) is not None:
-        with sent_to_driver(), embedded_engine(settings) as (engine, _):
+        with sent_to_driver(), embedded_engine(settings) as engine:
             answer = function(engine, engine.from_batches(chain([first], batches), schema))
         yield _answer(answer)
 

@@ -59,7 +59,7 @@ def readable_columns(scan: Scan, stored: Schema) -> Schema | None:
         ):
             kind = with_leaves(found.type, _as_spark_reads)
             widens = {kind, wanted.type} <= {*types.INTEGRALS} and (
-                types.INTEGRALS.index(kind) < types.INTEGRALS.index(wanted.type)  # type: ignore[arg-type]
+                types.INTEGRALS.index(kind) < types.INTEGRALS.index(wanted.type)
             )
             if types.VOID in leaves(kind) or not (kind == wanted.type or widens):
                 return None

@@ -29,9 +29,9 @@ Views = Mapping[str, SparkFrame]
 _SORTS = re.compile(r"\b(order|sort|cluster)\s+by\b", re.IGNORECASE)
 
 
-def built_query(engine: SparkEngine, tree: exp.Query, views: Views) -> SparkFrame:
+def built_query(engine: SparkEngine, tree: exp.Query, given: Mapping[str, Frame]) -> SparkFrame:
     """Our own analysis gives Spark's types in a fraction of the time, and better messages."""
-    views = _read_by(tree, views)
+    views = {view: engine.own(frame) for view, frame in _read_by(tree, given).items()}
     is_small = all(frame.is_small for frame in views.values())
     try:
         twin = cast(DuckFrame, engine.embedded.query(tree, _embedded(engine, views, is_small)))
@@ -45,15 +45,16 @@ def built_query(engine: SparkEngine, tree: exp.Query, views: Views) -> SparkFram
     return frame
 
 
-def written_query(engine: SparkEngine, text: str, locate: Locator, views: Views) -> SparkFrame:
+def written_query(engine: SparkEngine, text: str, locate: Locator, given: Mapping[str, Frame]) -> SparkFrame:
     tree = None
     try:
         tree = parse_query(text, locate)
-        views = _read_by(tree, views)
+        given = _read_by(tree, given)
     except (NotAQuery, UnknownName):
         raise
     except SqlError:
-        views = {view: frame for view, frame in views.items() if view in text.lower()}
+        given = {view: frame for view, frame in given.items() if view in text.lower()}
+    views = {view: engine.own(frame) for view, frame in given.items()}
     text = re.sub(r";(?:\s|;|--[^\n'\"`]*)*+\Z", "", text)
     try:
         schema = _analysed(engine, text, locate, views, check_inputs=tree is None)
@@ -65,7 +66,7 @@ def written_query(engine: SparkEngine, text: str, locate: Locator, views: Views)
     return _frame(engine, text, schema, views, bool(_SORTS.search(text)))
 
 
-def _read_by(tree: exp.Query, views: Views) -> Views:
+def _read_by(tree: exp.Query, views: Mapping[str, Frame]) -> Mapping[str, Frame]:
     tables = table_names(tree)
     for name, span in tables:
         if name.lower() not in views:

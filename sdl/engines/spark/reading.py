@@ -48,7 +48,7 @@ class Scan(NamedTuple):
 
 
 def infer_schema(settings: Settings, file_set: FileSet) -> Schema:
-    with embedded_engine(settings) as (engine, _):
+    with embedded_engine(settings) as engine:
         return engine.infer_schema(file_set)
 
 
@@ -78,7 +78,7 @@ def read_on_executors(cluster: Cluster, scan: Scan) -> DataFrame:
 
 def _read(task: tuple[Scan, Piece | None]) -> Batches:
     scan, piece = task
-    with embedded_engine(scan.settings) as (engine, scratch):
+    with embedded_engine(scan.settings) as engine:
 
         def batches(files: FileSet) -> Batches:
             return iter(engine.batches(engine.scan(files, scan.schema, scan.declared), _BATCH_ROWS))
@@ -87,7 +87,7 @@ def _read(task: tuple[Scan, Piece | None]) -> Batches:
             yield from batches(scan.files)
             return
         try:
-            yield from batches(_copy_of(scan.files, piece, scratch))
+            yield from batches(_copy_of(scan.files, piece, engine.scratch))
         except DataError:
             deque(batches(scan.files), maxlen=0)  # The whole file gives the error with its true line.
             raise

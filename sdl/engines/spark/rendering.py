@@ -140,7 +140,12 @@ def _group(node: exp.Group) -> str:
 def _relation(node: exp.Expr, text: str) -> str:
     """A source of rows, with what follows its name."""
     pivots, joins = (_listed(node.args.get(key), " ") for key in ("pivots", "joins"))
-    return _words(text, _part(node, "alias", "AS"), pivots, joins)
+    return _words(text, _part(node, "sample"), _part(node, "alias", "AS"), pivots, joins)
+
+
+def _sample(node: exp.TableSample) -> str:
+    amount = f"{_part(node, 'size')} ROWS" if node.args.get("size") else f"{_part(node, 'percent')} PERCENT"
+    return f"TABLESAMPLE ({amount})"
 
 
 def _values(node: exp.Values) -> str:
@@ -266,6 +271,7 @@ _RENDERERS: dict[type[exp.Expr], Callable[[Any], str]] = {
     exp.Subquery: lambda n: _with_modifiers(n, _relation(n, f"({render(n.this)})")),
     exp.Table: lambda n: _relation(n, render(n.this)),
     exp.TableAlias: lambda n: _part(n, "this") + (f"({_listed(n.columns)})" if n.columns else ""),
+    exp.TableSample: _sample,
     exp.TryCast: lambda n: f"TRY_CAST({render(n.this)} AS {n.to.args['kind']})",
     exp.Tuple: lambda n: f"({_listed(n.expressions)})",
     exp.Values: _values,

@@ -42,7 +42,13 @@ _LOCAL_DEFAULTS = {
     "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
     "spark.ui.enabled": "false",
 }
-_FOR_THE_LAUNCHER = ("spark.master", "spark.driver.", "spark.jars", "spark.kerberos.", "spark.submit.")
+_FOR_THE_LAUNCHER = (
+    "spark.driver.extra",
+    "spark.driver.memory",
+    "spark.jars",
+    "spark.kerberos.",
+    "spark.master",
+)
 """The others, which may hold secrets, stay off the command line of the JVM."""
 
 # These would print each failure, unmasked, beside our own report.
@@ -78,6 +84,8 @@ def session_for(launch: Launch, settings: Settings) -> SparkSession:
             elif launch.is_connect:
                 _offer(session, name, value)
         _sessions[key] = session
+        if launch.is_connect:
+            atexit.register(_stop, session)
     return _sessions[key]
 
 
@@ -124,23 +132,25 @@ def _context(launch: Launch) -> Any:
             if launch.master not in (SUBMITTED, active.master):
                 log.warning("This process is connected to %s already, so that is used", active.master)
             return active
-        options = {**_DEFAULTS, **(_LOCAL_DEFAULTS if launch.is_local else {}), **launch.options}
-        options = {**options, "spark.master": launch.master} if launch.master != SUBMITTED else launch.options
-        gateway = SparkContext._gateway or _gateway({**options})
+        options = dict(launch.options)
+        if launch.master != SUBMITTED:
+            defaults = _DEFAULTS | (_LOCAL_DEFAULTS if launch.is_local else {})
+            options = {**defaults, **options, "spark.master": launch.master}
+        gateway = SparkContext._gateway or _gateway(options)
         SparkContext._ensure_initialized(gateway=gateway)
         conf = SparkConf().setAll(list(options.items()))
         context = SparkContext(conf=conf)
-        if python := _python_of_executors(context.master, conf.get("spark.pyspark.python")):
+        if python := _python_of_executors(str(context.master), conf.get("spark.pyspark.python")):
             context.pythonExec = python
         _started = launch, context
         atexit.register(_stop, context)
         return context
 
 
-def _stop(context: Any) -> None:
-    """Otherwise the master takes the application for lost, and YARN for failed."""
+def _stop(context_or_session: Any) -> None:
+    """Otherwise a master takes the application for lost, and a server keeps the session for an hour."""
     with suppress(Exception):
-        context.stop()
+        context_or_session.stop()
 
 
 def _python_of_executors(master: str, configured: str | None) -> str | None:
@@ -156,7 +166,7 @@ def _gateway(options: dict[str, str]) -> Any:
     from pyspark.java_gateway import launch_gateway
 
     if "PYSPARK_GATEWAY_PORT" in os.environ:
-        return launch_gateway()
+        return launch_gateway()  # type: ignore[no-untyped-call]
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise SdlError("Spark needs Java, and none was found", hint="install Java 17, or set JAVA_HOME")
     early = [(name, value) for name, value in options.items() if name.startswith(_FOR_THE_LAUNCHER)]

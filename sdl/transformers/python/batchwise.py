@@ -66,4 +66,4 @@ class _Task:
 
 
 def _arrived(parcel: shipping.Parcel, setting: Setting, columns: Schema | None, size: int) -> _Task:
-    return _Task(parcel, setting, columns and DeclaredSchema(columns, Text("")), size)
+    return _Task(parcel, setting, DeclaredSchema(columns, Text("")) if columns else None, size)

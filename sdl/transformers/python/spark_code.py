@@ -6,7 +6,7 @@ import os
 import re
 import textwrap
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from types import CodeType
 from typing import TYPE_CHECKING, Any, ClassVar, cast
@@ -16,60 +16,18 @@ from sdl.engines.base import EngineName, Frame
 from sdl.errors import MissingColumn, SdlError
 from sdl.expressions import RunExpression
 from sdl.source import Span
-from sdl.transformers.base import MultiTransformer, Step, Transformer, options_for, view_name
+from sdl.transformers.base import MultiTransformer, Step, Transformer, TransformerBase, options_for, view_name
 
 if TYPE_CHECKING:
     from sdl.engines.spark.engine import SparkEngine
 
 _FILE_NAME = "<PySpark transformer>"
+_DataFrames = dict[str, Any]
+_Names = Callable[[_DataFrames, _DataFrames], dict[str, Any]]
+"""Gives a script's own globals, from its inputs and a place for its results."""
 
 
-class PythonCodeDfTransformer(Transformer, frozen=True, kw_only=True):
-    """A PySpark script that reads `inputDf` and calls `setOutputDf(df)`. Its action runs on Spark."""
-
-    default_name: ClassVar[str] = "pythonSparkTransform"
-    needs_one_of: ClassVar[tuple[str, ...]] = ("code", "file")
-
-    code: Text | None = None
-    """The script. It also gets `session`, `options` and `dataObjectId`."""
-    file: Text | None = None
-    """A file with the script, which wins over `code`."""
-    options: Mapping[str, Text] = {}
-    """Strings for the script's `options`."""
-    runtime_options: Mapping[str, RunExpression] = {}
-    """As `options`, but expressions over the run, such as `runId`."""
-
-    @property
-    def required_engine(self) -> EngineName:
-        return "spark"
-
-    @cached_property
-    def _script(self) -> _Script:
-        return _Script(self.code, self.file)
-
-    def problems(self) -> Iterable[SdlError]:
-        _ = self._script
-        return ()
-
-    def apply(self, frame: Frame, step: Step) -> Frame:
-        engine, results = cast("SparkEngine", step.context.engine), {}
-        names = {
-            "options": options_for(step, self.options, self.runtime_options),
-            "dataObjectId": view_name(step.place.input_names[0]),
-            "setOutputDf": lambda df: results.update(output=df),
-        }
-
-        def run() -> Frame:
-            self._script.run(engine, {**names, "inputDf": engine.to_spark(_input(step, frame))})
-            return self._script.frames(engine, results, "setOutputDf", frame.guessed)["output"]
-
-        return engine.run(run)
-
-
-class PythonCodeDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
-    """A PySpark script that reads the dict `inputDfs` and calls `setOutputDfs(dfs)`. Its action runs on
-    Spark."""
-
+class _Scripted(TransformerBase, frozen=True, kw_only=True):
     default_name: ClassVar[str] = "pythonSparkTransform"
     needs_one_of: ClassVar[tuple[str, ...]] = ("code", "file")
 
@@ -94,21 +52,46 @@ class PythonCodeDfsTransformer(MultiTransformer, frozen=True, kw_only=True):
         _ = self._script
         return ()
 
-    def apply(self, frames: Mapping[str, Frame], step: Step) -> Mapping[str, Frame]:
-        engine, results = cast("SparkEngine", step.context.engine), {}  # type: ignore[var-annotated]
-        names = {
-            "options": options_for(step, self.options, self.runtime_options),
-            "setOutputDfs": results.update,
-        }
+    def _results(
+        self, step: Step, frames: Mapping[str, Frame], setter: str, own_names: _Names
+    ) -> dict[str, Frame]:
+        engine, results = cast("SparkEngine", step.context.engine), _DataFrames()
+        options = options_for(step, self.options, self.runtime_options)
 
-        def run() -> Mapping[str, Frame]:
-            inputs = {str(name): engine.to_spark(_input(step, frame)) for name, frame in frames.items()}
-            self._script.run(engine, {**names, "inputDfs": inputs})
+        given = {str(name): engine.own(_input(step, frame)) for name, frame in frames.items()}
+
+        def run() -> dict[str, Frame]:
+            inputs = {name: engine.to_spark(frame) for name, frame in given.items()}
+            self._script.run(engine, {"options": options, **own_names(inputs, results)})
             return self._script.frames(
-                engine, results, "setOutputDfs", any(f.guessed for f in frames.values())
+                engine, results, setter, any(frame.guessed for frame in frames.values())
             )
 
         return engine.run(run)
+
+
+class PythonCodeDfTransformer(_Scripted, Transformer, frozen=True, kw_only=True):
+    """A PySpark script that reads `inputDf` and calls `setOutputDf(df)`. Its action runs on Spark."""
+
+    def apply(self, frame: Frame, step: Step) -> Frame:
+        def names(inputs: _DataFrames, results: _DataFrames) -> dict[str, Any]:
+            return {
+                "inputDf": inputs["rows"],
+                "dataObjectId": view_name(step.place.input_names[0]),
+                "setOutputDf": lambda df: results.update(rows=df),
+            }
+
+        return self._results(step, {"rows": frame}, "setOutputDf", names)["rows"]
+
+
+class PythonCodeDfsTransformer(_Scripted, MultiTransformer, frozen=True, kw_only=True):
+    """A PySpark script that reads `inputDfs` and calls `setOutputDfs(dfs)`. Its action runs on Spark."""
+
+    def apply(self, frames: Mapping[str, Frame], step: Step) -> Mapping[str, Frame]:
+        def names(inputs: _DataFrames, results: _DataFrames) -> dict[str, Any]:
+            return {"inputDfs": inputs, "setOutputDfs": results.update}
+
+        return self._results(step, frames, "setOutputDfs", names)
 
 
 def _input(step: Step, frame: Frame) -> Frame:
@@ -141,7 +124,7 @@ class _Script:
         names |= {"__name__": "__main__", "session": session, "DataFrame": DataFrame}
         if launch.is_connect:
             os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"  # This is how `pyspark.sql.functions` can tell.
-            session._set_default_and_active_session(session)
+            cast(Any, session)._set_default_and_active_session(session)
         else:
             names |= {"sc": session.sparkContext, "sqlContext": SQLContext(session.sparkContext, session)}
         try:
