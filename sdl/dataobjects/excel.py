@@ -133,4 +133,7 @@ class ExcelFileDataObject(FileDataObject, frozen=True, kw_only=True):
             raise SdlError(
                 f'Excel allows no sheet named "{given.sheet_name}"', given.span_of("sheet_name"), hint
             )
+        name = self.spark_repartition and self.spark_repartition.filename
+        if name and not name.lower().endswith(".xlsx"):
+            raise SdlError("only xlsx is written", name.span, "end the name in .xlsx")
         return super().accept(context, frame)

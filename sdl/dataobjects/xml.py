@@ -9,8 +9,8 @@ from sdl.config.model import Text
 from sdl.context import Context
 from sdl.dataobjects.base import Reading
 from sdl.dataobjects.file_types import Options, format_of
-from sdl.dataobjects.files import FileDataObject
-from sdl.engines.formats import Format
+from sdl.dataobjects.packed_files import PackedFileDataObject
+from sdl.engines.formats import Format, OptionError
 from sdl.engines.formats.xml import XmlFormat
 from sdl.sql import types
 from sdl.sql.types import ArrayType, DataType, Field, Schema, StructType
@@ -18,7 +18,7 @@ from sdl.storage.commits import Commit
 from sdl.storage.folder import StoredFile
 
 
-class XmlFileDataObject(FileDataObject, frozen=True, kw_only=True):
+class XmlFileDataObject(PackedFileDataObject, frozen=True, kw_only=True):
     """XML files, with a row for each element of one name. Needs the extra `xml`."""
 
     default_pattern: ClassVar[str] = "*.xml*"
@@ -36,7 +36,11 @@ class XmlFileDataObject(FileDataObject, frozen=True, kw_only=True):
         if self.row_tag is not None:
             options = {key: value for key, value in options.items() if key.lower() != "rowtag"}
             options["rowTag"] = self.row_tag
-        return format_of(XmlFormat, options)
+        try:
+            return format_of(XmlFormat, options)
+        except OptionError as error:
+            error.span = error.span or self.span_of("row_tag")
+            raise
 
     def reads_back(self, schema: Schema) -> bool:
         return super().reads_back(schema) and not self._flattens(schema)

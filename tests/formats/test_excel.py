@@ -125,7 +125,7 @@ def test_types_come_from_all_rows_and_no_row_is_cut(files, book):
 def test_a_bad_value_names_its_place(files, book):
     path = book([["Orders"], [], *TABLE, [], [3, "Cy", "1,5"]])
     assert files.refusal(EXCEL, path, schema="id int, amount decimal(5,2)").startswith(
-        f'{path}, sheet "Sheet", row 7 (cell C7): column "amount": "1,5" does not fit the type decimal(5,2); set the options `decimalSep'
+        f'{path}, sheet "Sheet", row 7 (cell C7): column "amount": "1,5" does not fit the type decimal(5,2); set the option `decimalSep'
     )
     assert '"1.5" does not fit the type int' in files.refusal(EXCEL, book(TABLE), schema="amount int")
     assert files.read(ExcelFormat(decimal_separator=","), path)[1][-1] == (3, "Cy", 1.5)
@@ -312,5 +312,7 @@ def test_options_in_a_config(workspace, book):
     assert workspace.rows("b") == [(1, "Ann"), (2, "Bob")]
     configure(workspace, target="numLinesToSkip = 1")
     assert '"numLinesToSkip" is for reading only' in workspace.run(status=3)
+    configure(workspace, target='}, sparkRepartition { numberOfTasksPerPartition = 1, filename = "old.xls"')
+    assert "only xlsx is written" in workspace.run(status=3)
     configure(workspace, "startColumn = 1, rowLimit = -1, dateFormat = dd-mm-yyyy")
     assert len(workspace.problems()) == 3

@@ -111,11 +111,11 @@ def test_the_hour_that_comes_twice(zurich_files, name):
 TYPES = {"avro": "AvroFileDataObject", "excel": "ExcelFileDataObject", "xml": "XmlFileDataObject"}
 
 
-def configure(workspace, name, attributes=""):
+def configure(workspace, name, attributes="", path="out"):
     workspace.config(f"""
         dataObjects {{
           source {{ type = CsvFileDataObject, path = in, schema = "orderID smallint, zip string, day date, price decimal(6,2), region int" }}
-          target {{ type = {TYPES[name]}, path = out, {attributes} }}
+          target {{ type = {TYPES[name]}, path = "{path}", {attributes} }}
           copy {{ type = ParquetFileDataObject, path = copy, saveMode = Append }}
         }}
         actions {{
@@ -155,3 +155,11 @@ def test_overwrite_with_nothing_keeps_the_columns_and_other_files(workspace, nam
     table = workspace.load().read("target")
     assert (len(table), table.schema) == (0, workspace.load().read("source").schema)
     assert [file[:4] for file in workspace.data_files("out")] == ["keep", "part"]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_on_an_object_store(workspace, bucket, name):
+    configure(workspace, name, path=f"s3a://{bucket}/out")
+    workspace.write("in/a.csv", "orderID,zip,day,price,region\n1,00420,2024-01-31,1.50,7\n")
+    workspace.run()
+    assert workspace.rows("target") == workspace.rows("copy") == workspace.rows("source")

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from sdl.engines.codecs import clock
 from sdl.engines.codecs.columns import Place, lost, matches, nulls, try_cast, where
 from sdl.engines.formats import TextualFormat
+from sdl.engines.formats.hints import misfit_hint
 from sdl.sql import types
 from sdl.sql.arrow import to_arrow
 from sdl.sql.types import DataType, DecimalType
@@ -22,7 +23,6 @@ _DAY = r"\d{4}-\d\d-\d\d"
 _TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _OFFSET = r"(Z|[+-]\d\d(:?\d\d)?)"
 _BASE64 = r"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
-_PATTERN_OPTIONS: dict[DataType, str] = {types.DATE: "dateFormat", types.TIMESTAMP: "timestampFormat"}
 
 
 class Kind(IntFlag):
@@ -168,14 +168,9 @@ class Parser:
         return pc.coalesce(zoned, clock.in_zone(local, data_type, self._zone))
 
     def _hint(self, value: str, data_type: DataType) -> str:
-        if data_type in types.DATETIMES:
-            ntz = "timestampNTZFormat" if self._format.name == "xml" else "timestampFormat"
-            example = "dd.MM.yyyy" if data_type == types.DATE else "dd.MM.yyyy HH:mm"
-            option = _PATTERN_OPTIONS.get(data_type, ntz)
-            return f'if it is spelt another way, set the option `{option}`, such as "{example}"'
-        if types.is_numeric(data_type) and re.search(r"\d[,'\s]\d|\d\.\d{3}\b", value):
-            return "set the options `decimalSeparator` and `thousandsSeparator` to the file's"
-        return 'correct the value or the schema, or set the option `mode` to "PERMISSIVE" to read it as null'
+        if data_type == types.TIMESTAMP_NTZ and self._format.name == "excel":  # One option serves both.
+            data_type = types.TIMESTAMP
+        return misfit_hint(self._format, value, data_type, pattern_of(self._format, data_type))
 
 
 def _only(texts: pa.Array, pattern: str) -> pa.Array:

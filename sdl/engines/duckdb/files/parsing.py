@@ -163,7 +163,7 @@ class Parser:
         return [self.clock.instant(usual), utc_instant(in_utc), zoned, self.clock.instant(unusual)]
 
     def hint(self, misfit: Misfit) -> str:
-        from sdl.engines.duckdb.files.hints import misfit_hint
+        from sdl.engines.formats.hints import misfit_hint
 
         return misfit_hint(self._format, misfit.value, misfit.type, self.clock.patterns.get(misfit.type))
 

@@ -5,12 +5,12 @@ import logging
 from sdl.engines.base import FileSet
 from sdl.engines.duckdb.files.csv.layout import find_layout
 from sdl.engines.duckdb.files.csv.texts import CsvTexts
-from sdl.engines.duckdb.files.hints import spelling_hint
 from sdl.engines.duckdb.files.parsing import Parser, matches
 from sdl.engines.duckdb.files.streams import text_files
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat
+from sdl.engines.formats.hints import spelling_hint
 from sdl.sql import types
 from sdl.sql.types import DataType, DecimalType, Field, Schema
 

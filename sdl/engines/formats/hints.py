@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-from sdl.engines.formats import CsvFormat, TextualFormat
+from sdl.engines.formats import CsvFormat, JsonFormat, TextualFormat
 from sdl.sql import types
 from sdl.sql.types import DataType
 
@@ -57,7 +57,7 @@ def _number_hint(textual: TextualFormat, value: str) -> str | None:
         return f"only a plain number is read, so correct it, or {_CONVERT}"
     if (textual.decimal_separator, textual.thousands_separator) in readings or value.lstrip("+-").isdigit():
         return None
-    if not isinstance(textual, CsvFormat):
+    if isinstance(textual, JsonFormat):
         return _CONVERT
     simplest = dict(reversed(readings))
     if len(set(simplest.values())) == 1:  # Only groups, so the decimal separator makes no difference.
