@@ -10,6 +10,13 @@ from typing import TypeVar
 from sdl.errors import SdlError
 
 Result = TypeVar("Result")
+_CURRENT: "contextvars.ContextVar[Cancellation | None]" = contextvars.ContextVar("cancelled", default=None)
+
+
+def is_cancelled() -> bool:
+    """For layers that get no context. Inside `Cancellation.call` or `watch`."""
+    current = _CURRENT.get()
+    return current is not None and current.is_set()
 
 
 class Cancellation(threading.Event):
@@ -36,6 +43,14 @@ class Cancellation(threading.Event):
         finally:
             del self._breakers[key]
 
+    def watch(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """Inside the function, `is_cancelled` tells of this one."""
+        outer = _CURRENT.set(self)
+        try:
+            return function(*arguments)
+        finally:
+            _CURRENT.reset(outer)
+
     def call(self, function: Callable[..., Result], *arguments: object, grace: float = 0) -> Result:
         """For code that may hang and cannot be broken off, such as a user's. It gets a thread of its own.
 
@@ -47,7 +62,7 @@ class Cancellation(threading.Event):
 
         def run() -> None:
             try:
-                results.append(function(*arguments))
+                results.append(self.watch(function, *arguments))
             except BaseException as error:
                 errors.append(error)
             ended.set()

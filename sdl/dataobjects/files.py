@@ -152,7 +152,7 @@ class FileDataObject(
 
     def prepare_read(self, context: Context) -> None:
         location = self.folder.location
-        location.check()
+        location.check(self.path.span)
         # With a declared schema, an absent folder is a delivery that has not come yet.
         if not (self.schema or self.schema_min or location.filesystem.exists(location.path)):
             if not self.folder.is_pattern:
@@ -160,7 +160,7 @@ class FileDataObject(
 
     def prepare_write(self, context: Context) -> None:
         location = self.folder.location
-        location.check()
+        location.check(self.path.span)
         if "*" in location.path and self.folder.is_pattern:
             raise SdlError(f"{location} is a pattern, which cannot be written", self.path.span)
         if location.filesystem.isfile(location.path):
@@ -287,9 +287,16 @@ class FileDataObject(
     def reads_back(self, schema: Schema) -> bool:
         return not (self.filename_column and schema.find(self.filename_column))
 
-    def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
+    def _check_writable(self, schema: Schema) -> None:
         require_distinct_names(schema)
         self.file_format.check_writable(without(schema, self.partitions))
+
+    def first_schema(self, schema: Schema) -> Schema:
+        self._check_writable(schema)
+        return self._as_read(schema)
+
+    def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
+        self._check_writable(schema)
         kept = self._kept_by(context, request)
         if request.save_mode == "Ignore" and kept.files:
             return self._as_read(self._layout.schema_of(context, kept.files, kept.commit))

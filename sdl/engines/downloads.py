@@ -18,6 +18,7 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
+from sdl.cancellation import Cancellation
 from sdl.engines.base import DataFile, EngineError
 from sdl.engines.transfers import REQUESTS_AT_ONCE
 from sdl.errors import SdlError, TransientError
@@ -49,6 +50,7 @@ class Downloads:
         self._disk_bytes = disk_bytes
         self._paths = (folder / str(number) for number in count())
         self._pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+        self._closed = Cancellation()
         self._lock = threading.Lock()
         self._blocks: OrderedDict[tuple[_Remote, int], tuple[Path, Future[None]]] = OrderedDict()
         self._kept_bytes = 0
@@ -119,7 +121,7 @@ class Downloads:
             while self._kept_bytes > self._disk_bytes:
                 self._drop(next(iter(self._blocks)))
             path = next(self._paths)
-            self._blocks[key] = path, self._pool.submit(_fetch, remote, number, path)
+            self._blocks[key] = path, self._pool.submit(self._closed.watch, _fetch, remote, number, path)
             self._kept_bytes += remote.bounds[number + 1] - remote.bounds[number]
         self._blocks.move_to_end(key)
         return self._blocks[key]
@@ -136,6 +138,7 @@ class Downloads:
                 self._drop(key)
 
     def close(self) -> None:
+        self._closed.set()
         self._pool.shutdown(cancel_futures=True)
 
 

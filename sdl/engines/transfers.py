@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -19,9 +21,19 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class Pool(ThreadPoolExecutor):
+    """A task has the context variables of whoever submits it, and so learns of a cancel."""
+
+    def __init__(self) -> None:
+        super().__init__(REQUESTS_AT_ONCE)
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
+        return super().submit(copy_context().run, partial(function, *arguments, **options))
+
+
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """After a failure, the items that have not started are left out."""
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+    with Pool() as pool:
         return list(pool.map(function, items))
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.errors import SdlError
+from sdl.source import Span
 from sdl.storage.access import STANDARD_ACCESS, STORES, Access
 
 if TYPE_CHECKING:
@@ -96,10 +97,14 @@ class Location(NamedTuple):
         """What an engine calls a path of this file system."""
         return path if self.is_local else str(self.filesystem.unstrip_protocol(path))
 
-    def check(self) -> None:
+    def check(self, span: Span | None = None) -> None:
         """Raises if its store is down, refuses the login or lacks the bucket."""
         if not self.is_local:
-            self.filesystem.check(self.path)
+            try:
+                self.filesystem.check(self.path)
+            except SdlError as error:
+                error.span = error.span or span
+                raise
 
     def names(self) -> list[str]:
         """Of what lies in the folder, if there is one."""

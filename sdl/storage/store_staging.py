@@ -5,14 +5,14 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from sdl.engines.scratch import Scratch
-from sdl.engines.transfers import REQUESTS_AT_ONCE, in_parallel, upload
+from sdl.engines.transfers import REQUESTS_AT_ONCE, Pool, in_parallel, upload
 from sdl.errors import SdlError
 from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.lease import Lease
@@ -30,7 +30,7 @@ class StoreStaging(Staging):
         self._cancelled = cancelled
         self._is_closing = False
         self._scratch = Scratch()
-        self._pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+        self._pool = Pool()
         self._uploads: deque[Future[None]] = deque()
 
     @cached_property

@@ -231,12 +231,12 @@ def test_death_while_archiving_loses_and_repeats_no_row(folder, moves):
     folder.load({1: 1, 2: 2, 3: 10})
     folder.configure(ARCHIVE)
     folder.deliver({4: 10})
-    # The write takes three renames, and the archive's log one. Housekeeping then stores its record,
+    # The write takes three renames. Housekeeping then stores its record,
     # moves two files and finishes.
     dies = f"""
 import os
 from fsspec.implementations.local import LocalFileSystem as Local
-left, mv = {4 + moves}, Local.mv
+left, mv = {3 + moves}, Local.mv
 def dying(*arguments):
     global left
     left -= 1

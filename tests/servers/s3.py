@@ -80,7 +80,7 @@ class AwsServer:
     def fail(self, pattern="", how="AccessDenied", *, after=0, times=None):
         """Of the requests that match, lets `after` pass and spoils the next `times`, or all.
 
-        `how` is an error code, `drop` (no answer), `lose` (done, but no answer) or `unconditional`.
+        `how` is an error code, `drop` (no answer), `lose` (done, but no answer), `hang` or `unconditional`.
         """
         self._control(fault={"pattern": pattern, "how": how, "after": after, "times": times})
 
@@ -136,15 +136,17 @@ class _Front:
             how = how or ("InvalidToken" if environ.get("HTTP_X_AMZ_SECURITY_TOKEN") else None)
             if how == "unconditional":
                 environ = {key: value for key, value in environ.items() if not key.startswith("HTTP_IF_")}
-            elif how and how not in ("drop", "lose"):
+            elif how and how not in ("drop", "lose", "hang"):
                 respond(f"{self._STATUS.get(how, '403')} Refused", [("Content-Type", "application/xml")])
                 return [f"<Error><Code>{how}</Code><Message>as the test asked</Message></Error>".encode()]
-            if signed is None or signed[2] == "s3" or how:
+            if how != "hang" and (signed is None or signed[2] == "s3" or how):
                 answer = [] if how == "drop" else list(self._moto(environ, respond))
                 if how in ("drop", "lose"):
                     environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
                     raise ConnectionError
                 return answer
+        if how == "hang":
+            threading.Event().wait()
         return self._moto(environ, respond)  # A queue may be polled for long.
 
     def _obey(self, order):

@@ -156,3 +156,13 @@ def test_iceberg_with_a_catalog_of_the_users(lake, tmp_path):
     lake.load(B)
     assert lake.rows() == [B]
     assert len(lake.names("out/data/")) == 1
+
+
+def test_a_delete_that_comes_before_its_row_is_remembered(lake):
+    events = 'dataObjects.in.schema = "id int, name string, day timestamp"'
+    action = "type = HistorizeAction, validFromColumn = day, mergeModeCDCColumn = name, mergeModeCDCDeletedValue = D"
+    lake.config(table("DeltaLakeTable"), action, events)
+    lake.load((1, "D", "2024-01-02"), (2, "I", "2024-01-01"))
+    lake.load((1, "I", "2024-01-01"))
+    ends = lake.workspace.load().read("out").sort_by("id")["dl_ts_delimited"].to_pylist()
+    assert [end.year for end in ends] == [2024, 9999]

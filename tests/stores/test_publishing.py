@@ -164,6 +164,15 @@ def test_passing_faults_are_retried_and_then_transient(lake, how):
         lake.rows()
 
 
+def test_a_timeout_breaks_off_a_request_and_frees_the_lock(lake):
+    lake.config("type = ParquetFileDataObject")
+    lake.load(A)
+    lake.config("type = ParquetFileDataObject", "type = CopyAction, timeout = 2s")
+    lake.aws.fail("PUT .*stage-", "hang")
+    lake.load(B, status=1)
+    assert (lake.rows(), lake.leftovers()) == ([A], [])
+
+
 def test_a_throttled_delta_log_is_transient(lake):
     lake.config("type = DeltaLakeTableDataObject, table.name = t")
     lake.load(A)

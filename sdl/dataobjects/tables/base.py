@@ -180,13 +180,13 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         return snapshot.schema if snapshot else None
 
     def prepare_read(self, context: Context) -> None:
-        self.store.folder.location.check()
+        self.store.folder.location.check(self.span_of("path"))
         if not self.schema_min and self.snapshot(context) is None:
             hint = "correct the path, or also select the action that writes it"
             raise SdlError(f"there is no table at {self.location}", self.span_of("path"), hint)
 
     def prepare_write(self, context: Context) -> None:
-        self.store.folder.location.check()
+        self.store.folder.location.check(self.span_of("path"))
         if problem := self.store.folder.location.write_problem():
             raise SdlError(problem, self.span_of("path"))
 

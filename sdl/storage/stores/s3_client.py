@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 import errno
 import os
 import re
 import time
 from collections.abc import Mapping
+from concurrent import futures
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 import tenacity
-from fsspec.asyn import sync
 
+from sdl.cancellation import is_cancelled
 from sdl.config import masking
 from sdl.config.extras import needing_extra
 from sdl.errors import SdlError, TransientError
@@ -27,13 +29,13 @@ with needing_extra("s3"):
 
 _RETRYING = tenacity.Retrying(
     retry=tenacity.retry_if_exception_type(TransientError),
-    stop=tenacity.stop_after_attempt(4),
+    stop=tenacity.stop_after_attempt(4) | tenacity.stop_after_delay(10),
     wait=tenacity.wait_random_exponential(multiplier=0.2, exp_base=3, min=0.05),
     reraise=True,
 )
 _CONFIG = {
     "connect_timeout": 3,
-    "read_timeout": 60,
+    "read_timeout": 30,
     "max_pool_connections": 64,
     "retries": {"total_max_attempts": 1},
     # Many servers other than Amazon's refuse the newer checksums.
@@ -81,12 +83,19 @@ class Client:
         return _RETRYING.copy()(self._run, name, operation, self._request, operation, parameters)
 
     def _run(self, name: str, operation: str, coroutine: Any, *arguments: object) -> Any:
+        request = asyncio.run_coroutine_threadsafe(coroutine(*arguments), self._filesystem.loop)
         try:
-            return sync(self._filesystem.loop, coroutine, *arguments)
+            # After a cancel, quick requests still go through, so that a writer can tidy up.
+            while not futures.wait([request], timeout=1).done:
+                if is_cancelled():
+                    raise SdlError("interrupted")
+            return request.result()
         except exceptions.ClientError as error:
             raise self._refusal(error.response, operation, name) from error
         except (exceptions.BotoCoreError, aiohttp.ClientError, OSError, ValueError) as error:
             raise self._failure(error, name) from error
+        finally:
+            request.cancel()
 
     async def _request(self, operation: str, parameters: Mapping[str, Any]) -> Any:
         client = await self._filesystem.set_session()
