@@ -12,6 +12,8 @@ from sdl.sql import types
 from sdl.sql.arrow import from_arrow, to_arrow
 from sdl.sql.types import DataType, DecimalType
 
+_SAME_BYTES = ({types.TIMESTAMP, types.TIMESTAMP_NTZ}, {types.STRING, types.BINARY})
+
 
 def path_of(place: Place) -> Path:
     return tuple(name.lower() for name in place.column)
@@ -36,10 +38,7 @@ def fitted(values: pa.Array, data_type: DataType, place: Place, defaults: Mappin
     found = from_arrow(values.type)
     if types.is_numeric(found) and types.is_numeric(data_type):
         cast = _number(values, found, data_type)
-    elif {found, data_type} <= {types.TIMESTAMP, types.TIMESTAMP_NTZ} or {found, data_type} == {
-        types.STRING,
-        types.BINARY,
-    }:
+    elif {found, data_type} in _SAME_BYTES:
         cast = try_cast(values, target)
     else:
         raise Misfit(0, place.column, f"its type is {found}, not {data_type}", "correct the schema")
@@ -54,12 +53,12 @@ def _number(values: pa.Array, found: DataType, data_type: DataType) -> pa.Array:
     if (found in types.FLOATS) == (data_type in types.FLOATS) and data_type != types.FLOAT:
         return try_cast(values, target)
     # Arrow rounds to and from floats without a word, so the way back must give the same value.
-    source = values.cast(pa.string()) if isinstance(found, DecimalType) else values
-    cast = try_cast(source, target) if data_type not in types.FLOATS else source.cast(target, safe=False)
-    back = try_cast(
-        cast.cast(pa.string())
-        if isinstance(data_type, DecimalType) or isinstance(found, DecimalType)
-        else cast,
-        values.type,
-    )
-    return where(pc.or_(pc.equal(back, values).fill_null(False), pc.not_equal(values, values)), cast)
+    # A decimal goes by its digits, so that 0.1 is the double that is spelt so.
+    if isinstance(found, DecimalType):
+        cast = values.cast(pa.string()).cast(target)
+    else:
+        cast = values.cast(target, safe=False) if data_type in types.FLOATS else try_cast(values, target)
+    has_decimal = isinstance(found, DecimalType) or isinstance(data_type, DecimalType)
+    back = try_cast(cast.cast(pa.string()) if has_decimal else cast, values.type)
+    is_nan = pc.not_equal(values, values)
+    return where(pc.or_(pc.equal(back, values).fill_null(False), is_nan), cast)

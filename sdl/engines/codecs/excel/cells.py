@@ -116,9 +116,8 @@ class Cells:
         if kind is float:
             return self._numbers(group, data_type, place)
         if kind is datetime:
-            group = pc.replace_substring(
-                pc.replace_substring(spelt(group, types.TIMESTAMP_NTZ, place), "T", " "), ".000", ""
-            )
+            texts = pc.replace_substring(spelt(group, types.TIMESTAMP_NTZ, place), "T", " ")
+            group = pc.replace_substring_regex(texts, r"\.000$", "")
         return self._plain.values(group.cast(pa.string()), data_type, place)
 
     def _numbers(self, numbers: pa.Array, data_type: DataType, place: Place) -> pa.Array:
