@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,6 +18,7 @@ from sdl.config.diagnostics import as_dict, render
 from sdl.errors import SdlError
 
 LogFormat = Literal["text", "json"]
+SHORT_TIME, FULL_TIME = "%H:%M:%S", "%Y-%m-%d %H:%M:%S"
 
 
 class Work(NamedTuple):
@@ -135,3 +137,23 @@ def format_record(record: logging.LogRecord, log_format: LogFormat, time_format:
         "logFile": log_file,
     }
     return msgspec.json.encode({key: value for key, value in fields.items() if value}, enc_hook=str).decode()
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up for each line, as a progress display replaces it."""
+
+    log_format: LogFormat = "text"
+    time_format = SHORT_TIME
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(format_record(record, self.log_format, self.time_format) + "\n")
+
+
+console = _StandardError()
+
+
+def show_log(level: int | str, log_format: LogFormat = "text", time_format: str = SHORT_TIME) -> None:
+    """For a process of sdl's own. A program that uses sdl as a library sets its logging up itself."""
+    console.log_format, console.time_format = log_format, time_format
+    _public.handlers, _public.propagate = [console], False
+    _public.setLevel(level)

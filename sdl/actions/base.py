@@ -12,14 +12,24 @@ from sdl.actions.conditions import ExecutionCondition, MetricsCondition
 from sdl.actions.freshness import require_fresh
 from sdl.actions.publication import Publication
 from sdl.actions.retry import Retry
-from sdl.actions.scope import mode_problems, remove_consumed, state_store, wiring_of
+from sdl.actions.scope import Scope, mode_problems, remove_consumed, state_store, wiring_of
 from sdl.actions.subfeed import SubFeed
 from sdl.config.catalog import Catalog
 from sdl.config.diagnostics import Problems
 from sdl.config.duration import Duration
 from sdl.config.model import ConfigObject, Entity, Ref, Text
 from sdl.context import Context
-from sdl.dataobjects.base import DataObject, FrameSource, Metrics, SaveMode, Writable, Write, WriteRequest
+from sdl.dataobjects.base import (
+    DataObject,
+    FileSource,
+    FrameSource,
+    Metrics,
+    SaveMode,
+    Selection,
+    Writable,
+    Write,
+    WriteRequest,
+)
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.dataobjects.increments import FolderSource
 from sdl.engines.base import Frame
@@ -265,8 +275,23 @@ class Action(Entity, frozen=True, kw_only=True):
         mode = self.execution_mode
         return mode.object_states(state_store(self, context, {})) if mode else {}
 
+    @property
+    def takes_only_news(self) -> bool:
+        """Whether `finds_work` can tell, with no side effect, that there is nothing to do."""
+        mode = self.execution_mode
+        selects = self.consumed_input or (mode and (mode.incremental or mode.chooses_partitions))
+        return bool(selects) and not any(r.target.runs_sql_first for r in (*self.inputs, *self.all_outputs))
+
+    def finds_work(self, context: Context, feeds: Feeds) -> bool:
+        """May raise `NoData` for no. Opens its writes, and stages nothing."""
+        scope = Scope(self, context, feeds, self.open_writes(context))
+        if self.deletes_after_read and isinstance(scope.main, FileSource) and scope.choice.files is None:
+            with scope.main.blamed():
+                return bool(scope.main.list_files(context, Selection(scope.partitions)))
+        return True
+
     def execute(self, context: Context, feeds: Feeds) -> Outcome:
-        if reason := self._reason_to_skip(context, feeds):
+        if reason := self.reason_to_skip(context, feeds):
             return self._skipped(reason)
         for input in self.inputs:
             if feeds[input.id].is_start or feeds[input.id].skipped:
@@ -277,7 +302,7 @@ class Action(Entity, frozen=True, kw_only=True):
             self.check_metrics(context, {reference.id: {} for reference in self.outputs}, skipped=True)
             return self._skipped(str(absent))
 
-    def _reason_to_skip(self, context: Context, feeds: Feeds) -> str | None:
+    def reason_to_skip(self, context: Context, feeds: Feeds) -> str | None:
         if condition := self.execution_condition:
             reason = condition.description or condition.expression.text
             return None if condition.holds(context, feeds) else f"its executionCondition is not met: {reason}"

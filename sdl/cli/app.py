@@ -9,11 +9,14 @@ import typer
 
 from sdl import __version__
 from sdl.cli.alerts import alerts
+from sdl.cli.jobs import jobs
 from sdl.cli.options import Config, Env, Master, Overrides, config_files, valid_pipeline
-from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error, show_log
+from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error
 from sdl.cli.run import run
 from sdl.cli.runs import runs
+from sdl.cli.serve import serve
 from sdl.config.diagnostics import ConfigError
+from sdl.logs import show_log
 
 RowFormat = Annotated[
     Literal["table", "csv", "json"], typer.Option("--format", help="json is a list of objects.")
@@ -26,6 +29,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 app.command()(run)
+app.command()(serve)
+app.add_typer(jobs, name="jobs")
 app.add_typer(runs, name="runs")
 app.add_typer(alerts, name="alerts")
 

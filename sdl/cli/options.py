@@ -38,15 +38,19 @@ Master = Annotated[
 ]
 
 
-def config_files(
-    config: Sequence[str] | None, env: str | None, overrides: Sequence[str] | None
-) -> ConfigFiles:
+def config_locations(config: Sequence[str] | None) -> list[str]:
     given = config or [os.environ.get("SDL_CONFIGURATION", "")]
     locations = [part for text in given for part in split_locations(text)]
     locations = locations or [location for location in DEFAULT_LOCATIONS if os.path.exists(location)][:1]
     if not locations:
         raise ConfigError([SdlError("no config found", hint="give --config PATH, or start with sdl new DIR")])
-    return read_config(locations, env, overrides or ())
+    return locations
+
+
+def config_files(
+    config: Sequence[str] | None, env: str | None, overrides: Sequence[str] | None
+) -> ConfigFiles:
+    return read_config(config_locations(config), env, overrides or ())
 
 
 def valid_pipeline(config: Config, env: Env, overrides: Overrides) -> "Pipeline":

@@ -1,6 +1,5 @@
 """The log on standard error, and errors as text and exit status."""
 
-import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ import typer
 
 from sdl.config.diagnostics import ConfigError, Problems, render
 from sdl.errors import SdlError
-from sdl.logs import LogFormat, error_record, format_record
+from sdl.logs import console, error_record
 
 FAILED_IN_EXEC = 1
 BAD_USAGE_OR_CONFIG = 2
@@ -18,31 +17,12 @@ FAILED_BEFORE_EXEC = 3
 INTERRUPTED = 130
 
 
-class _StandardError(logging.Handler):
-    """Looks the stream up for each line, as a progress display replaces it."""
-
-    log_format: LogFormat = "text"
-
-    def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(format_record(record, self.log_format, "%H:%M:%S") + "\n")
-
-
-_console = _StandardError()
-
-
-def show_log(level: int | str, log_format: LogFormat = "text") -> None:
-    _console.log_format = log_format
-    public = logging.getLogger("sdl")
-    public.handlers, public.propagate = [_console], False
-    public.setLevel(level)
-
-
 def print_error(error: SdlError) -> None:
     problems = error.problems if isinstance(error, Problems) else [error]
-    if _console.log_format == "json":
+    if console.log_format == "json":
         for record in map(error_record, problems):
             record.log_file = error.log_file
-            _console.handle(record)
+            console.handle(record)
     else:
         for problem in problems:
             print(render(problem), file=sys.stderr)

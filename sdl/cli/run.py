@@ -11,6 +11,7 @@ from sdl import __version__
 from sdl.cli import reporting
 from sdl.cli.options import Config, Env, Master, Overrides, StatePath, config_files, parse_parameters
 from sdl.errors import SdlError
+from sdl.logs import show_log
 
 if TYPE_CHECKING:
     from sdl.run.phases import Progress
@@ -116,7 +117,7 @@ def run(
     from sdl.run.result import RunFailed
     from sdl.storage.partitions import Partitions
 
-    reporting.show_log(log_level.upper(), log_format)
+    show_log(log_level.upper(), log_format)
     partitions: Partitions = ()
     with reporting.exit_on_error(reporting.BAD_USAGE_OR_CONFIG):
         if deploy_mode == "cluster":

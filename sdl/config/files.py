@@ -41,8 +41,7 @@ def read_config(
     if not locations:
         raise _refusal("no config is given", "name a file or a folder")
     places = [Path(location) for location in locations if not isinstance(location, Mapping)]
-    paths = _unique([file for place in places for file in _files_at(place)])
-    paths.sort(key=lambda path: SUFFIXES.index(path.suffix.lower()))
+    paths = config_paths(places)
     extra = [_environment_file(environment, places)] if environment else []
     paths = [path for path in paths if not any(path.samefile(file) for file in extra)]
     documents = [hocon.parse_file(path) for path in paths]
@@ -54,6 +53,12 @@ def read_config(
     sources = [source for layer in layers for source in layer.sources]
     with_included = [path for source in sources if (path := Path(source.name)).is_file()]
     return ConfigFiles(resolved, documents, sources, with_included, UserCode(folders))
+
+
+def config_paths(places: Iterable[str | Path]) -> list[Path]:
+    """From the lowest precedence to the highest."""
+    paths = _unique([file for place in places for file in _files_at(Path(place))])
+    return sorted(paths, key=lambda path: SUFFIXES.index(path.suffix.lower()))
 
 
 def split_locations(text: str) -> list[str]:

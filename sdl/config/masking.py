@@ -6,7 +6,7 @@ values of a URL.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
@@ -111,6 +111,10 @@ def _cover(text: str, ranges: list[tuple[int, int]], keep_width: bool) -> str:
 
 def mask(text: str) -> str:
     return _cover(text, [*_secrets_in_urls(text), *_remembered_in(text)], keep_width=False)
+
+
+def masked_map(values: Mapping[str, str]) -> dict[str, str]:
+    return {str(key): MASK if _key_kind(key) == "secret" else mask(value) for key, value in values.items()}
 
 
 def scrub(error: SdlError) -> SdlError:

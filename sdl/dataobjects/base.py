@@ -73,6 +73,13 @@ class DataObject(Entity, frozen=True, kw_only=True):
     max_age: Duration | None = None
     """Reading fails if the newest file, or a table's last commit, is older than this, such as `26h`."""
 
+    sensitive_columns: tuple[Text, ...] = ()
+    """Columns that are masked wherever `sdl` shows values, as is all that is made from them. They may
+    reach only objects that list them too. `"*"` stands for all."""
+    released_columns: tuple[Text, ...] = ()
+    """Columns that are not sensitive here, whatever they are made from. `"*"` stands for all that
+    `sensitiveColumns` does not name."""
+
     @property
     def has_checks(self) -> bool:
         return bool(self.constraints or self.expectations)
@@ -119,11 +126,20 @@ class DataObject(Entity, frozen=True, kw_only=True):
         """Where its data is, also if that is no folder."""
         return self.uri
 
+    @property
+    def runs_sql_first(self) -> bool:
+        """Whether statements of the user's come before a read or a write."""
+        return False
+
     def prepare_read(self, context: Context) -> None:
         """Tests the connection or path of an input that no selected action writes. Changes nothing."""
 
     def prepare_write(self, context: Context) -> None:
         """Tests that the object can be written. Changes nothing."""
+
+    def shows_rows_of(self, other: DataObject) -> bool:
+        """Whether reading it gives values of the other, with no action between them."""
+        return False
 
     def frame_problem(self) -> str | None:
         """Why its settings rule out reading and writing rows, although its type could."""
@@ -278,6 +294,10 @@ class FrameTarget(Writable, frozen=True, kw_only=True):
 
     def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         """What a read would give after writing accepted rows; raises if stored data rules them out."""
+        return schema
+
+    def first_schema(self, schema: Schema) -> Schema:
+        """As `schema_after` while nothing is stored. Touches no storage."""
         return schema
 
     def open_write(self, context: Context) -> AbstractContextManager[FrameWrite]:

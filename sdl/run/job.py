@@ -9,7 +9,7 @@ from sdl.actions.retry import Retry
 from sdl.config.duration import Duration
 from sdl.config.model import Entity, Metadata, Parsed, Positive, Ref, Text
 from sdl.config.user_code import UserCode
-from sdl.engines.spark.settings import master_problems
+from sdl.engines.spark.settings import LOCAL, master_problems
 from sdl.errors import SdlError
 from sdl.expressions import PARTITIONS_TYPE, RecordExpression
 from sdl.handlers.base import HandlerCall
@@ -22,6 +22,7 @@ _ONLY_WITH_SELECTOR = ("engine", "master", "type", "parallelism", "partition_val
 
 class PartitionValues(Parsed):
     def __init__(self, text: Text) -> None:
+        self.text = text
         self.partitions = parse_any_partition_values(text)
 
     @classmethod
@@ -80,6 +81,16 @@ class Job(Entity, frozen=True, kw_only=True):
     def waits(self) -> Sequence[float]:
         """Seconds before each further try."""
         return list(self.retry.waits()) if self.retry else ()
+
+    @property
+    def step_ids(self) -> tuple[str, ...]:
+        return tuple(str(step.id) for step in self.steps)
+
+    def master_for(self, default: str | None, spark_options: Mapping[str, str]) -> str | None:
+        """`default` is the environment's."""
+        if self.engine == "duckdb":
+            return None
+        return self.master or default or (spark_options.get("spark.master", LOCAL) if self.engine else None)
 
     def problems(self) -> Iterator[SdlError]:
         if len(self.id) > 100:

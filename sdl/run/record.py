@@ -3,6 +3,7 @@
 import hashlib
 import re
 import time
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -54,6 +55,18 @@ def _latest(request: RunRequest) -> tuple[int, int, str]:
 
 def next_run_id(request: RunRequest) -> int:
     return _latest(request)[0] + 1
+
+
+def remove_succeeded(request: RunRequest, runs: Iterable[tuple[str, int]]) -> None:
+    """Takes applications with a run ID each. An application's latest run stays, as the next ID follows it."""
+    wanted = {(file_stem(application), run_id) for application, run_id in runs}
+    folder = request.state_folder / _SUCCEEDED
+    names = (re.fullmatch(r"(.+)\.(\d+)\.\d+\.json", name) for name in (folder.names() if wanted else ()))
+    stored = sorted((name[1], int(name[2]), name[0]) for name in names if name)
+    latest = {stem: run_id for stem, run_id, _ in stored}
+    for stem, run_id, name in stored:
+        if (stem, run_id) in wanted and run_id < latest[stem]:
+            (folder / name).remove()
 
 
 def success_of_trigger(request: RunRequest) -> RunResult | None:

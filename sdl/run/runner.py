@@ -13,7 +13,7 @@ from sdl.context import Context, log
 from sdl.engines import scratch
 from sdl.errors import SdlError
 from sdl.modes.state import STATE_FOLDER
-from sdl.run import increments, record, safety, streaming, transactions, unfinished
+from sdl.run import columns, increments, record, safety, streaming, transactions, unfinished
 from sdl.run.dag import Dag
 from sdl.run.journal import JOURNAL_FOLDER, Journal
 from sdl.run.phases import Phases, Progress
@@ -42,7 +42,7 @@ def select_actions(pipeline: Pipeline, selector: str) -> Dag:
         raise ConfigError([error]) from error
 
 
-def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
+def check(pipeline: Pipeline, request: RunRequest) -> Dag:
     selected = select_actions(pipeline, request.feed_sel)
     targets = list(
         {o.id: o.target for action in selected.actions.values() for o in action.all_outputs}.values()
@@ -52,6 +52,7 @@ def _check(pipeline: Pipeline, request: RunRequest) -> Dag:
     problems = [
         *request.problems(selected),
         *safety.selection_problems(selected),
+        *columns.certain_leaks(pipeline, selected),
         *(() if request.test else transactions.selection_problems(pipeline.dag, selected)),
         *safety.target_problems(selected, targets, state),
         *(increments.full_refresh_problems(pipeline.dag, selected, request) if request.full_refresh else ()),
@@ -74,7 +75,7 @@ def run(
 
     `may_publish` is asked just before each commit, from any thread. If it says no, that action fails.
     """
-    selected = _check(pipeline, request)
+    selected = check(pipeline, request)
     if request.test == "config":
         log.info("The config is valid; selected: %s", ", ".join(selected.actions))
         return Phases(selected, request.partitions).result
@@ -100,7 +101,7 @@ def _passes(
     request = replace(request, access=pipeline.settings.access)
     phases = Phases(selected, request.partitions, progress, pipeline.settings.retry)
     if request.test:
-        with _opened(pipeline, selected, request, phases.result.run_id) as context:
+        with opened(pipeline, selected, request, phases.result.run_id) as context:
             _look_ahead(phases, context)
         yield _unless_failed(phases.result)
         return
@@ -113,7 +114,7 @@ def _passes(
         yield earlier
     for number in count():
         result = phases.result
-        with _opened(pipeline, selected, request, result.run_id) as context:
+        with opened(pipeline, selected, request, result.run_id) as context:
             if number == 0:
                 context = _begin(phases, context, selected, request, journal)
             if not result.failed_phase:
@@ -138,10 +139,10 @@ def _unless_failed(result: RunResult) -> RunResult:
 
 
 @contextmanager
-def _opened(pipeline: Pipeline, selected: Dag, request: RunRequest, run_id: int) -> Iterator[Context]:
-    with open_context(pipeline, request.feed_sel, request.application, run_id) as opened:
-        facts = replace(opened.run, parameters=request.parameters)
-        context = replace(opened, state_folder=request.state_folder, run=facts)
+def opened(pipeline: Pipeline, selected: Dag, request: RunRequest, run_id: int) -> Iterator[Context]:
+    with open_context(pipeline, request.feed_sel, request.application, run_id) as bare:
+        facts = replace(bare.run, parameters=request.parameters)
+        context = replace(bare, state_folder=request.state_folder, run=facts)
         yield increments.rebuilding(context, selected) if request.full_refresh else context
 
 

@@ -56,6 +56,9 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     synchronous_streaming_trigger_interval_sec: Annotated[float, msgspec.Meta(ge=0)] = 60
     """With `--streaming`: the seconds from the start of one pass to that of the next, at least."""
 
+    schemas_file: str = "schemas.lock"
+    """Where `sdl schemas export` saves the columns of the sources, for `sdl lint`."""
+
     retry: Retry = Retry()
     """For all actions."""
     runner: RunnerSettings = RunnerSettings()
@@ -72,7 +75,7 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     @property
     def audit_ids(self) -> list[str]:
         logs = (listener.written_ids.get(ACTION_LOG) for listener in self.state_listeners)
-        return list(dict.fromkeys(filter(None, [self.audit_id and self.audit_id.id, *logs])))
+        return list(dict.fromkeys(filter(None, [self.audit_id.id if self.audit_id else None, *logs])))
 
     def problems(self) -> Iterator[SdlError]:
         for key, value in self.spark_options.items():

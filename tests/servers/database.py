@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from tests.servers import free_port
@@ -18,8 +19,13 @@ class Database:
     """One database of a server, and a client for it that shares no code with `sdl`."""
 
     def __init__(self, server, name):
-        self.server, self.name = server, name
+        self.server, self.name, self.kind = server, name, server.scheme
         self.url = f"jdbc:{server.scheme}://127.0.0.1:{server.port}/{name}"
+
+    @property
+    def plain_url(self):
+        """With the login."""
+        return self.url.removeprefix("jdbc:").replace("://", f"://{USER}:{PASSWORD}@")
 
     @property
     def connection(self):
@@ -33,10 +39,15 @@ class Database:
 
     def sql(self, *statements):
         """Gives the rows of the last one."""
-        with self.connect() as connection, connection.cursor() as cursor:
+        with closing(self.connect()) as connection, closing(connection.cursor()) as cursor:
             for statement in statements:
                 cursor.execute(statement)
             return list(cursor.fetchall()) if cursor.description else None
+
+    def tables(self):
+        schema = "public" if self.server.scheme == "postgresql" else self.name
+        found = self.sql(f"select table_name from information_schema.tables where table_schema = '{schema}'")
+        return sorted(name for (name,) in found)
 
 
 class DatabaseServer:

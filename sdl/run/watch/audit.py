@@ -15,7 +15,7 @@ from sdl.handlers.facts import RunIdentity
 from sdl.run.pipeline import Pipeline
 from sdl.run.result import RunResult
 from sdl.run.session import open_context, with_secrets
-from sdl.run.watch.reports import RUNS_FOLDER, PastRun, Report
+from sdl.run.watch.reports import RUNS_FOLDER, UNAUDITED_FOLDER, PastRun, Report
 from sdl.sql.ddl import parse_schema
 
 _RUN_COLUMNS = "application string, runId int, attemptId int"
@@ -27,7 +27,6 @@ METRICS_COLUMNS = (
     f"{_RUN_COLUMNS}, component string, dataObjectId string, startedAt timestamp, recordsWritten bigint, "
     "filesWritten bigint, partitionValues string, metrics string"
 )
-_OWED_FOLDER = "unaudited"
 
 
 def _json(value: object) -> str:
@@ -74,7 +73,7 @@ class Audit:
         self._pipeline = pipeline
         self._id = id
         self._report = report
-        self._owed = state_folder.absolute() / RUNS_FOLDER / _OWED_FOLDER / id
+        self._owed = state_folder.absolute() / RUNS_FOLDER / UNAUDITED_FOLDER / id
         self._owed.mkdir(parents=True, exist_ok=True)
         (self._owed / report.key).touch()
 

@@ -14,7 +14,7 @@ from sdl.run.pipeline import Pipeline
 from sdl.run.watch.clean_up import CleanUp
 from sdl.run.watch.wiring import calls_of
 
-RunActions = Callable[[Sequence[str], Mapping[str, str]], None]
+RunActions = Callable[[Sequence[str], Mapping[str, str]], object]
 """Takes their IDs and the parameters."""
 _MOST_AT_ONCE = 4
 

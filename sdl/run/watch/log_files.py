@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from sdl.errors import SdlError, did_you_mean
-from sdl.logs import LogFormat, Work, error_record, format_record
+from sdl.logs import FULL_TIME, LogFormat, Work, error_record, format_record
 from sdl.run.dag import Dag
 
 ERRORS_FILE = "errors.log"
+_MOST_READ_BYTES = 2**20
 _MOST_ERROR_BYTES = 10_000_000
-_TIME = "%Y-%m-%d %H:%M:%S"
 
 
 class LogFiles:
@@ -41,10 +41,22 @@ class LogFiles:
                 self._errors_log.replace(self._errors_log.with_suffix(".old.log"))
 
     def _line(self, record: logging.LogRecord) -> bytes:
-        return f"{format_record(record, self._format, _TIME)}\n".encode(errors="backslashreplace")
+        return f"{format_record(record, self._format, FULL_TIME)}\n".encode(errors="backslashreplace")
 
     def close(self) -> None:
         self._file.close()
+
+
+def read_log(file: Path, offset: int) -> bytes:
+    """At most a mebibyte, and nothing of a file that is not there."""
+    try:
+        with file.open("rb") as stream:
+            stream.seek(offset)
+            content = stream.read(_MOST_READ_BYTES)
+    except FileNotFoundError:
+        return b""
+    is_cut = len(content) == _MOST_READ_BYTES  # Then whole lines, so that no character is cut.
+    return (is_cut and content[: content.rfind(b"\n") + 1]) or content
 
 
 def _users(selected: Dag) -> dict[str, set[str]]:

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,9 @@ from sdl.handlers.facts import Facts, RunIdentity
 
 FORMAT_VERSION = 1
 RUNS_FOLDER = "runs"
+UNAUDITED_FOLDER = "unaudited"
+"""Within that, a folder for each audit object, with an empty file for each run that owes it rows."""
+_KEY_FORMAT = "%Y%m%d-%H%M%S-%f"
 _KEY = re.compile(r"\d{8}-\d{6}-\d{6}")
 
 
@@ -66,7 +71,7 @@ class Report:
     @classmethod
     def begin(cls, state_folder: Path) -> Report:
         while True:
-            folder = state_folder.absolute() / RUNS_FOLDER / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+            folder = state_folder.absolute() / RUNS_FOLDER / f"{datetime.now(UTC):{_KEY_FORMAT}}"
             with suppress(FileExistsError):
                 folder.mkdir(parents=True)
                 report = cls(folder)
@@ -139,10 +144,14 @@ class PastRun:
         )
 
 
+def _keys(folder: Path) -> list[str]:
+    return sorted(filter(_KEY.fullmatch, os.listdir(folder) if folder.is_dir() else ()))
+
+
 def past_runs(state_folder: Path) -> Iterator[PastRun]:
     """The latest first. Each is read only when its turn comes."""
     folder = state_folder / RUNS_FOLDER
-    for key in sorted(filter(_KEY.fullmatch, os.listdir(folder) if folder.is_dir() else ()), reverse=True):
+    for key in reversed(_keys(folder)):
         if run := PastRun.of(Report(folder / key)):
             yield run
 
@@ -161,3 +170,21 @@ def find_run(state_folder: Path, wanted: str | None, application: str | None = N
     raise SdlError(
         f"{state_folder} holds no {which}", hint="sdl runs lists them; mind --state-path and --env"
     )
+
+
+def remove_ended(state_folder: Path, before: datetime, most: int) -> list[RunIdentity]:
+    """Removes the folders of runs that ended before then, unless they still owe audit rows."""
+    folder, removed = state_folder / RUNS_FOLDER, []
+    owing = {mark.name for mark in folder.glob(f"{UNAUDITED_FOLDER}/*/*")}
+    keys = (key for key in _keys(folder) if key < f"{before:{_KEY_FORMAT}}" and key not in owing)
+    for report in islice((Report(folder / key) for key in keys), most):
+        with suppress(OSError, SdlError):  # Another instance may be at it too.
+            if report.take_over():
+                try:
+                    if not report.log_file.exists() or report.log_file.stat().st_mtime < before.timestamp():
+                        run = PastRun.of(report)
+                        shutil.rmtree(report.folder)
+                        removed += [run.identity] if run else []
+                finally:
+                    report.release()
+    return removed

@@ -188,7 +188,7 @@ class Watcher:
 
     def _tell_listeners(self, facts: Facts, is_final: bool) -> None:
         if self._listeners:
-            state = self.result.record or (lambda: None)
+            state = self.result.record or _no_state
             self._listeners.notify(StateChange(self._run, facts, is_final, state), self.result)
 
     def _note(self, event: Event) -> None:
@@ -216,3 +216,7 @@ class Watcher:
             for audit in self._audits:
                 audit.forget()
             shutil.rmtree(self._report.folder, ignore_errors=True)
+
+
+def _no_state() -> None:
+    return None

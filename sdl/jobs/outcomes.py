@@ -1,0 +1,83 @@
+"""What becomes of an entry whose start has ended, and who has to hear of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sdl.jobs.entries import Entry
+from sdl.jobs.messages import Notice
+from sdl.jobs.plans import Plans
+from sdl.jobs.queue import Queue
+from sdl.jobs.site import Snapshot
+from sdl.logs import log
+
+
+class Outcomes:
+    def __init__(self, queue: Queue, plans: Plans, notify: Callable[[Notice], None]) -> None:
+        self.queue = queue
+        self.plans = plans
+        self._notify = notify
+
+    def succeeded(self, config: Snapshot, claimed: Entry, message: str) -> None:
+        if self.queue.finish(claimed, "SUCCEEDED", message):
+            log.info("%s: succeeded", claimed.label)
+            if claimed.arguments.steps:
+                self._tell(
+                    config, claimed, Notice(claimed.job, "Exec", message, "SUCCEEDED", tells_global=False)
+                )
+
+    def cancelled(self, claimed: Entry) -> None:
+        if self.queue.finish(claimed, "CANCELLED", "it was cancelled"):
+            log.info("%s: cancelled", claimed.label)
+
+    def idle(self, config: Snapshot, claimed: Entry) -> None:
+        self.plans.note_idle_check(claimed.job)
+        self._drop(config, claimed)
+
+    def _drop(self, config: Snapshot, claimed: Entry) -> bool:
+        if is_dropped := self.queue.drop(claimed):
+            config.site.log_file(claimed.id).unlink(missing_ok=True)
+        return is_dropped
+
+    def failed(
+        self,
+        config: Snapshot,
+        claimed: Entry,
+        message: str,
+        handlers_know: bool = False,
+        may_retry: bool = True,
+    ) -> None:
+        """For a wrapper, `handlers_know` is about the global ones."""
+        if claimed.is_check:
+            if self._drop(config, claimed) and self.plans.note_failed_check(claimed.job, message):
+                log.error("Job~%s: the check for work has failed: %s", claimed.job, message)
+                self._notify(Notice(claimed.job, "Check", message))
+            return
+        waits = config.jobs[claimed.job].waits if may_retry and claimed.job in config.jobs else ()
+        if claimed.failures < len(waits):
+            if self.queue.put_back(claimed, message, retry_in=waits[claimed.failures]):
+                log.warning("%s: is tried again in %g s: %s", claimed.label, waits[claimed.failures], message)
+        elif self.queue.finish(claimed, "FAILED", message):
+            self.plans.note_error(claimed.job, message)
+            log.error("%s: failed: %s", claimed.label, message)
+            if not claimed.arguments.is_wrapper_retried and (claimed.arguments.steps or not handlers_know):
+                self._tell(
+                    config, claimed, Notice(claimed.job, "Exec", message, tells_global=not handlers_know)
+                )
+
+    def lost(
+        self, config: Snapshot, claimed: Entry, how: str, most_losses: int, silent_since: float | None = None
+    ) -> bool:
+        """A job that keeps killing its process, by filling the memory, must not start for ever."""
+        if claimed.losses + 1 >= most_losses:
+            self.failed(
+                config, claimed, f"{how}, and it was lost {claimed.losses} times before", may_retry=False
+            )
+            return True
+        if is_back := self.queue.put_back(claimed, how, is_lost=True, silent_since=silent_since):
+            log.warning("%s: is queued again, as %s", claimed.label, how)
+        return is_back
+
+    def _tell(self, config: Snapshot, claimed: Entry, notice: Notice) -> None:
+        log_file = str(config.site.log_file(claimed.id))
+        self._notify(notice._replace(started_at=claimed.started_at, log_file=log_file))

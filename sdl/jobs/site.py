@@ -1,0 +1,122 @@
+"""A config as the runner holds it, and the places that go with it."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from sdl.config.diagnostics import ConfigError
+from sdl.config.files import config_paths, read_config
+from sdl.errors import SdlError, did_you_mean
+from sdl.run.dag import Dag
+from sdl.run.job import Job
+from sdl.run.pipeline import Pipeline, validate
+from sdl.run.request import RunRequest
+from sdl.run.selector import selection
+from sdl.run.work import can_be_idle
+from sdl.source import Source
+
+JOBS_FOLDER = "jobs"
+
+
+class NotFound(SdlError):
+    pass
+
+
+class Site(NamedTuple):
+    """As the command line gives it."""
+
+    locations: Sequence[str]
+    environment: str | None = None
+    overrides: Sequence[str] = ()
+    state_path: str | None = None
+
+    def request(self, feed_sel: str = "", name: str | None = None) -> RunRequest:
+        return RunRequest(
+            feed_sel=feed_sel, name=name, state_path=self.state_path, environment=self.environment
+        )
+
+    @property
+    def state_folder(self) -> Path:
+        """The local one."""
+        return self.request().local_folder.absolute()
+
+    @property
+    def folder(self) -> Path:
+        return self.state_folder / JOBS_FOLDER
+
+    def log_file(self, entry_id: int) -> Path:
+        return self.folder / "logs" / f"{entry_id}.log"
+
+    def load(self) -> Snapshot:
+        return Snapshot(self, validate(read_config(self.locations, self.environment, self.overrides)))
+
+
+class Snapshot:
+    """One version of the config. Workers get it from here, whatever the files hold by then."""
+
+    def __init__(self, site: Site, pipeline: Pipeline) -> None:
+        self.site = site
+        self.pipeline = pipeline
+        self.jobs = pipeline.jobs
+        self.settings = pipeline.settings.runner
+        self._selections: dict[str, Dag] = {}
+
+    def require_valid(self) -> Snapshot:
+        if self.pipeline.has_errors:
+            raise ConfigError(self.pipeline.problems)
+        return self
+
+    @cached_property
+    def packed(self) -> bytes:
+        return pickle.dumps(self.pipeline.files)
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Also those that are included or named."""
+        sources: list[Source] = list(self.pipeline.files.sources)
+        return [source.name for source in (*sources, *(n for s in sources for n in s.named_files.values()))]
+
+    def job(self, name: str) -> Job:
+        if name not in self.jobs:
+            hint = (
+                did_you_mean(name, self.jobs) or f"the jobs are {', '.join(list(self.jobs)[:20]) or 'none'}"
+            )
+            raise NotFound(f"key not found: Job~{name}", hint=hint)
+        return self.jobs[name]
+
+    def _selected(self, job: Job) -> Dag:
+        if job.id not in self._selections:
+            self._selections[job.id] = (
+                selection(self.pipeline.dag, job.feed_sel)[0] if job.feed_sel else Dag(())
+            )
+        return self._selections[job.id]
+
+    def checks_first(self, job: Job) -> bool:
+        return can_be_idle(self._selected(job))
+
+    def engine(self, job: Job) -> str:
+        has_master = job.master_for(self.pipeline.master, {}) is not None
+        actions = self._selected(job).actions.values()
+        return "spark" if any(action.runs_on_spark(has_master) for action in actions) else "duckdb"
+
+
+def stamp(site: Site, known: Sequence[str]) -> dict[str, object]:
+    """Differs once a file of the config has changed, come or gone."""
+    try:
+        listed = [str(path) for path in config_paths(site.locations)]
+    except SdlError:
+        listed = []
+    return {name: _stamp_of(name) for name in (*listed, *known)}
+
+
+def _stamp_of(name: str) -> object:
+    try:
+        status = os.stat(name)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size

@@ -1,0 +1,178 @@
+"""What a worker does: look for work, run a job, or tell the handlers of an outcome."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sdl.config import masking
+from sdl.config.diagnostics import ConfigError, Problems
+from sdl.context import Phase
+from sdl.errors import SdlError, as_sdl_error
+from sdl.handlers.base import Occasion
+from sdl.handlers.facts import RunIdentity
+from sdl.jobs.entries import Entry
+from sdl.jobs.messages import Ending, Failed, FoundWork, Idle, Notice, Order, RunBegan, Succeeded
+from sdl.jobs.site import Site
+from sdl.logs import FULL_TIME, current_sink, error_record, log, show_log
+from sdl.run import runner
+from sdl.run.dag import Dag
+from sdl.run.job import Job
+from sdl.run.pipeline import Pipeline, validate
+from sdl.run.request import RunRequest, parse_any_partition_values
+from sdl.run.result import RunResult
+from sdl.run.session import open_context, with_secrets
+from sdl.run.unfinished import recorded_request
+from sdl.run.watch.dispatch import Dispatch, ready_handlers
+from sdl.run.watch.outcomes import describe, run_facts
+from sdl.run.watch.passes import clean_up_request
+from sdl.run.work import finds_work
+from sdl.storage.partitions import Partitions
+
+
+def carry_out(order: Order, tell: Callable[[object], None], may_publish: Callable[[], bool]) -> Ending:
+    show_log(logging.INFO, time_format=FULL_TIME)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    try:
+        gc.disable()  # As in the command: loading a config makes many objects and no garbage.
+        files = pickle.loads(order.packed_config)
+        masking.learn(files.resolved.root)
+        pipeline = validate(files)
+        if isinstance(order.task, Notice):
+            return _tell_handlers(order.site, pipeline, order.task)
+        master = pipeline.jobs[order.task.job].master_for(pipeline.master, pipeline.settings.spark_options)
+        if master != pipeline.master:
+            os.environ.pop("SDL_MASTER", None)
+            pipeline = validate(files, master=master)
+        if pipeline.has_errors:
+            raise ConfigError(pipeline.problems)
+        gc.set_threshold(200_000)
+        gc.enable()
+        return _run(order.site, pipeline, order.task, tell, may_publish)
+    except Exception as error:
+        failure = as_sdl_error(error)
+        problems = failure.problems if isinstance(failure, Problems) else [failure]
+        _log_errors(failure)
+        return Failed(describe(problems), handlers_know=failure.log_file is not None)
+
+
+def _log_errors(error: Exception, owner: str | None = None) -> None:
+    failure = as_sdl_error(error, owner)
+    for problem in failure.problems if isinstance(failure, Problems) else [failure]:
+        log.handle(error_record(problem, with_traceback=True))
+
+
+def _run(
+    site: Site,
+    pipeline: Pipeline,
+    entry: Entry,
+    tell: Callable[[object], None],
+    may_publish: Callable[[], bool],
+) -> Ending:
+    job = pipeline.jobs[entry.job]
+    request = _request(site, pipeline, job, entry)
+    unfinished = recorded_request(request)
+    if entry.is_check:
+        if not unfinished and not finds_work(pipeline, request):
+            return Idle()
+        tell(FoundWork())
+    reported: set[Path] = set()
+
+    def note_report(phase: Phase, result: RunResult, id: str) -> None:
+        if (sink := current_sink()) and sink.folder and sink.folder not in reported:
+            reported.add(sink.folder)
+            tell(RunBegan(sink.folder.name))
+
+    if unfinished and unfinished.trigger != request.trigger:
+        log.info("First completing the run that has failed before")
+        try:
+            runner.run(pipeline, _unmasked(unfinished, request), note_report, may_publish=may_publish)
+        except SdlError as error:
+            log.error("New runs wait until that run is complete; sdl jobs abandon %s gives it up", job.id)
+            raise error
+    elif unfinished:  # The config may have changed since the entry's last start.
+        request = _unmasked(unfinished, request)
+    result = runner.run(pipeline, request, note_report, may_publish=may_publish)
+    log.info("Run succeeded: %s", result.tally())
+    return Succeeded(result.tally())
+
+
+def _unmasked(recorded: RunRequest, own: RunRequest) -> RunRequest:
+    """The record has no secrets, so the job's own values stand in for them."""
+    parameters = {
+        name: own.parameters.get(name, value) if masking.MASK in value else value
+        for name, value in recorded.parameters.items()
+    }
+    return replace(recorded, parameters=parameters)
+
+
+def _request(site: Site, pipeline: Pipeline, job: Job, entry: Entry) -> RunRequest:
+    revealed = with_secrets(pipeline, [job], with_references=False)
+    defaults = {str(name): str(value) for name, value in revealed.jobs[job.id].parameters.items()}
+    parameters = defaults | entry.arguments.parameters
+    return replace(
+        site.request(str(job.feed_sel), job.id),
+        access=revealed.settings.access,
+        partitions=_partitions(pipeline, job, entry, parameters),
+        parameters=parameters,
+        parallelism=job.parallelism,
+        full_refresh=entry.arguments.full_refresh,
+        resume=True,
+        trigger=entry.token,
+        job=job.id,
+        will_be_retried=entry.failures < len(job.waits) or entry.arguments.is_wrapper_retried,
+    )
+
+
+def _partitions(pipeline: Pipeline, job: Job, entry: Entry, parameters: dict[str, str]) -> Partitions:
+    if entry.arguments.partition_values:
+        return parse_any_partition_values(entry.arguments.partition_values)
+    if entry.arguments.full_refresh:
+        return ()
+    if expression := job.partition_values_expression:
+        record = {
+            "job": job.id,
+            "dueTime": datetime.fromtimestamp(entry.due_time, UTC),
+            "parameters": parameters,
+        }
+        with open_context(pipeline) as context:
+            (values,) = expression.evaluate(context, [record])
+        partitions = tuple(dict(partition or {}) for partition in values or ())
+        if not partitions or not all(partition and all(partition.values()) for partition in partitions):
+            raise SdlError(
+                "this gives no partition values, or empty ones", expression.text.span, owner=job.label
+            )
+        return partitions
+    return job.partition_values.partitions if job.partition_values else ()
+
+
+def _tell_handlers(site: Site, pipeline: Pipeline, notice: Notice) -> Ending:
+    jobs = [job] if (job := pipeline.jobs.get(notice.job or "")) else []
+    name = notice.job or "sdl serve"
+    ready, problems = ready_handlers(pipeline, Dag(()), jobs)
+    _log_errors(Problems(problems))
+    request = site.request(name=name)
+    dispatch = Dispatch(
+        ready,
+        lambda ids, parameters: runner.run(pipeline, clean_up_request(request, ids, parameters)),
+        _log_errors,
+    )
+    started = (
+        datetime.now(UTC) if notice.started_at is None else datetime.fromtimestamp(notice.started_at, UTC)
+    )
+    facts = run_facts(name, notice.status, notice.phase, notice.message, started, ())
+    run = RunIdentity(application=name, feed="", environment=site.environment, log_file=notice.log_file)
+    outcome = "on_success" if notice.status == "SUCCEEDED" else "on_failure"
+    callers = [*jobs, *([pipeline.settings] if notice.tells_global else [])]
+    calls = [call for caller in callers for call in getattr(caller, outcome)]
+    dispatch.call(calls, Occasion(facts, run, {}, {}), [notice.message])
+    dispatch.finish(with_clean_up=notice.phase == "Exec")
+    return Succeeded("")

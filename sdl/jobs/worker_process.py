@@ -1,0 +1,71 @@
+"""A worker, as the service sees it."""
+
+from __future__ import annotations
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from sdl.jobs.processes import MARK, kill_marked
+
+_SECONDS_TO_TIDY_UP = 5
+
+
+class Gone(Exception):
+    pass
+
+
+class WorkerProcess:
+    def __init__(self, mark: str, log_file: Path | None, heartbeat_seconds: float) -> None:
+        """Without a `log_file`, it writes where the service does."""
+        self._mark = mark
+        ours, theirs = socket.socketpair()
+        self._connection: Connection[object, object] = Connection(ours.detach())
+        if log_file:
+            log_file.parent.mkdir(parents=True, exist_ok=True)
+        with theirs, log_file.open("ab") if log_file else open(os.dup(2), "ab") as output:
+            # -P keeps a project's files from hiding Python's modules.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "sdl.jobs.worker", str(theirs.fileno()), str(heartbeat_seconds)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, MARK: mark},
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # `receive` tells.
+            self._connection.send(message)
+
+    def receive(self, seconds: float) -> object | None:
+        """Raises `Gone` once the process has ended and all that it has sent is read."""
+        has_ended = self._process.poll() is not None
+        with suppress(EOFError, OSError):
+            if self._connection.poll(0 if has_ended else seconds):
+                return self._connection.recv()
+            if not has_ended:
+                return None
+        raise Gone
+
+    def wait(self) -> int | None:
+        """Gives the exit status, unless it takes too long."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(_SECONDS_TO_TIDY_UP)
+        return None
+
+    def interrupt(self) -> None:
+        self._process.terminate()
+
+    def close(self, kills_all: bool) -> None:
+        """A run that has succeeded may have started a service on purpose."""
+        if kills_all:
+            kill_marked(self._mark)
+        self._process.kill()
+        self._process.wait()
+        self._connection.close()

@@ -1,0 +1,60 @@
+"""Moves a wrapper job on. Its steps are entries of their own, so it needs no process and survives any."""
+
+from datetime import datetime
+
+from sdl.jobs.entries import Arguments, Entry
+from sdl.jobs.outcomes import Outcomes
+from sdl.jobs.site import Snapshot
+from sdl.logs import FULL_TIME
+
+
+def advance(config: Snapshot, wrapper: Entry, outcomes: Outcomes, now: float) -> bool:
+    """Tells whether anything has changed."""
+    queue, job = outcomes.queue, config.jobs.get(wrapper.job)
+    last = queue.last_step(wrapper)
+    timeout = job and job.timeout
+    is_late = timeout and now - (wrapper.claimed_at or now) > timeout.length.total_seconds()
+    if last and not last.has_ended:
+        if (wrapper.cancel_requested or is_late) and not last.cancel_requested:
+            queue.cancel(last.id)
+        return False
+    step = 0 if last is None else (last.step or 0) + (last.state == "SUCCEEDED")
+    if step == len(wrapper.arguments.steps):
+        outcomes.succeeded(config, wrapper, f"{step} steps have succeeded")
+    elif wrapper.cancel_requested:
+        outcomes.cancelled(wrapper)
+    elif timeout and is_late:
+        outcomes.failed(config, wrapper, f"it did not end within its timeout of {timeout.text}")
+    elif last is None or last.state == "SUCCEEDED" or last.parent_claim != wrapper.claims:
+        if added := queue.add_step(wrapper, step, _step_arguments(config, wrapper, step)):
+            _note(config, wrapper, f"the step {added.job} is the run {added.id}")
+    elif last.state == "CANCELLED":
+        outcomes.cancelled(wrapper)
+    else:
+        outcomes.failed(
+            config, wrapper, f"its step {last.job} has failed: {last.message}", handlers_know=True
+        )
+    return True
+
+
+def _step_arguments(config: Snapshot, wrapper: Entry, step: int) -> Arguments:
+    job, inner = config.jobs.get(wrapper.job), config.jobs.get(wrapper.arguments.steps[step])
+    given = wrapper.arguments
+    defaults = {str(name): str(value) for name, value in job.parameters.items()} if job else {}
+    own_values = job and job.partition_values and not given.full_refresh and str(job.partition_values.text)
+    return Arguments(
+        parameters=defaults | given.parameters,
+        partition_values=given.partition_values or own_values or None,
+        full_refresh=given.full_refresh,
+        steps=inner.step_ids if inner else (),
+        due_time=wrapper.due_time,
+        is_wrapper_retried=given.is_wrapper_retried or bool(job and wrapper.failures < len(job.waits)),
+    )
+
+
+def _note(config: Snapshot, wrapper: Entry, text: str) -> None:
+    """A wrapper's log points at those of its steps."""
+    file = config.site.log_file(wrapper.id)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("a", encoding="utf-8") as log:
+        log.write(f"{datetime.now():{FULL_TIME}} INFO  {wrapper.label}: {text}\n")
