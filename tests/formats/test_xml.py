@@ -178,6 +178,14 @@ def test_the_tree_stays_small(document, monkeypatch, files):
     assert "a row has over" in files.refusal(options(rowTag="all"), path)
 
 
+def test_blank_text_beside_attributes_reads_back(files):
+    schema, rows = (
+        "s struct<_VALUE:string,_a:int>",
+        [({"_VALUE": text, "_a": None},) for text in ("", " ", "\r", None)],
+    )
+    assert files.read(XML, files.write(XML, schema, rows), schema=schema)[1] == rows
+
+
 def test_what_is_written(files):
     given = options(
         rowTag="book", rootTag="books xmlns:x='urn:x'", encoding="ISO-8859-1", dateFormat="dd.MM.yyyy"

@@ -12,7 +12,7 @@ from sdl.engines.codecs.columns import Place, joined, matches, text_of, unnested
 from sdl.engines.codecs.markup import FORBIDDEN, escaped, glued
 from sdl.engines.codecs.parsing import pattern_of
 from sdl.engines.codecs.spelling import spelt
-from sdl.engines.codecs.xml.members import EMPTY_MARK, NULL_MARK, SPACES, XSI
+from sdl.engines.codecs.xml.members import EMPTY_MARK, NULL_MARK, XSI
 from sdl.engines.compression import packed
 from sdl.engines.formats.xml import PLAIN_NAME, XmlFormat
 from sdl.sql import types
@@ -74,7 +74,7 @@ class _Speller:
                 attributes.append(joined(f' {attribute}="', text, '"'))
             elif field.name == self._xml.value_tag and not types.is_nested(field.type):
                 text = self._text(member, field.type, inner)
-                is_blank = pc.equal(pc.utf8_trim(text, SPACES), "")
+                is_blank = matches(text, r"([ \t\n]|&#13;)*")
                 children[0] = pc.if_else(is_blank, joined(text, f"<?{EMPTY_MARK}?>"), text)
             else:
                 children.append(self._member(member, field.type, field.name, inner))
