@@ -184,7 +184,7 @@ def test_death_before_the_commit_changes_no_row(iceberg, exists):
     [
         ("type = in-memory", "would forget"),
         ('uri = "sqlite://"', "would forget"),
-        ("s3.region = x", "fsspec"),
+        ("s3.region = x", "storageOptions"),
     ],
 )
 def test_catalogs_that_cannot_work_are_refused(iceberg, properties, message):
