@@ -40,6 +40,9 @@ class TransientError(SdlError):
 class Objection(SdlError):
     """It may not hold for another engine, so validation goes on with the rest of the object."""
 
+    is_final = False
+    """Whether it holds for every engine after all."""
+
 
 class MissingColumn(SdlError):
     """A mistake in the names of columns, which holds whatever their types turn out to be."""

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from sdl.config import secrets
 from sdl.config.model import Entity, Parsed, Ref, Text
 from sdl.config.reader import Link, Reader, Reported
-from sdl.errors import SdlError, did_you_mean
+from sdl.errors import Objection, SdlError, did_you_mean
 from sdl.hocon import Array, Object, Scalar, Value
 
 JsonSchema = dict[str, Any]
@@ -70,6 +70,8 @@ class ParsedShape(StringShape):
         try:
             parsed = self._parsed.parse(text, reader.user_code)
         except SdlError as error:
+            if isinstance(error, Objection):
+                error.is_final = True  # There is no value that another engine could be given.
             raise reader.report(error, text.span) from error
         if parsed.objection:
             reader.report(parsed.objection, text.span)

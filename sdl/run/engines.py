@@ -16,7 +16,7 @@ from sdl.engines.base import Engine
 from sdl.engines.spark.settings import LOCAL, SUBMITTED, Launch
 from sdl.errors import SdlError
 from sdl.run.settings import Global
-from sdl.sql.errors import NotAQuery, SqlError, Unsupported
+from sdl.sql.errors import SqlError, Unsupported
 from sdl.storage.location import Location
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def left_to_spark(
     """The problems without the embedded engine's objections to SQL that Spark is going to run."""
     owners: set[str] | None = None
     for problem in problems:
-        if isinstance(problem, SqlError) and not isinstance(problem, NotAQuery):
+        if isinstance(problem, SqlError) and not problem.is_final:
             owners = _on_spark(entities, has_master) if owners is None else owners
             if problem.owner in owners:
                 if not isinstance(problem, Unsupported):

@@ -16,6 +16,8 @@ class SqlError(Objection):
 class NotAQuery(SqlError):
     """No engine gets anything but one query over its inputs."""
 
+    is_final = True
+
 
 class UnknownName(SqlError, MissingColumn):
     """No column or table has that name."""

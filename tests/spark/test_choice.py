@@ -40,6 +40,18 @@ def test_what_only_our_parser_refuses_is_a_warning_on_spark(copy):
     assert outcome.status == 0 and "warning" in outcome.output and "Spark has the last word" in outcome.output
 
 
+@pytest.mark.parametrize(
+    "transformer",
+    [
+        '{ type = FilterTransformer, filterClause = "id >" }',
+        """{ type = SQLDfTransformer, code = "from src", runtimeOptions.v = "reflect('a', 'b')" }""",
+    ],
+)
+def test_an_expression_that_no_engine_will_get_is_an_error_on_spark_too(copy, transformer):
+    copy.define(transformer, "engine = spark")
+    assert copy.workspace.problems()
+
+
 def test_an_action_stays_embedded_if_it_or_its_dialect_says_so(copy):
     unreachable = f"sc://127.0.0.1:{free_port()}"
     copy.define(action="engine = duckdb")

@@ -18,6 +18,7 @@ from tests.servers.spark import (
     program,
     require_spark,
 )
+from tests.spark.test_runs import SLEEPING
 
 OPTIONS = {
     **LOOPBACK,
@@ -118,11 +119,17 @@ def test_a_script_starts_local_spark_for_its_action_alone(copy):
     assert {path.name for path in copy.workspace.root.iterdir()} == {".sdl", "feeds", "src", "out", "other"}
 
 
-def test_under_spark_submit(copy):
+def test_under_spark_submit_where_a_timeout_frees_the_only_core(copy):
+    hanging = f"""
+        dataObjects.never {{ type = ParquetFileDataObject, path = never }}
+        actions.hang {{ type = CopyAction, inputId = src, outputId = never, timeout = 8s
+          transformers = [{{ type = SQLDfTransformer, code = "{SLEEPING}" }}] }}"""
+    copy.workspace.write("feeds/a.conf", hanging)
     copy.sql("select reflect('java.lang.System', 'getProperty', 'spark.master') as master from src limit 1")
     main = copy.workspace.write("run_sdl.py", "from sdl.cli import main\n\nmain()\n")
     submit = (program("spark-submit"), "--master", "local[1]", *as_arguments(OPTIONS), main)
-    finish(start("--feed-sel", "ids:load", launcher=submit))
+    output = finish(start("--feed-sel", "ids:.*", "--parallelism", "1", launcher=submit), status=1)
+    assert output.index("hang[CopyAction]: Exec failed") < output.index("load[CopyAction]: Exec started")
     assert copy.rows() == [("local[1]",)]
 
 

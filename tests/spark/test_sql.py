@@ -3,8 +3,10 @@ import random
 import pytest
 from sqlglot import exp
 
+from sdl.engines.spark import rendering
 from sdl.engines.spark.rendering import render
 from sdl.errors import SdlError
+from sdl.sql import grammar
 from sdl.sql.parse import parse_query
 from tests.sql.harness.cases import case_files, read_cases
 from tests.sql.harness.values import arrow_table
@@ -23,6 +25,11 @@ def shape(tree):
     for node in list(tree.find_all(exp.Paren)):
         node.replace(node.this)
     return [(type(node), node.name if not list(node.iter_expressions()) else None) for node in tree.dfs()]
+
+
+def test_every_node_of_the_grammar_can_be_written():
+    written_by_their_parent = {exp.Cluster, exp.DataType, exp.Distribute, exp.If, exp.Sort}
+    assert grammar._KNOWN.keys() - rendering._RENDERERS.keys() == written_by_their_parent
 
 
 def test_every_stored_expression_is_read_back_as_the_same_tree():

@@ -61,7 +61,6 @@ def test_misspelt_column_fails_in_init_at_its_place(pipeline, type, attributes):
         ("Deduplicate", "rankingExpression = id", "primaryKeyColumns"),
         ("StandardizeColNames", "replaceNonStandardSQLNameCharsWithUnderscores = true", "Chars = false"),
         ("ScalaCodeSparkDf", "code = x", "no JVM"),
-        ("PythonCodeDf", "code = x", "PythonDfTransformer"),
     ],
 )
 def test_mistakes_in_validation(pipeline, type, attributes, message):

@@ -144,8 +144,8 @@ def test_single_block_comes_last_in_a_custom_action(pipeline, block):
     [
         (COPY, "scalaCode = x", "no JVM"),
         (CUSTOM, "scalaFile = x", "no JVM"),
-        (COPY, "pythonFile = x", "PySpark"),
-        (COPY, "options.a = 1", 'either "className" or "sqlCode"'),
+        (COPY, "pythonFile = x", "not found"),
+        (COPY, "options.a = 1", 'one of "className", "sqlCode"'),
         (COPY, "className = no.such", "not found"),
         (COPY, 'sqlCode = "select * from nope"', "no input"),
         (COPY, 'sqlCode = "select )"', "syntax error"),

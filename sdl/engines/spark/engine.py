@@ -132,7 +132,7 @@ class SparkEngine:
         source = partial(scan_rows, self.cluster, self.embedded, scan, in_order)
         frame = SparkFrame(self, scan.columns, source, twin=twin, ordered=in_order)
         frame.describe = lambda: (
-            f"<{len(file_set.files)} {file_set.format.name} file(s): {file_set.files[0].path}>"
+            f"SELECT * FROM <{len(file_set.files)} file(s), such as {file_set.files[0].path}>"
         )
         return frame
 

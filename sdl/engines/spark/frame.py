@@ -49,7 +49,7 @@ class SparkFrame:
         self.kept_rows: int | None = None
         """Their number, if the rows are materialized."""
         self.depth: int = (1 + max((frame.depth for frame in inputs), default=0)) % _MOST_NESTING
-        self.describe: Callable[[], str] = lambda: "<stored rows>"
+        self.describe: Callable[[], str] = lambda: "SELECT * FROM <rows>"
         """The query for people to read, made without Spark."""
         self._engine = engine
         self._source = source

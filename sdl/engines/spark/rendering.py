@@ -252,6 +252,7 @@ _RENDERERS: dict[type[exp.Expr], Callable[[Any], str]] = {
     exp.In: _in,
     exp.Is: lambda n: _words(_operand(n.this), "IS", n.args.get("negate") and "NOT", render(n.expression)),
     exp.Join: _join,
+    exp.Kwarg: lambda n: f"{n.this.name} => {render(n.expression)}",
     exp.Lambda: _lambda,
     exp.Lateral: _lateral,
     exp.Limit: _after("LIMIT", "expression"),
