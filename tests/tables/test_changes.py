@@ -30,7 +30,7 @@ def close(lake, key):
         closed = engine.query(
             parse_query(f"select id, timestamp '2024-06-01' until, p from t where id = {key}"), views
         )
-        write.stage_change(Change(write.stored_schema, removed, [closed], OPEN))
+        write.stage_change(Change(write.stored_schema, removed, [closed], closed.schema, OPEN))
         after = len(engine.rows(write.rows_after()))
         write.publish()
     return after
