@@ -20,6 +20,7 @@ pytest_plugins = [
     "tests.servers.http",
     "tests.servers.mariadb",
     "tests.servers.postgres",
+    "tests.servers.sqlite",
     "tests.servers.s3",
     "tests.servers.ssh",
 ]

@@ -160,4 +160,4 @@ class Inputs:
 
 
 def _absence(source: FrameSource) -> str:
-    return f"{source.label} has no data" + (f" at {source.uri}" if source.uri else "")
+    return f"{source.label} has no data" + (f" at {source.place}" if source.place else "")

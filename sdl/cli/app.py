@@ -9,6 +9,7 @@ import typer
 
 from sdl import __version__
 from sdl.cli.alerts import alerts
+from sdl.cli.discover import discover
 from sdl.cli.jobs import jobs
 from sdl.cli.options import Config, Env, Master, Overrides, config_files, valid_pipeline
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error
@@ -30,6 +31,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(serve)
+app.command()(discover)
 app.add_typer(jobs, name="jobs")
 app.add_typer(runs, name="runs")
 app.add_typer(alerts, name="alerts")

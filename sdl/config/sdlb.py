@@ -20,6 +20,14 @@ TUNING_ATTRIBUTES = {
     "DeduplicateAction": ("mergeModeAdditionalJoinPredicate",),
     "DeltaLakeTableConnection": ("checkDeltaLakeSparkOptions",),
     "IcebergTableConnection": ("addFilesParallelism", "checkIcebergSparkOptions"),
+    "JdbcTableConnection": (
+        "autoCommit",
+        "connectionPool",
+        "connectionPoolMaxIdleTimeSec",
+        "connectionPoolMaxWaitTimeSec",
+        "maxParallelConnections",
+    ),
+    "JdbcTableDataObject": ("jdbcFetchSize",),
     "HiveTableDataObject": ("analyzeTableAfterWrite", "dateColumnType", "numInitialHdfsPartitions"),
     "FileTransferAction": ("maxParallelism",),
     "CustomFileAction": ("filesPerPartition",),
@@ -58,8 +66,6 @@ LACKING_TYPES = {
     ),
     **dict.fromkeys(
         (
-            "JdbcTableConnection",
-            "JdbcTableDataObject",
         ),
         _EXPORT_FIRST,
     ),
@@ -104,6 +110,10 @@ LACKING_ATTRIBUTES = {
     "FileDataObject": {"acl": _SET_RIGHTS},
     "HadoopFileConnection": {"acl": _SET_RIGHTS},
     "TableConnection": {"acl": _SET_RIGHTS},
+    "JdbcTableDataObject": {
+        "housekeepingMode": "delete old rows in postWriteSql",
+        "partitions": "list the columns in virtualPartitions",
+    },
     "Table": {"query": "read the table, and put the query in a SQLDfTransformer"},
     "ParquetTable": {
         "acl": _SET_RIGHTS,

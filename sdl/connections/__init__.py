@@ -17,6 +17,7 @@ class Connection(Entity, frozen=True, kw_only=True):
             "HadoopFileConnection": "sdl.connections.files",
             "HiveTableConnection": "sdl.connections.tables",
             "IcebergTableConnection": "sdl.connections.iceberg",
+            "JdbcTableConnection": "sdl.connections.jdbc",
             "SFtpFileRefConnection": "sdl.connections.sftp",
         },
     )

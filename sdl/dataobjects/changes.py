@@ -32,6 +32,8 @@ class Change(NamedTuple):
     """Materialized; the `locator` columns of the stored rows that go."""
     added: Sequence[Frame]
     """In `schema`. Each is stored apart from the others, so that a `Bound` can skip it later."""
+    delivered: Schema
+    """The columns of the load."""
     bound: Bound | None = None
     """Kept rows that have to be rewritten are stored apart by this too."""
     tombstones: Frame | None = None

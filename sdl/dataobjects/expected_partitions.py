@@ -1,11 +1,13 @@
 """A partition that is asked for must exist, unless the object says that it need not."""
 
+from collections.abc import Sequence
+
 from sdl.context import Context
 from sdl.errors import SdlError
 from sdl.expressions import RecordExpression
 from sdl.sql import types
 from sdl.storage.folder import Folder, Listing
-from sdl.storage.partitions import Partitions, describe
+from sdl.storage.partitions import Partition, Partitions, describe
 
 
 class PartitionCondition(RecordExpression):
@@ -20,14 +22,21 @@ def require_partitions(
     listing: Listing,
     condition: PartitionCondition | None,
 ) -> None:
+    require_listed(context, str(folder.location), folder.columns, wanted, listing.partitions, condition)
+
+
+def require_listed(
+    context: Context,
+    subject: str,
+    partition_columns: Sequence[str],
+    wanted: Partitions,
+    stored: Sequence[Partition],
+    condition: PartitionCondition | None,
+) -> None:
     """Checks those that name a leading run of the partition columns."""
-    columns = list(folder.columns)
+    columns = list(partition_columns)
     lengths = {len(partition) for partition in wanted}
-    existing = {
-        tuple(found[column] for column in columns[:length])
-        for found in listing.partitions
-        for length in lengths
-    }
+    existing = {tuple(found[column] for column in columns[:length]) for found in stored for length in lengths}
     missing = [
         partition
         for partition in wanted
@@ -38,6 +47,6 @@ def require_partitions(
         missing = [partition for partition, expected in zip(missing, verdicts, strict=True) if expected]
     if missing:
         raise SdlError(
-            f"{folder.location} has no partition {', '.join(map(describe, missing[:5]))}",
+            f"{subject} has no partition {', '.join(map(describe, missing[:5]))}",
             hint="correct the partition values, or set expectedPartitionsCondition",
         )

@@ -2,34 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from datetime import timedelta
-from decimal import Decimal
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-from sdl.config.duration import Duration
-from sdl.config.model import ConfigObject, Parsed, Text
-from sdl.config.user_code import UserCode
+from sdl.config.model import ConfigObject, Text
 from sdl.dataobjects.base import FrameSource
+from sdl.dataobjects.lookback import Lookback, check_cursor
 from sdl.errors import SdlError
 from sdl.modes.base import ApplyCondition, Choice, ComparingMode, IfStateIsMissing, Task, Wiring
 from sdl.sql import types
 from sdl.sql.schemas import require_column
-from sdl.sql.types import DataType, DecimalType, Schema
-
-_TIMES = (types.DATE, types.TIMESTAMP, types.TIMESTAMP_NTZ)
-
-
-class Lookback(Parsed):
-    def __init__(self, text: Text, length: timedelta | Decimal) -> None:
-        self.text = text
-        self.length = length
-
-    @classmethod
-    def parse(cls, text: Text, user_code: UserCode) -> Self:
-        is_number = re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,9})?", text)
-        return cls(text, Decimal(text) if is_number else Duration.parse(text, user_code).length)
+from sdl.sql.types import Schema
 
 
 class Condition(ConfigObject, frozen=True, kw_only=True):
@@ -72,17 +55,11 @@ class DataFrameIncrementalMode(ComparingMode, frozen=True, kw_only=True):
 
     def check_columns(self, read: Schema, written: Schema | None) -> None:
         found = require_column(read, self.compare_col, "compareCol").type
-        if not (_is_number(found) or found in (*_TIMES, types.STRING)):
-            raise SdlError(f'"{self.compare_col}" is a {found}, which is no cursor', self.compare_col.span)
+        check_cursor(self.compare_col, found, self.lookback)
         stored = require_column(written, self.compare_col, "output's compareCol").type if written else found
-        if stored != found and not (_is_number(stored) and _is_number(found)):
+        if stored != found and not (types.is_numeric(stored) and types.is_numeric(found)):
             message = f'"{self.compare_col}" is a {found} in the input, but a {stored} in the output'
             raise SdlError(message, self.compare_col.span, "give the input a schema with the output's type")
-        if self.lookback and found != types.STRING:
-            if isinstance(self.lookback.length, timedelta) != (found in _TIMES):
-                hint = "write a duration, such as 2h or 3d" if found in _TIMES else "write a plain number"
-                message = f'this lookback does not fit "{self.compare_col}", which is a {found}'
-                raise SdlError(message, self.lookback.text.span, hint)
 
     def choose(self, task: Task) -> Choice | None:
         from sdl.modes.cursor_rows import VOID, CursorLoad
@@ -91,7 +68,3 @@ class DataFrameIncrementalMode(ComparingMode, frozen=True, kw_only=True):
             # A shared output would not show that the state has missed this load.
             return Choice(partitions=task.given, as_given=True, state=VOID) if task.shares_output else None
         return CursorLoad(self, task).choice()
-
-
-def _is_number(data_type: DataType) -> bool:
-    return data_type in types.INTEGRALS or data_type in types.FLOATS or isinstance(data_type, DecimalType)

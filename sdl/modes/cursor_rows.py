@@ -16,21 +16,27 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from sdl.dataobjects.base import FrameSource, Reading, Selection
+from sdl.dataobjects.cursors import (
+    COPY,
+    DIGEST,
+    CursorColumn,
+    Extent,
+    anti_join,
+    same_column,
+    unmatched,
+    with_digests,
+)
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, count_rows, union_by_name
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, NoData, Task
-from sdl.modes.cursor_column import CursorColumn, Extent
-from sdl.sql import build, types
+from sdl.sql import build
 from sdl.sql.schemas import require_column, without
-from sdl.sql.types import Field, Schema
+from sdl.sql.types import Schema
 from sdl.storage import kept_rows
 
 if TYPE_CHECKING:
     from sdl.modes.cursor import DataFrameIncrementalMode
-
-_DIGEST, _COPY = Field("_sdl_digest", types.STRING), Field("_sdl_copy", types.INT)
-"""Together they tell a row from all others, equal ones included."""
 
 
 class Seen(msgspec.Struct, frozen=True):
@@ -79,6 +85,8 @@ class CursorLoad:
 
     def choice(self) -> Choice:
         seen, cursor = self._position()
+        if self._source.is_live:  # The state must stand for the very rows that are loaded.
+            self._rows, _ = self._engine.materialize(self._where(self._rows, self._column.in_reach(cursor)))
         if self._stored is None or seen == _NOTHING_LOADED:
             seen, increment, count = None, self._rows, count_rows(self._engine, self._rows)
         else:
@@ -121,7 +129,9 @@ class CursorLoad:
         near = self._where(self._rows, exp.and_(self._column.in_reach(cursor), self._column.up_to(highest)))
         stored, key = self._where(stored, self._column.in_reach(cursor)), self._key(stored.schema)
         if seen:
-            near = self._unmatched(self._numbered(near, self._values), self._digests(seen))
+            near = unmatched(
+                self._engine, with_digests(self._engine, near, self._values), self._digests(seen)
+            )
         if key:
             near = self._without_stored_keys(near, stored, key, seen is not None)
         elif not seen:
@@ -147,25 +157,28 @@ class CursorLoad:
         newer: exp.Expr = (exp.GT if replaces_ties else exp.GTE)(this=other, expression=own)
         if not are_new:
             newer = exp.or_(newer, exp.NullSafeEQ(this=other.copy(), expression=own.copy()))
-        return self._anti_join(near, stored, [*map(_same, key), newer])
+        return anti_join(self._engine, near, stored, [*map(same_column, key), newer])
 
     def _without_stored_values(self, near: Frame, stored: Frame) -> Frame:
         shared = self._shared(stored.schema)
-        numbered, others = self._numbered(near, shared), self._numbered(stored, shared)
-        new = self._unmatched(numbered, others)
+        numbered, others = (
+            with_digests(self._engine, near, shared),
+            with_digests(self._engine, stored, shared),
+        )
+        new = unmatched(self._engine, numbered, others)
         if self._as_read:
             return new
         # Stored rows that match no input row may be changed copies of those that look new.
         same_value = exp.NullSafeEQ(this=self._column.value("rows"), expression=self._column.value("others"))
-        surely_new = self._anti_join(new, self._unmatched(others, numbered), [same_value])
+        surely_new = anti_join(self._engine, new, unmatched(self._engine, others, numbered), [same_value])
         lacks_columns = len(shared.fields) < len(self._values.fields)
         if lacks_columns:  # Of several rows that look alike, any may be the stored one.
-            surely_new = self._anti_join(surely_new, others, [_same(_DIGEST.name)])
+            surely_new = anti_join(self._engine, surely_new, others, [same_column(DIGEST.name)])
         # The columns that tell two rows apart may be stored under other names.
         may_rename = lacks_columns and len(shared.fields) < len(stored.schema.fields)
         unproven = numbered if may_rename and not self._mode.alternative_output_id else new
-        doubtful = count_rows(self._engine, self._unmatched(unproven, surely_new))
-        if not doubtful or self._give_stored_rows(self._unmatched(numbered, surely_new), stored):
+        doubtful = count_rows(self._engine, unmatched(self._engine, unproven, surely_new))
+        if not doubtful or self._give_stored_rows(unmatched(self._engine, numbered, surely_new), stored):
             return surely_new
         if self._mode.if_state_is_missing == "Fail":
             raise SdlError(
@@ -185,50 +198,19 @@ class CursorLoad:
         if made is None or not all(stored.schema.find(field.name) for field in made.schema):
             return False
         columns = Schema(tuple(field for field in stored.schema if made.schema.find(field.name)))
-        lacking = self._unmatched(self._numbered(made, columns), self._numbered(stored, columns))
+        lacking = unmatched(
+            self._engine,
+            with_digests(self._engine, made, columns),
+            with_digests(self._engine, stored, columns),
+        )
         return not count_rows(self._engine, lacking)
-
-    def _numbered(self, frame: Frame, columns: Schema) -> Frame:
-        """Adds the digest of these columns, to which a column of nulls makes no difference."""
-        from sdl.sql.convert import convert
-
-        pairs = [build.literal(""), build.literal(0)]
-        for field in sorted(columns, key=lambda field: field.name.lower()):
-            own = frame.schema.find(field.name) or field
-            value = convert(build.column(own.name), own.type, field.type)
-            # JSON would cut a timestamp to milliseconds.
-            is_time = field.type in (types.TIMESTAMP, types.TIMESTAMP_NTZ)
-            pairs += [
-                build.literal(field.name.lower()),
-                build.cast(value, types.STRING) if is_time else value,
-            ]
-        digest = build.call(
-            "sha2", build.call("to_json", build.call("named_struct", *pairs)), build.literal(256)
-        )
-        order = exp.Order(expressions=[exp.Ordered(this=build.column(_DIGEST.name), nulls_first=True)])
-        number = exp.Window(
-            this=build.call("row_number"), partition_by=[build.column(_DIGEST.name)], order=order
-        )
-        digested = build.select([build.star(), build.alias(digest, _DIGEST.name)], "rows")
-        return self._engine.query(
-            build.select([build.star(), build.alias(number, _COPY.name)], digested), {"rows": frame}
-        )
-
-    def _unmatched(self, numbered: Frame, others: Frame) -> Frame:
-        return self._anti_join(numbered, others, [_same(_DIGEST.name), _same(_COPY.name)])
-
-    def _anti_join(self, frame: Frame, others: Frame, conditions: Sequence[exp.Expr]) -> Frame:
-        query = build.select([build.star("rows")], "rows")
-        join = exp.Join(this=build.table("others"), side="LEFT", kind="ANTI", on=exp.and_(*conditions))
-        query.set("joins", [join])
-        return self._engine.query(query, {"rows": frame, "others": others})
 
     def _where(self, frame: Frame, condition: exp.Expr) -> Frame:
         return self._engine.query(build.select([build.star()], "rows", condition), {"rows": frame})
 
     @property
     def _digest_schema(self) -> Schema:
-        return Schema((self._field, _DIGEST, _COPY))
+        return Schema((self._field, DIGEST, COPY))
 
     def _digests(self, seen: Seen) -> Frame:
         folder = self._task.store.folder / seen.file
@@ -243,17 +225,13 @@ class CursorLoad:
         highest = column.extent(self._rows, (before and before.highest) or cursor).highest
         # Transformers may raise values, or add rows, beyond what the input has reached.
         cursor = column.extent(stored, cursor, at_most=highest).highest if stored and highest else highest
-        digests = self._numbered(self._where(self._rows, column.in_reach(cursor)), self._values)
+        digests = with_digests(self._engine, self._where(self._rows, column.in_reach(cursor)), self._values)
         digests = conform(self._engine, digests, self._digest_schema)
         if before:
             earlier = self._where(self._digests(before), column.in_reach(cursor))
-            digests = union_by_name(self._engine, [digests, self._unmatched(earlier, digests)])
+            digests = union_by_name(self._engine, [digests, unmatched(self._engine, earlier, digests)])
         self._new_digests = name = kept_rows.keep(self._engine, digests, store.folder)
         return Seen(self._settings, self._top_of(stored) if stored else None, cursor, highest, name)
 
     def _remove_old_digests(self) -> None:
         kept_rows.remove_all(self._task.store.folder, but=self._new_digests)
-
-
-def _same(column: str) -> exp.Expr:
-    return exp.NullSafeEQ(this=build.column(column, "rows"), expression=build.column(column, "others"))

@@ -46,7 +46,7 @@ class StateStore:
         outputs: Sequence[DataObject],
         writes: Mapping[str, Write],
     ) -> None:
-        targets = sorted(posixpath.normpath(output.uri or output.id) for output in outputs)
+        targets = sorted(posixpath.normpath(output.place or output.id) for output in outputs)
         digest = hashlib.sha256(msgspec.json.encode([str(action_id), *targets])).hexdigest()[:12]
         self.folder = state_folder / STATE_FOLDER / f"{action_id[:100]}.{digest}"
         self._path = self.folder / "state.json"

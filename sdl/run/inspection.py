@@ -37,7 +37,7 @@ def _stored_rows(context: Context, source: FrameSource) -> Frame:
     with source.blamed():
         reading = source.read(context, Selection())
         if reading is None:
-            raise SdlError(f"there is no data at {source.uri}", hint="run the action that writes it")
+            raise SdlError(f"there is no data at {source.place}", hint="run the action that writes it")
     return reading.frame
 
 

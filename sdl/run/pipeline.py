@@ -53,6 +53,9 @@ class Pipeline(NamedTuple):
     jobs: Mapping[str, Job]
     master: str | None
     """Of the Spark that frame actions run on, unless they name their engine."""
+    flawed: Collection[str]
+    """The labels of the entities that could not be read in full, or that use such a one."""
+    connections: Mapping[str, Connection]
 
     @property
     def has_errors(self) -> bool:
@@ -148,14 +151,19 @@ def validate(
         handlers,
         jobs,
         master,
+        entities.flawed,
+        {entity.id: entity for entity in whole if isinstance(entity, Connection)},
     )
 
 
 def lint(
     files: ConfigFiles, rule_files: Sequence[Path] = (), master: str | None = None
 ) -> Sequence[SdlError]:
-    """The problems of a config, with those that a team's own JSON Schemas find."""
-    problems = list(validate(files, master=master).problems)
+    """The problems of a config and of its columns, with those that a team's own JSON Schemas find."""
+    from sdl.run.columns import column_problems
+
+    pipeline = validate(files, master=master)
+    problems = [*pipeline.problems, *column_problems(pipeline)]
     if rule_files and not files.resolved.errors:
         from sdl.run.team_rules import violations
 

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 KINDS = ["DeltaLakeTableDataObject", "IcebergTableDataObject", "HiveTableDataObject"]
+DATABASES = ["postgres", "mariadb", "sqlite"]
 DOOMSDAY = datetime(9999, 12, 31, tzinfo=UTC)
 
 
@@ -27,8 +28,8 @@ class Keyed:
               {source}
             }}
             dataObjects.t {{
-              type = {self.kind}, path = lake/t, table {{ db = default, name = t, primaryKey = [{key}] }}
-              {table}
+              type = {self.kind}, table {{ name = t, primaryKey = [{key}] }}
+              {self.storage(table)}
             }}
             actions.load {{
               type = {action}Action, inputId = src, outputId = t
@@ -36,6 +37,9 @@ class Keyed:
             }}
             {extra}
         """)
+
+    def storage(self, attributes):
+        return f"path = lake/t, table.db = default\n{attributes}"
 
     def reset(self, attributes, key):
         for folder in self.workspace.root.iterdir():
@@ -95,12 +99,35 @@ class Keyed:
         }
 
 
+class KeyedInDatabase(Keyed):
+    def __init__(self, workspace, database):
+        super().__init__(workspace, "JdbcTableDataObject")
+        self.database = database
+
+    def storage(self, attributes):
+        return f"connectionId = db\n{attributes.replace('partitions', 'virtualPartitions')}"
+
+    def configure(self, *arguments, **named):
+        super().configure(*arguments, **named)
+        self.workspace.write("feeds/db.conf", f"connections.db {self.database.connection}")
+
+    def reset(self, attributes, key):
+        self.database.sql(*(f"drop table {name}" for name in self.database.tables()), "select 1")
+        super().reset(attributes, key)
+
+    def files(self):
+        tables = (name for name in self.database.tables() if name != "sdl_writes_v1")
+        return {name: self.database.sql(f"select * from {name}") for name in tables}
+
+
 def is_stored(name, content):
     return name.startswith("lake/") and bool(content) and "lock" not in name
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture(params=[*KINDS, *DATABASES])
 def table(request, workspace):
+    if request.param in DATABASES:
+        return KeyedInDatabase(workspace, request.getfixturevalue(request.param))
     return Keyed(workspace, request.param)
 
 

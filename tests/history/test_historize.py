@@ -231,8 +231,9 @@ def test_columns_come_go_and_widen(table):
     table.configure(table=EVOLVES)
     table.load(pa.table({"id": pa.array([1, 2], pa.int32()), "v": [5, 6], "old": [None, "x"]}))
     table.load([(1, "5", None), (2, "6", None), (3, "7", 1)], "id v more")
-    assert table.read().column_names == ["id", "v", "old", "more", "dl_ts_captured", "dl_ts_delimited"]
-    assert table.rows() == [
+    columns = ["id", "v", "old", "more", "dl_ts_captured", "dl_ts_delimited"]
+    assert table.read().column_names == columns or table.kind == "JdbcTableDataObject"  # It adds at the end.
+    assert table.rows(*columns) == [
         (1, "5", None, None, "T1", "END"),
         (2, "6", None, None, "T2", "END"),
         (2, "6", "x", None, "T1", "T2-"),

@@ -111,7 +111,10 @@ class KeyedLoader:
             write.stage(_all_added(stored, plan), load.request)
         else:
             removed = rows.only(plan.removed, stored.locator.names) if plan.removed and stored.write else None
-            write.stage_change(Change(stored.schema, removed, plan.added, plan.bound, plan.tombstones))
+            change = Change(
+                stored.schema, removed, plan.added, load.frame.schema, plan.bound, plan.tombstones
+            )
+            write.stage_change(change)
         write.metrics.update(plan.counts.metrics)
         return plan.rows
 
@@ -123,7 +126,8 @@ class KeyedLoader:
     ) -> tuple[KeyedRows, Stored, Plan]:
         engine = context.engine
         schema = self.columns(context, write.stored_schema if write else None, load.frame.schema)
-        rows, stored = KeyedRows(engine, self.key(schema)), Stored(engine, schema, write)
+        rows = KeyedRows(engine, self.key(schema), context.hidden_in(self.table.id))
+        stored = Stored(engine, schema, write)
         plan = self.plan(context, rows, stored, load)
         return rows, stored, plan._replace(added=[conform(engine, frame, schema) for frame in plan.added])
 

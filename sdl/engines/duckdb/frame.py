@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from sdl.errors import SdlError
 from sdl.sql.types import Schema
@@ -76,7 +76,12 @@ class DuckFrame:
                     pending.append(frame)
         return sorted(found.values(), key=lambda frame: int(frame.name.removeprefix("_sdl_")))
 
+    def sql_within(self, lineage: Sequence[DuckFrame], memo: dict[object, Any]) -> str:
+        """As a step of one query, whose steps share the `memo`."""
+        return self.sql
+
     def full_sql(self) -> str:
-        steps = [f"{frame.name} AS ({frame.sql})" for frame in self.lineage() if frame.arrow is None]
+        lineage, memo = self.lineage(), dict[object, Any]()
+        steps = [f"{f.name} AS ({f.sql_within(lineage, memo)})" for f in lineage if f.arrow is None]
         prefix = "WITH " + ",\n".join(steps) + "\n" if steps else ""
         return f"{prefix}SELECT * FROM {self.name}"

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _MODULES = {"csv": "csv", "json": "json", "parquet": "parquet", "text": "text", "binaryFile": "binary"}
 _MODULES |= dict.fromkeys(("avro", "excel", "xml"), "coded")
+_MODULES["postgres"] = "postgres"
 
 
 def _module(file_format: FileFormat) -> ModuleType:

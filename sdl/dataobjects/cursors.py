@@ -1,7 +1,11 @@
-"""Expressions over a cursor column. A value travels outside the engine as exact text."""
+"""Expressions over a cursor column, and digests of the rows near it.
+
+A value travels outside the engine as exact text.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -10,8 +14,11 @@ from sqlglot import exp
 
 from sdl.engines.base import Engine, Frame
 from sdl.sql import build, types
-from sdl.sql.types import DataType, DecimalType, Field
+from sdl.sql.convert import convert
+from sdl.sql.types import DataType, DecimalType, Field, Schema
 
+DIGEST, COPY = Field("_sdl_digest", types.STRING), Field("_sdl_copy", types.INT)
+"""Together they tell a row from all others, equal ones included."""
 _NUMBER = DecimalType(38, 9)
 
 
@@ -96,3 +103,39 @@ class CursorColumn:
             )
             return build.cast(build.call("timestamp_micros", earlier), self.type)
         return exp.Sub(this=cursor, expression=build.literal(self._lookback)) if self._lookback else cursor
+
+
+def with_digests(engine: Engine, frame: Frame, columns: Schema) -> Frame:
+    """Adds the digest of these columns, to which a column of nulls makes no difference."""
+    pairs = [build.literal(""), build.literal(0)]
+    for field in sorted(columns, key=lambda field: field.name.lower()):
+        own = frame.schema.find(field.name) or field
+        value = convert(build.column(own.name), own.type, field.type)
+        # JSON would cut a timestamp to milliseconds.
+        is_time = field.type in (types.TIMESTAMP, types.TIMESTAMP_NTZ)
+        pairs += [
+            build.literal(field.name.lower()),
+            build.cast(value, types.STRING) if is_time else value,
+        ]
+    digest = build.call("sha2", build.call("to_json", build.call("named_struct", *pairs)), build.literal(256))
+    order = exp.Order(expressions=[exp.Ordered(this=build.column(DIGEST.name), nulls_first=True)])
+    number = exp.Window(this=build.call("row_number"), partition_by=[build.column(DIGEST.name)], order=order)
+    digested = build.select([build.star(), build.alias(digest, DIGEST.name)], "rows")
+    return engine.query(
+        build.select([build.star(), build.alias(number, COPY.name)], digested), {"rows": frame}
+    )
+
+
+def unmatched(engine: Engine, rows: Frame, others: Frame) -> Frame:
+    return anti_join(engine, rows, others, [same_column(DIGEST.name), same_column(COPY.name)])
+
+
+def anti_join(engine: Engine, frame: Frame, others: Frame, conditions: Sequence[exp.Expr]) -> Frame:
+    query = build.select([build.star("rows")], "rows")
+    join = exp.Join(this=build.table("others"), side="LEFT", kind="ANTI", on=exp.and_(*conditions))
+    query.set("joins", [join])
+    return engine.query(query, {"rows": frame, "others": others})
+
+
+def same_column(column: str) -> exp.Expr:
+    return exp.NullSafeEQ(this=build.column(column, "rows"), expression=build.column(column, "others"))

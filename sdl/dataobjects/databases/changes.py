@@ -1,0 +1,84 @@
+"""What a write does to one table, as statements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sdl.dataobjects.databases.columns import Column
+from sdl.dataobjects.databases.dialects.base import Database, TableName
+from sdl.dataobjects.databases.layout import Layout
+from sdl.dataobjects.databases.transfer import Rows
+
+ROLES = ("delete", "update", "insert")
+
+
+class Batch(NamedTuple):
+    columns: Sequence[Column]
+    rows: Rows
+
+
+class TableChange(NamedTuple):
+    name: TableName
+    layout: Layout
+    clears: str | None = None
+    """The condition of the rows that go; empty for all."""
+    deletes: Batch | None = None
+    updates: Batch | None = None
+    inserts: Batch | None = None
+    match: str = ""
+    """Whether a row of the table is the one that a staged row `s` lists."""
+    assigned: Sequence[Column] = ()
+    """What the updates set."""
+    is_plain: bool = True
+
+
+class Statement(NamedTuple):
+    sql: str
+    rows: int | None = None
+    """How many it must match."""
+    is_script: bool = False
+
+
+class Load(NamedTuple):
+    table: TableName
+    batch: Batch
+
+
+class Steps(NamedTuple):
+    staging: list[Load]
+    removals: list[Statement]
+    additions: list[Statement | Load]
+
+
+def staging_name(table: TableName, role: str) -> TableName:
+    return table.beside(f"sdl_tmp_{table.digest}_{role}")
+
+
+def steps_of(database: Database, change: TableChange, is_temporary: bool) -> Steps:
+    """With `is_temporary`, only this session has to see the staged rows."""
+    table, steps = database.qualified(change.name), Steps([], [], [])
+
+    def staged(role: str, batch: Batch) -> str:
+        name = staging_name(change.name, role)
+        name = TableName(database.temporary_schema or "", name.name) if is_temporary else name
+        steps.staging.append(Load(name, batch))
+        return database.qualified(name)
+
+    if change.clears is not None:
+        steps.removals.append(
+            Statement(f"DELETE FROM {table}" + (change.clears and f" WHERE {change.clears}"))
+        )
+    if batch := change.deletes:
+        sql = database.deleting(table, staged("delete", batch), change.match)
+        steps.removals.append(Statement(sql, batch.rows.total))
+    if batch := change.updates:
+        sql = database.updating(table, staged("update", batch), change.match, change.assigned)
+        steps.additions.append(Statement(sql, batch.rows.total))
+    if (batch := change.inserts) and is_temporary and change.is_plain:
+        steps.additions.append(Load(change.name, batch))
+    elif batch:
+        names = database.listed(batch.columns)
+        select = f"SELECT {names} FROM {staged('insert', batch)}"
+        steps.additions.append(Statement(f"INSERT INTO {table} ({names}){database.insert_clause} {select}"))
+    return steps

@@ -1,0 +1,156 @@
+"""The columns of a database's table or query, and how values are stored that it has no type for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from sdl.engines.base import Engine, Frame
+from sdl.errors import SdlError
+from sdl.sql import types
+from sdl.sql.ddl import parse_type, type_ddl
+from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+ANY_DECIMAL = DecimalType(38, 18)
+"""What a NUMERIC without precision is read as."""
+MISFIT_HINT = "convert it in table.query, or name another type for it in jdbcOptions.customSchema"
+_NOTE = "sdl-v1:"
+_JSON_OPTIONS = {
+    "ignoreNullFields": "false",
+    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
+    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
+
+
+class Column(NamedTuple):
+    name: str
+    type: DataType
+    declared: str = ""
+    """Its type as the database spells it."""
+    selected: str = "{}"
+    """SQL that gives the value, from SQL for the column."""
+    compared: str | None = "{}"
+    """Likewise, a value that compares as it does in `sdl`. None if there is none."""
+    is_json: bool = False
+    """It holds nested values as JSON text."""
+    is_unbounded: bool = False
+    """It can hold numbers that `type` cannot."""
+    fraction_digits: int = 6
+    """Of the seconds of a timestamp."""
+    is_nullable: bool = True
+    has_default: bool = False
+    is_computed: bool = False
+    key_position: int = 0
+    """In the table's own primary key, from 1."""
+
+    @property
+    def carried(self) -> DataType:
+        """The type in which its values travel."""
+        return types.STRING if self.is_json else self.type
+
+    def read_as(self, data_type: DataType) -> Column:
+        return self._replace(
+            type=data_type, compared=None, is_json=False, is_unbounded=True, fraction_digits=6
+        )
+
+    def noted(self, note: str | None) -> Column:
+        """With the type that `sdl` has written beside the column, if it has."""
+        if not (note and note.startswith(_NOTE)):
+            return self
+        data_type = parse_type(note.removeprefix(_NOTE))
+        is_json = types.is_nested(data_type)
+        return self._replace(type=data_type, is_json=is_json, compared=None if is_json else self.compared)
+
+
+def note_of(data_type: DataType) -> str:
+    return _NOTE + type_ddl(data_type)
+
+
+def decimal_column(name: str, precision: int | None, scale: int) -> Column:
+    if precision is None:
+        return Column(name, ANY_DECIMAL, is_unbounded=True)
+    precision, scale = max(precision - min(scale, 0), scale), max(scale, 0)
+    if precision > types.MAX_PRECISION:
+        return Column(
+            name, DecimalType(types.MAX_PRECISION, min(scale, ANY_DECIMAL.scale)), is_unbounded=True
+        )
+    return Column(name, DecimalType(precision, scale))
+
+
+def schema_of(columns: Iterable[Column]) -> Schema:
+    return Schema(tuple(Field(column.name, column.type) for column in columns))
+
+
+def carried_schema(columns: Iterable[Column]) -> Schema:
+    return Schema(tuple(Field(column.name, column.carried) for column in columns))
+
+
+def find(columns: Iterable[Column], name: str) -> Column | None:
+    return next((column for column in columns if column.name.lower() == name.lower()), None)
+
+
+def encoded(engine: Engine, frame: Frame, columns: Sequence[Column]) -> Frame:
+    """From the columns' types to those in which they travel."""
+    from sdl.sql import build
+
+    options = build.call("map", *(build.literal(text) for option in _JSON_OPTIONS.items() for text in option))
+    return _with_json(
+        engine, frame, columns, lambda c: build.call("to_json", build.column(c.name), options.copy())
+    )
+
+
+def decoded(engine: Engine, frame: Frame, columns: Sequence[Column]) -> Frame:
+    from sdl.sql import build
+
+    def parsed(column: Column) -> exp.Expr:
+        ddl = build.literal(type_ddl(_with_texts(column.type)))
+        return build.cast(build.call("from_json", build.column(column.name), ddl), column.type)
+
+    return _with_json(engine, frame, columns, parsed)
+
+
+def _with_texts(data_type: DataType) -> DataType:
+    """What JSON spells as a string is parsed as one, and then cast."""
+    match data_type:
+        case ArrayType(element):
+            return ArrayType(_with_texts(element))
+        case MapType(_, value):
+            return MapType(types.STRING, _with_texts(value))
+        case StructType(fields):
+            return StructType(tuple(Field(field.name, _with_texts(field.type)) for field in fields))
+    return types.STRING if data_type in types.DATETIMES else data_type
+
+
+def _with_json(
+    engine: Engine, frame: Frame, columns: Sequence[Column], converted: Callable[[Column], exp.Expr]
+) -> Frame:
+    from sdl.sql import build
+
+    if not any(column.is_json for column in columns):
+        return frame
+    values = [build.alias(converted(c) if c.is_json else build.column(c.name), c.name) for c in columns]
+    return engine.query(
+        build.select(values, "rows"), {"rows": frame}, replace(engine.settings, time_zone="UTC")
+    )
+
+
+def require_fitting_times(engine: Engine, frame: Frame, columns: Sequence[Column]) -> None:
+    """A database rounds the seconds of a timestamp without a word."""
+    from sdl.sql import build
+
+    for column in columns:
+        # A history's own times are a millisecond apart, and stay so when they are rounded.
+        if column.fraction_digits < (3 if column.name.lower().startswith("dl_ts_") else 6):
+            micros = build.call("unix_micros", build.cast(build.column(column.name), types.TIMESTAMP))
+            is_finer = build.call("pmod", micros, build.literal(10 ** (6 - column.fraction_digits))) > 0
+            query = build.select([build.cast(build.column(column.name), types.STRING)], "rows", is_finer)
+            for (value,) in engine.rows(engine.query(query.limit(1), {"rows": frame})):
+                raise SdlError(
+                    f'the column "{column.name}" is a {column.declared}, which would round {value}',
+                    hint="cut the values with date_trunc, or give the column six digits of fraction",
+                )

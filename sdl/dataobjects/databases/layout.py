@@ -1,0 +1,83 @@
+"""The columns that a table has after a write, and the statements that give it them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sdl.dataobjects.databases.columns import ANY_DECIMAL, Column, find
+from sdl.dataobjects.databases.dialects.base import Database, StoredTable, TableName
+from sdl.dataobjects.databases.options import JdbcOptions
+from sdl.dataobjects.tables.evolution import holds_all
+from sdl.sql import types
+from sdl.sql.schemas import require_column, united
+from sdl.sql.types import ArrayType, DataType, DecimalType, Field, Schema
+
+_TIMESTAMPS = {types.TIMESTAMP, types.TIMESTAMP_NTZ}
+
+
+class Layout(NamedTuple):
+    columns: Sequence[Column]
+    before: Sequence[str] = ()
+    """They run before any row changes."""
+    after: Sequence[str] = ()
+    """They drop columns, by which rows are found until then."""
+    is_new: bool = False
+
+
+def fitted(stored: Schema, wanted: Schema) -> Schema:
+    """The wanted columns, in the stored types where those hold their values."""
+    pairs = ((field, stored.find(field.name)) for field in wanted)
+    return Schema(
+        tuple(Field(f.name, own.type) if own and _holds(own.type, f.type) else f for f, own in pairs)
+    )
+
+
+def _holds(stored: DataType, new: DataType) -> bool:
+    if isinstance(stored, ArrayType) and isinstance(new, ArrayType):
+        return _holds(stored.element, new.element)
+    if not (types.is_numeric(stored) and types.is_numeric(new)):
+        return {stored, new} <= _TIMESTAMPS
+    if stored == ANY_DECIMAL and isinstance(new, DecimalType):
+        return new.scale <= ANY_DECIMAL.scale
+    if stored == types.DOUBLE and new in types.INTEGRALS:
+        return new != types.BIGINT
+    return holds_all(stored, new) or (stored != types.DOUBLE and united(stored, new) == stored)
+
+
+def _new_column(database: Database, field: Field, options: JdbcOptions) -> Column:
+    column = database.new_column(database.new_name(field.name), field.type)
+    chosen = (sql for name, sql in options.column_types.items() if name.lower() == field.name.lower())
+    return column._replace(declared=next(chosen, column.declared))
+
+
+def created(database: Database, name: TableName, schema: Schema, options: JdbcOptions) -> Layout:
+    for column in options.column_types:
+        require_column(schema, column, "createTableColumnTypes column")
+    columns = [_new_column(database, field, options) for field in schema]
+    columns = [c._replace(type=types.STRING) if c.type == types.VOID else c for c in columns]
+    return Layout(columns, database.creating(name, columns, options.table_options), is_new=True)
+
+
+def altered(
+    database: Database, stored: StoredTable, schema: Schema, given: Schema, options: JdbcOptions
+) -> Layout:
+    """`schema` is what the table is to have, and `given` what the new rows have values for."""
+    columns, before, after = [], [], []
+    for column in stored.columns:
+        field = schema.find(column.name)
+        if not (column.is_nullable or column.has_default or given.find(column.name)):
+            before += database.allowing_null(stored.name, column)
+        if field is None:
+            after += database.dropping(stored.name, column)
+        elif field.type == column.type:
+            columns.append(column)
+        else:
+            columns.append(_new_column(database, field, options)._replace(name=column.name))
+            before += database.retyping(stored.name, column, columns[-1])
+    for field in schema:
+        if not find(stored.columns, field.name):
+            kept = Field(field.name, types.STRING if field.type == types.VOID else field.type)
+            columns.append(_new_column(database, kept, options))
+            before += database.adding(stored.name, columns[-1])
+    return Layout(columns, before, after)
