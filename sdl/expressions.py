@@ -16,6 +16,7 @@ from sdl.sql import types
 from sdl.sql.ddl import parse_schema
 from sdl.sql.errors import Unsupported
 from sdl.sql.settings import Settings
+from sdl.sql.tokens import Parameter
 from sdl.storage.partitions import Partitions
 
 if TYPE_CHECKING:
@@ -139,4 +140,4 @@ class RunExpression(RecordExpression):
 
     def as_text(self, context: Context, partitions: Partitions) -> str | None:
         text: str | None = self.evaluate(context, [self.record(context, partitions)], types.STRING)[0]
-        return text
+        return Parameter(text) if text is not None and "parameters" in self.text.lower() else text

@@ -23,6 +23,11 @@ _STANDARD_REGION = re.compile(
       | (?P<code> %\{[^}]*\} )""",
     re.VERBOSE | re.DOTALL,
 )
+_PLAIN_VALUE = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false")
+
+
+class Parameter(str):
+    """A value from whoever has started the run. Unlike an option of the config, it can never be SQL."""
 
 
 def token_keys(text: str) -> list[str]:
@@ -48,6 +53,13 @@ def fill_tokens(
             if key not in values:
                 hint = did_you_mean(key, values) or "define it under options or runtimeOptions"
                 raise SdlError(f"unknown token %{{{key}}}", locate(*token.span()), hint)
+            if (
+                region["code"]
+                and isinstance(values[key], Parameter)
+                and not _PLAIN_VALUE.fullmatch(values[key])
+            ):
+                message = f"%{{{key}}} comes from a parameter, so outside quotes it must be a number"
+                raise SdlError(message, locate(*token.span()), f"write '%{{{key}}}'")
             escaped = _escape(values[key], region)
             if escaped is None:
                 message = f"the value of %{{{key}}} would end this raw string"
@@ -59,7 +71,10 @@ def fill_tokens(
 def _escape(value: str, region: re.Match[str]) -> str | None:
     quote = region[0][-1]
     if region["string"]:
-        return value.replace("\\", "\\\\").replace(quote, "\\" + quote)
+        # Spark would replace ${...} by a setting. Every dialect reads \{ as {.
+        return value.replace("\\", "\\\\").replace(quote, "\\" + quote).replace("${", "$\\{")
+    if region["code"] and isinstance(value, Parameter) and value.startswith("-"):
+        return f"({value})"  # After another minus, it would start a comment.
     if region["name"]:
         return value.replace(quote, quote * 2)
     return None if region["raw"] and quote in value else value

@@ -41,7 +41,7 @@ QUICK = (
 )
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never came about"

@@ -9,7 +9,7 @@ from tests.jobs.conftest import PIPELINE
         ("jobs.j { schedule.interval = 1h }", "missing setting 'feedSel' or 'steps'"),
         ("jobs.j { feedSel = mian }", 'matches no action; did you mean "main"?'),
         ("jobs.j { feedSel = main, scedule.interval = 1h }", 'did you mean "schedule"?'),
-        ('jobs.j { feedSel = main, schedule.cron = "0 25 * * *" }', ':46: (Job~j) "25" is no hour'),
+        ('jobs.j { feedSel = main, schedule.cron = "0 25 * * *" }', ':45: (Job~j) "25" is no hour'),
         ('jobs.j { feedSel = main, schedule.cron = "* * * *" }', "but this has 4"),
         ('jobs.j { feedSel = main, schedule.cron = "0 0 30 2 *" }', "no day fits"),
         ('jobs.j { feedSel = main, schedule.cron = "*/90 * * * *" }', "use an interval"),
@@ -41,3 +41,15 @@ def test_mistakes_are_found_in_validation(workspace, text, problem):
     workspace.config(PIPELINE + text)
     (found,) = workspace.problems()
     assert problem in found and found.startswith("feeds/app.conf:")
+
+
+def test_a_parameter_is_never_sql(workspace):
+    workspace.write("in/a.csv", "id\n1\n")
+    workspace.config(
+        PIPELINE
+        + """actions.load.transformers = [{
+        type = SQLDfTransformer, code = "select id -%{n} as id from src", runtimeOptions.n = "parameters.n" }]"""
+    )
+    assert "must be a number" in workspace.run("main", "--param", "n=1 as x, 2", status=3)
+    workspace.run("main", "--param", "n=-2")
+    assert workspace.rows("out") == [(3,)]
