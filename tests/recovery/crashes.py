@@ -114,6 +114,14 @@ class Case(NamedTuple):
         return f"{self.scenario}:{','.join(self.kinds)}"
 
 
+def behind(proxy, database):
+    """The connection `db`, which leads through the proxy."""
+    address = f":{proxy.port}/{database.name}?sslmode=disable"
+    return "connections.db " + database.connection.replace(
+        f":{database.server.port}/{database.name}", address
+    )
+
+
 class Rig(ExitStack):
     """The killer, and servers that start when a case needs them, each behind a proxy."""
 
@@ -164,10 +172,7 @@ class Lake:
             f'dataObjects.src {{ type = CsvFileDataObject, path = "{self.root}/src", schema = "id int, v int" }}'
         ]
         if self._database:
-            server, proxy = self._rig.postgres
-            address = f":{proxy.port}/{self._database.name}?sslmode=disable"
-            connection = self._database.connection.replace(f":{server.port}/{self._database.name}", address)
-            lines.append(f"connections.db {connection}")
+            lines.append(behind(self._rig.postgres[1], self._database))
         for id, kind in self._kinds.items():
             table = f"table {{ name = {id}, primaryKey = [id] }}"
             if kind == "postgres":

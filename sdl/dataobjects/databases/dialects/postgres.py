@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 import psycopg
-from psycopg import pq
+from psycopg import generators, pq
 
 from sdl.dataobjects.databases.columns import Column, decimal_column
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable, TableName
@@ -179,8 +179,12 @@ class Postgres(Database):
     def describe_query(self, source: str) -> Sequence[Column]:
         # Unlike running it, preparing a query needs no right to read.
         client = self.connection.pgconn
-        prepared = client.prepare(b"", f"SELECT * FROM {source}".encode())
-        result = client.describe_prepared(b"") if prepared.status == pq.ExecStatus.COMMAND_OK else prepared
+        # The calls that wait by themselves would stop every thread, and with them timeouts and signals.
+        client.send_prepare(b"", f"SELECT * FROM {source}".encode())
+        [result] = self.connection.wait(generators.execute(client))
+        if result.status == pq.ExecStatus.COMMAND_OK:
+            client.send_describe_prepared(b"")
+            [result] = self.connection.wait(generators.execute(client))
         if result.status != pq.ExecStatus.COMMAND_OK:
             raise psycopg.errors.error_from_result(result)
         oids, modifiers = (
