@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import msgspec
 
@@ -31,6 +31,18 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     first_started: datetime | None = None
     """Of the first attempt, in a later one."""
     parameters: Mapping[str, str] = {}
+
+
+class Secrecy(Protocol):
+    """Keeps the values of sensitive columns out of messages."""
+
+    def hides(self, object_id: str, column: str) -> bool: ...
+
+    def guards(self, object_id: str) -> bool:
+        """Whether sensitive values are in the object, or at hand while it is written."""
+
+    def redacted(self, error: Exception, object_ids: Sequence[str]) -> Exception:
+        """For an error of work on these objects."""
 
 
 class Context(msgspec.Struct, frozen=True, kw_only=True):
@@ -62,6 +74,10 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     state_folder: Location = msgspec.field(default_factory=lambda: Location.of(DEFAULT_STATE_PATH))
     mode_options: Mapping[str, str] = {}
     """What the action's execution mode passes to its transformers."""
+    secrecy: Secrecy | None = None
+    """None where no object has sensitive columns."""
+    apply_step: Callable[[Any, Any, Any], Any] | None = None
+    """Gets each transformer with the arguments of its `apply`, in place of that, where no code may run."""
     cancelled: Cancellation = msgspec.field(default_factory=Cancellation)
     resources: Resources = msgspec.field(default_factory=Resources)
     transaction: Transaction = msgspec.field(default_factory=Transaction)
@@ -76,6 +92,10 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
         """For a write that commits by itself, whatever transaction is under way."""
         with closing(Transaction()) as transaction:
             yield msgspec.structs.replace(self, transaction=transaction)
+
+    def hidden_in(self, object_id: str) -> Callable[[str], bool]:
+        """Tells whether a column of that object must not be shown."""
+        return lambda column: self.secrecy is not None and self.secrecy.hides(object_id, column)
 
     def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():

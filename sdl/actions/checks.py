@@ -66,7 +66,7 @@ class Checks:
     def _inspection(self, subject: Subject, report: Report) -> Inspection:
         from sdl.quality.inspection import Inspection
 
-        return Inspection(self._context, subject, report)
+        return Inspection(self._context, subject._replace(hides=self._context.hidden_in(subject.id)), report)
 
     def on_read(
         self, source: FrameSource, reading: Reading, partitions: Partitions, all_rows: Rows

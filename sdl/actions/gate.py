@@ -103,7 +103,7 @@ class Gate:
             from sdl.quality.rejects import set_aside
 
             report, rejects = self._checks.report(output.label), output.rejects_id.target
-            subject = subject_of(output)
+            subject = subject_of(output)._replace(hides=context.hidden_in(output.id))
             with output.blamed():
                 parts = set_aside(
                     context, report, subject, frame, output.constraints, output.max_reject_share

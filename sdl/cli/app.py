@@ -11,6 +11,7 @@ from sdl import __version__
 from sdl.cli.alerts import alerts
 from sdl.cli.discover import discover
 from sdl.cli.jobs import jobs
+from sdl.cli.lineage import graph, lineage, profile, schemas
 from sdl.cli.options import Config, Env, Master, Overrides, config_files, valid_pipeline
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error
 from sdl.cli.run import run
@@ -33,6 +34,10 @@ app.command()(run)
 app.command()(serve)
 app.command()(discover)
 app.add_typer(jobs, name="jobs")
+app.command()(graph)
+app.command()(lineage)
+app.command()(profile)
+app.add_typer(schemas, name="schemas")
 app.add_typer(runs, name="runs")
 app.add_typer(alerts, name="alerts")
 
@@ -75,6 +80,19 @@ def lint(
         raise typer.Exit(BAD_USAGE_OR_CONFIG)
 
 
+@app.command()
+def lsp(
+    stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = True,  # Some editors always pass it.
+) -> None:
+    """Serve an editor with the Language Server Protocol, on standard input and output."""
+    from sdl.config.extras import needing_extra
+
+    with exit_on_error(BAD_USAGE_OR_CONFIG), needing_extra("lsp"):
+        from sdl.lsp.server import Server
+
+    Server().serve()
+
+
 @app.command("config")
 def show_config(
     config: Config = None,
@@ -113,10 +131,10 @@ def show(
 ) -> None:
     """Print a data object's schema and first rows."""
     from sdl.cli.rows import print_rows
-    from sdl.run.inspection import rows_of
+    from sdl.lineage.preview import shown_rows
 
-    with exit_on_error(), rows_of(valid_pipeline(config, env, overrides), id) as (context, frame):
-        print_rows(context, frame, output, (20 if output == "table" else 100) if limit is None else limit)
+    with exit_on_error(), shown_rows(valid_pipeline(config, env, overrides), id) as rows:
+        print_rows(rows, output, (20 if output == "table" else 100) if limit is None else limit)
 
 
 @app.command()
@@ -132,10 +150,10 @@ def sql(
 ) -> None:
     """Run a query over any data objects."""
     from sdl.cli.rows import print_rows
-    from sdl.run.inspection import rows_of_query
+    from sdl.lineage.preview import shown_result
 
-    with exit_on_error(), rows_of_query(valid_pipeline(config, env, overrides), query) as (context, frame):
-        print_rows(context, frame, output, 1000 if limit is None and output == "table" else limit)
+    with exit_on_error(), shown_result(valid_pipeline(config, env, overrides), query) as rows:
+        print_rows(rows, output, 1000 if limit is None and output == "table" else limit)
 
 
 @app.command()

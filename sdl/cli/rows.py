@@ -9,44 +9,27 @@ from sdl.context import Context
 from sdl.engines.base import FileFormat, Frame
 from sdl.engines.formats import CsvFormat, JsonFormat
 from sdl.engines.frames import count_rows
-from sdl.sql import build, types
-from sdl.sql.duckdb_names import column_names
-from sdl.sql.types import ArrayType, Field, MapType, StructType
+from sdl.lineage.preview import Shown, cells, first_rows
+from sdl.sql import types
+from sdl.sql.types import Field, StructType
 
 _WIDEST_CELL = 60
 
 
-def print_rows(context: Context, frame: Frame, output: str, limit: int | None) -> None:
+def print_rows(rows: Shown, output: str, limit: int | None) -> None:
+    context, frame, schema, masked = rows
     engine = context.engine
-    frame = engine.renamed(frame, column_names(frame.schema))  # A query may give one name twice.
-    shown = frame if limit is None else _first(context, frame, limit)
+    shown = frame if limit is None else first_rows(context, frame, limit)
     if output == "table":
-        count = _print_table(frame.schema, engine.rows(_cells(context, shown, all_as_text=True)))
+        count = _print_table(schema, engine.rows(cells(context, shown, all_as_text=True)))
     elif output == "csv":
-        count = _print_file(context, _cells(context, shown, all_as_text=False), CsvFormat())
+        count = _print_file(context, cells(context, shown, all_as_text=False), CsvFormat())
     else:
         count = _print_file(context, shown, JsonFormat.from_options({"ignoreNullFields": "false"}))
-    if count == limit and count_rows(engine, _first(context, frame, count + 1)) > count:
+    if masked:
+        print(f"Masked as sensitive: {printable(', '.join(masked))}", file=sys.stderr)
+    if count == limit and count_rows(engine, first_rows(context, frame, count + 1)) > count:
         print(f"These are the first {count:,} rows; --limit shows more.", file=sys.stderr)
-
-
-def _first(context: Context, frame: Frame, limit: int) -> Frame:
-    return context.engine.query(build.select([build.star()], "rows").limit(limit), {"rows": frame})
-
-
-def _cells(context: Context, frame: Frame, all_as_text: bool) -> Frame:
-    """Nested values become JSON."""
-    columns = []
-    for field in frame.schema:
-        value = build.column(field.name).unalias()
-        if isinstance(field.type, ArrayType | MapType | StructType):
-            value = build.call("to_json", value)
-        elif field.type == types.BINARY:
-            value = build.call("hex", value)
-        elif all_as_text:
-            value = build.cast(value, types.STRING)
-        columns.append(build.alias(value, field.name))
-    return context.engine.query(build.select(columns, "rows"), {"rows": frame})
 
 
 def _print_file(context: Context, frame: Frame, file_format: FileFormat) -> int:

@@ -31,11 +31,19 @@ def violation(
 ) -> SdlError:
     about = f" ({constraint.description})" if constraint.description else ""
     columns = shown_columns(failing.schema, subject.primary_key, constraint.error_msg_cols)
-    return SdlError(
+    error = SdlError(
         f'the constraint "{constraint.name}"{about} fails for {count:,} of {plural(total, "row")}:'
-        + sample_lines(engine, failing, columns),
+        + sample_lines(engine, failing, columns, subject.hides),
         constraint.expression.text.span,
     )
+    error.rule = constraint.name
+    return error
+
+
+def rejection(constraint: Constraint, count: int, total: int) -> SdlError:
+    error = SdlError(f'the constraint "{constraint.name}" has rejected {count:,} of {plural(total, "row")}')
+    error.rule = constraint.name
+    return error
 
 
 class Tally(NamedTuple):

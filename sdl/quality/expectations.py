@@ -34,6 +34,7 @@ from sdl.sql.types import Schema
 
 _DOUBLE_DIGITS = 17
 _ALL_OF_THEM = "= 1"
+_COUNTS = ("count", "count_if", "approx_count_distinct")
 
 
 def fraction(part: exp.Expr, whole: exp.Expr) -> exp.Expr:
@@ -49,6 +50,19 @@ def _rounded(value: Metric, precision: int, rounding: str) -> Metric:
 
 def _where(engine: Engine, rows: Frame, condition: exp.Expr) -> Frame:
     return engine.query(build.select([build.star()], "rows", condition), {"rows": rows})
+
+
+def _uncounted_columns(tree: exp.Expr, schema: Schema) -> list[str]:
+    """Those that the SQL names other than to count or to choose rows."""
+
+    def shows_no_value(node: exp.Expr) -> bool:
+        is_count = isinstance(node, exp.Anonymous) and node.name.lower() in _COUNTS
+        return is_count or isinstance(node, exp.Where)
+
+    parts = list(tree.dfs(prune=shows_no_value))
+    named = {part.name.lower() for part in parts if isinstance(part, exp.Identifier)}
+    has_star = any(isinstance(part, exp.Star) for part in parts)
+    return [name for name in schema.names if has_star or name.lower() in named]
 
 
 class _Scoped(ObjectExpectation, frozen=True, kw_only=True):
@@ -111,6 +125,9 @@ class SQLExpectation(_Scoped, frozen=True, kw_only=True):
     def value(self, engine: Engine, schema: Schema, subject: Subject, count: exp.Expr) -> exp.Expr:
         # Inside a call, a generator is refused rather than giving several values.
         return build.call("coalesce", self.agg_expression.tree().unalias())
+
+    def shown_columns(self, schema: Schema) -> Sequence[str]:
+        return _uncounted_columns(self.agg_expression.tree(), schema)
 
 
 class SQLFractionExpectation(_Scoped, frozen=True, kw_only=True):
@@ -234,6 +251,9 @@ class SQLQueryExpectation(ObjectExpectation, frozen=True, kw_only=True):
 
     def scope_on(self, subject: Subject) -> Scope:
         return self.scope
+
+    def shown_columns(self, schema: Schema) -> Sequence[str]:
+        return _uncounted_columns(self.code.tree, schema)
 
     def _views(self, subject: Subject) -> list[str]:
         name = re.sub(r"\W", "_", subject.id).lower()

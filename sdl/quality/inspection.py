@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sdl.config.masking import MASK
 from sdl.config.model import Text
 from sdl.context import Context, log
 from sdl.engines.base import Frame
@@ -92,7 +93,17 @@ class Inspection:
             query.set("group", exp.Group(expressions=[build.column(name) for name in group]))
         measured = self._engine.query(query, {"rows": rows})
         judged = Judged(self._engine, measured, dict(enumerate(expectations)))
-        return judged.rows() if self._runs else []
+        return self._masked(judged.rows(), rows.schema, expectations) if self._runs else []
+
+    def _masked(
+        self, measured: list[list[Verdict]], schema: Schema, expectations: Sequence[ObjectExpectation]
+    ) -> list[list[Verdict]]:
+        """A metric such as `max(salary)` is a row's value. The expectations come first in each row."""
+        for at, expectation in enumerate(expectations):
+            if any(map(self._subject.hides, expectation.shown_columns(schema))):
+                for row in measured:
+                    row[at] = Verdict(MASK, row[at].passed)
+        return measured
 
     def _check_overall(
         self, rows: Frame, count: int | None, constraints: Sequence[Constraint], planned: Sequence[Planned]
@@ -126,9 +137,8 @@ class Inspection:
         for sample in expectation.samples(self._engine, rows, self._subject):
             if count := count_rows(self._engine, sample.rows):
                 columns = shown_columns(sample.rows.schema, self._subject.primary_key, sample.shown)
-                details.append(
-                    f"\n  {sample.title} ({count:,}):{sample_lines(self._engine, sample.rows, columns)}"
-                )
+                lines = sample_lines(self._engine, sample.rows, columns, self._subject.hides)
+                details.append(f"\n  {sample.title} ({count:,}):{lines}")
         return details
 
     def _check_partitions(self, rows: Frame, expectations: Sequence[ObjectExpectation]) -> None:
@@ -189,7 +199,7 @@ class Inspection:
         if not self._runs:
             return
         try:
-            found = judged.rows()
+            found = self._masked(judged.rows(), rows.schema, [expectation] * len(result.schema.fields))
         except SdlError as error:
             error.span = error.span or expectation.code.span
             raise

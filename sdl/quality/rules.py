@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from sdl.config.catalog import Catalog
@@ -34,6 +34,8 @@ class Subject(NamedTuple):
     partitions: Partitions = ()
     """The run's partition values."""
     use: Literal["read", "write", "merge", "history"] = "read"
+    hides: Callable[[str], bool] = lambda column: False
+    """Whether the values of a column must not be shown."""
 
 
 class Condition(Expression):
@@ -173,6 +175,10 @@ class ObjectExpectation(Expectation, frozen=True, kw_only=True):
     def value(self, engine: Engine, schema: Schema, subject: Subject, count: exp.Expr) -> exp.Expr:
         """An aggregate over the rows, of which there are `count`."""
         raise NotImplementedError
+
+    def shown_columns(self, schema: Schema) -> Sequence[str]:
+        """Those whose values its metric may give away."""
+        return ()
 
     def samples(self, engine: Engine, rows: Frame, subject: Subject) -> Sequence[Sample]:
         return ()

@@ -1,9 +1,10 @@
 """A few rows as text, for an error."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
+from sdl.config.masking import MASK
 from sdl.config.model import Text
 from sdl.engines.base import Engine, Frame
 from sdl.sql import build, types
@@ -33,9 +34,9 @@ def shown_columns(schema: Schema, key: Sequence[Text], chosen: Sequence[Text]) -
     return list(dict.fromkeys(named)) or (simple or list(schema))[:_MOST_COLUMNS]
 
 
-def sample_lines(engine: Engine, rows: Frame, columns: Sequence[Field], where: exp.Expr | None = None) -> str:
+def sample_lines(engine: Engine, rows: Frame, columns: Sequence[Field], hides: Callable[[str], bool]) -> str:
     """Each row on a new line."""
-    query = build.select([_as_text(field) for field in columns], "rows", where)
+    query = build.select([build.literal(MASK) if hides(f.name) else _as_text(f) for f in columns], "rows")
     query.set("limit", exp.Limit(expression=build.literal(MOST_ROWS)))
     names = [printable(field.name) for field in columns]
     return "".join(

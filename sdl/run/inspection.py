@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from sqlglot import exp
+
 from sdl.actions.frames import FrameAction
 from sdl.config.diagnostics import ConfigError
 from sdl.context import Context
@@ -54,9 +56,8 @@ def rows_of(pipeline: Pipeline, id: str) -> Iterator[tuple[Context, Frame]]:
         yield context, frames[id]
 
 
-@contextmanager
-def rows_of_query(pipeline: Pipeline, text: str) -> Iterator[tuple[Context, Frame]]:
-    """Opens only the objects that the query names."""
+def read_query(pipeline: Pipeline, text: str) -> tuple[exp.Query, dict[str, str]]:
+    """Its tree, and the ID of the object behind each view that it names."""
     ids_by_view = {view: id for id in pipeline.data_objects for view in spellings(id)}
     try:
         tree = parse_query(text)
@@ -67,13 +68,28 @@ def rows_of_query(pipeline: Pipeline, text: str) -> Iterator[tuple[Context, Fram
                 raise SdlError(f'no data object has the view name "{table.name}"', table.span, hint)
     except SdlError as error:
         raise ConfigError([error]) from error
-    used = {table.name.lower(): ids_by_view[table.name.lower()] for table in tables}
-    with _reading(pipeline, list(used.values())) as (context, frames):
-        try:
-            frame = context.engine.query(tree, {view: frames[id] for view, id in used.items()})
-        except SdlError as error:
-            raise ConfigError([error]) from error
-        yield context, frame
+    return tree, {table.name.lower(): ids_by_view[table.name.lower()] for table in tables}
+
+
+@contextmanager
+def views_of(pipeline: Pipeline, ids: Mapping[str, str]) -> Iterator[tuple[Context, dict[str, Frame]]]:
+    with _reading(pipeline, list(ids.values())) as (context, frames):
+        yield context, {view: frames[id] for view, id in ids.items()}
+
+
+def result_of(context: Context, tree: exp.Query, views: Mapping[str, Frame]) -> Frame:
+    try:
+        return context.engine.query(tree, views)
+    except SdlError as error:
+        raise ConfigError([error]) from error
+
+
+@contextmanager
+def rows_of_query(pipeline: Pipeline, text: str) -> Iterator[tuple[Context, Frame]]:
+    """Opens only the objects that the query names."""
+    tree, ids = read_query(pipeline, text)
+    with views_of(pipeline, ids) as (context, views):
+        yield context, result_of(context, tree, views)
 
 
 def explain(pipeline: Pipeline, action_id: str) -> Mapping[str, str]:

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from sdl.config import masking
 from sdl.context import Context
-from sdl.dataobjects.base import FrameSource, Reading, Selection
+from sdl.dataobjects.base import DataObject, FrameSource, Reading, Selection
 from sdl.engines.base import Frame
 from sdl.engines.frames import union_by_name
 from sdl.run.config_objects import ConfigSource, table_name
@@ -33,9 +33,12 @@ class PKViolatorsDataObject(ConfigSource, frozen=True, kw_only=True):
         texts = (Field(name, types.STRING) for name in ("data_object_id", "db", "table", "schema"))
         return Schema((*texts, Field("key", values), Field("data", values)))
 
+    def shows_rows_of(self, other: DataObject) -> bool:
+        return bool(other.primary_key and table_name(other))
+
     def read(self, context: Context, selection: Selection) -> Reading | None:
         pipeline = self.described(context)
-        keyed = [found for found in pipeline.data_objects.values() if found.primary_key and table_name(found)]
+        keyed = [found for found in pipeline.data_objects.values() if self.shows_rows_of(found)]
         revealed = with_secrets(pipeline, keyed)
         frames = []
         for table in (revealed.data_object(found.id) for found in keyed):

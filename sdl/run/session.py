@@ -10,7 +10,7 @@ from sdl.config.model import Entity
 from sdl.context import Context, RunFacts
 from sdl.engines.scratch import Scratch
 from sdl.resources import Resources
-from sdl.run import checks, engines, increments
+from sdl.run import checks, columns, engines, increments
 from sdl.run.pipeline import Pipeline
 from sdl.transaction import Transaction
 
@@ -43,6 +43,7 @@ def open_context(
             run=run,
             phase="Exec",
             config=pipeline,
+            secrecy=columns.Masks(pipeline) if columns.has_sensitive_columns(pipeline) else None,
             overwrite_all_allowed=frozenset(reference.id for reference in allowed),
             unsafe_to_reload=increments.unsafe_to_reload(pipeline.dag),
             consumed_inputs=increments.consumed_inputs(pipeline.dag),

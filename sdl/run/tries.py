@@ -116,7 +116,7 @@ class Retrier:
                 if wait is not None and context.phase == "Prepare":
                     wait = self._wait_in_prepare(wait, time.monotonic() - start)
                 if wait is None or not is_transient(error) or context.cancelled.is_set():
-                    raise Failure(culprit, error) from None
+                    raise Failure(culprit, _redacted(context, error, actions)) from None
                 cause = error.headline if isinstance(error, SdlError) else repr(error)
                 message = "%s: try %d of %d failed, and the next is in %g s: %s"
                 log.warning(message, culprit.typed_label, number, retry.attempts, round(wait, 2), cause)
@@ -127,6 +127,15 @@ class Retrier:
         wait = min(wait, _PREPARE_WAIT)
         self._lost_in_prepare += lost + wait
         return wait if self._lost_in_prepare <= _PREPARE_SECONDS else None
+
+
+def _redacted(context: Context, error: Exception, actions: Sequence[Action]) -> Exception:
+    """Prepare meets no rows, and init only where a data object reads some to learn its columns."""
+    is_of_object = isinstance(error, SdlError) and (error.owner or "").startswith("DataObject~")
+    meets_rows = context.phase == "Exec" or (context.phase == "Init" and is_of_object)
+    if context.secrecy is None or not meets_rows or isinstance(error, TransientError):
+        return error
+    return context.secrecy.redacted(error, [r.id for a in actions for r in (*a.inputs, *a.all_outputs)])
 
 
 def _writer_of(error: Exception, actions: Sequence[Action]) -> Action | None:

@@ -1,6 +1,7 @@
 """Runs a list of transformers in order."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -36,6 +37,11 @@ def unless_guessed(error: SdlError, context: Context, inputs: Sequence[Frame]) -
     return error
 
 
+def _applied(transformer: Transformer | MultiTransformer, given: Any, step: Step) -> Any:
+    instead = step.context.apply_step
+    return instead(transformer, given, step) if instead else transformer.apply(given, step)
+
+
 def places(transformers: Sequence[Transformer], first: Place) -> Iterator[Place]:
     place = first
     for transformer in transformers:
@@ -58,7 +64,7 @@ def apply_one_to_one(
 
 def apply_step(transformer: Transformer, frame: Frame, step: Step) -> Frame:
     try:
-        return transformer.apply(frame, step)
+        return cast(Frame, _applied(transformer, frame, step))
     except SdlError as error:
         raise _explained(error, transformer, step, [frame]) from error.__cause__
 
@@ -77,7 +83,7 @@ def apply_many_to_many(
         pool = {**frames, **results}
         step = Step(context, Place(list(pool), output_ids, primary_key=primary_key), partitions)
         try:
-            results |= transformer.apply(pool, step)
+            results |= _applied(transformer, pool, step)
         except SdlError as error:
             raise _explained(error, transformer, step, list(pool.values())) from error.__cause__
     return results

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Literal
 
+from sdl.config.masking import MASK
 from sdl.config.model import ConfigObject, Count
 from sdl.context import log
 from sdl.engines.base import Frame
@@ -62,7 +63,12 @@ class DebugTransformer(Transformer, frozen=True, kw_only=True):
 
     def _rows(self, frame: Frame, step: Step) -> str:
         engine, options, names = step.context.engine, self.show_options, frame.schema.names
-        texts = [build.cast(number(at), types.STRING) for at in range(len(names))]
+        secrecy = step.context.secrecy
+        is_masked = secrecy is not None and any(map(secrecy.guards, step.place.output_ids))
+        texts = [
+            build.cast(build.literal(MASK) if is_masked else number(at), types.STRING)
+            for at in range(len(names))
+        ]
         query = build.select(texts, "rows").limit(build.literal(options.num_rows))
         rows = [
             ["NULL" if value is None else value[: options.truncate or None] for value in row]

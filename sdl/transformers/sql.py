@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from sdl.config import secrets
 from sdl.config.model import Text
 from sdl.engines.base import EngineName, Frame
 from sdl.errors import SdlError
 from sdl.expressions import RunExpression
+from sdl.sql.types import is_numeric
 from sdl.transformers.base import MultiTransformer, Place, Step, Transformer, options_for, view_name
 from sdl.transformers.sql_code import VIEW_SUFFIX, Dialect, SqlCode
 
-_VIEW_TOKEN = "inputViewName"
+VIEW_TOKEN = "inputViewName"
 _PLACE_TOKENS = ("outputDataObjectId", "previousTransformerName")
 
 
@@ -113,9 +116,9 @@ _Sql = SQLDfTransformer | SQLDfsTransformer
 
 
 def _view_tokens(transformer: _Sql, place: Place) -> dict[str, str]:
-    tokens = {f"{_VIEW_TOKEN}_{name}": view_name(name) + VIEW_SUFFIX for name in place.input_names}
+    tokens = {f"{VIEW_TOKEN}_{name}": view_name(name) + VIEW_SUFFIX for name in place.input_names}
     if isinstance(transformer, SQLDfTransformer):
-        tokens[_VIEW_TOKEN] = view_name(place.input_names[0]) + VIEW_SUFFIX
+        tokens[VIEW_TOKEN] = view_name(place.input_names[0]) + VIEW_SUFFIX
     return tokens
 
 
@@ -129,9 +132,26 @@ def _open_keys(transformer: _Sql) -> list[str]:
     return [*transformer.runtime_options, *pending]
 
 
+def with_stand_ins(transformer: _Sql, place: Place) -> _Sql | None:
+    """With values for the options that only a run knows. None if they may be any SQL."""
+    keys = _open_keys(transformer)
+    if not keys:
+        return transformer
+    numbers = [key for key, value in transformer.runtime_options.items() if is_numeric(value.result_type())]
+    options = {**transformer.options, **dict.fromkeys(keys, Text("1"))}
+    known = {**_view_tokens(transformer, place), **place.options(is_exec=False), **options}
+    queries = (
+        [transformer._query] if isinstance(transformer, SQLDfTransformer) else transformer._queries.values()
+    )
+    for query in queries:
+        if query.is_shaped_by(known, [key for key in keys if key not in numbers]):
+            return None
+    return replace(transformer, options=options, runtime_options={})
+
+
 def _syntax_problems(transformer: _Sql, queries: Iterable[SqlCode]) -> Iterator[SdlError]:
     for query in queries:
-        views = [key for key in query.keys if key.startswith(_VIEW_TOKEN)]
+        views = [key for key in query.keys if key.startswith(VIEW_TOKEN)]
         known = {"isExec": "false", **dict.fromkeys([*views, *_PLACE_TOKENS], "x"), **transformer.options}
         try:
             query.check(known, _open_keys(transformer))

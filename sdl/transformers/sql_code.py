@@ -73,6 +73,10 @@ class SqlCode:
 
         return values, [key for key in sorted(self.keys.intersection(open_keys)) if not stays_in_strings(key)]
 
+    def is_shaped_by(self, known: Mapping[str, str], open_keys: Collection[str]) -> bool:
+        """Whether the value of an open key is SQL, and not just text within a string."""
+        return bool(self._settled(known, open_keys)[1])
+
     def check(self, known: Mapping[str, str], open_keys: Collection[str]) -> None:
         """Raises for a mistake in syntax or functions. The values of `open_keys` come later."""
         known, unknown = self._settled(known, open_keys)

@@ -46,7 +46,7 @@ def test_an_executor_reads_just_what_the_query_needs(workspace, postgres, on_spa
     workspace.run()
     assert sorted(postgres.sql("SELECT * FROM dst")) == [(part, "PostgreSQL JDBC Driver") for part in (1, 2)]
     define(workspace, postgres, dst="table.name = other", action=sql.format("day"))
-    assert "holds a value that is no date: infinity" in workspace.run(status=1)
+    assert 'holds a value that is no date: "infinity"' in workspace.run(status=1)
 
 
 def test_a_history_in_a_database_is_continued_by_spark(workspace, postgres, spark_connect):

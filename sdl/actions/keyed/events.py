@@ -42,7 +42,7 @@ _TICK = timedelta(microseconds=1)
 class EventLoader(HistoryLoader):
     def plan(self, context: Context, rows: KeyedRows, stored: Stored, load: Load) -> Plan:
         engine, schema = context.engine, stored.schema
-        timed = KeyedRows(engine, [*rows.key, *(f for f in schema if f.name.lower() == START)])
+        timed = KeyedRows(engine, [*rows.key, *(f for f in schema if f.name.lower() == START)], rows.hides)
         hint = "give each change of a key its own time, or choose one with a DeduplicateTransformer"
         events, loaded = timed.unique(self.incoming(rows, load.frame, schema), hint)
         if not loaded:
@@ -112,7 +112,7 @@ class _Timeline:
             deletes = self._deletes(rows.matching(tombstones, incoming), _micros(column(START)))
             known = union_by_name(rows.engine, [known, rows.unmatched(deletes, known, at_once.copy())])
         merged, _ = rows.engine.materialize(rows.paired(events, known, "FULL", columns, at_once))
-        timed = KeyedRows(rows.engine, [*rows.key, Field(START, types.TIMESTAMP)])
+        timed = KeyedRows(rows.engine, [*rows.key, Field(START, types.TIMESTAMP)], rows.hides)
         timed.refuse(
             rows.extended(rows.where(merged, column(_CLASHES)), {START: _timestamp(column(_AT))}),
             "the history holds other values for these keys at the same time",

@@ -35,9 +35,10 @@ class LatestLoader(StampedLoader):
         stays: list[exp.Expr] = [exp.GT(this=trees.existing(START), expression=trees.new(START))]
         if self._only_changes:
             stays.append(trees.sides_agree(without(stored.schema, [START])))
-        newer = rows.unmatched(incoming, stored.rows(), trees.any_of(stays))
+        known = stored.rows(keys=incoming)
+        newer = rows.unmatched(incoming, known, trees.any_of(stays))
         newer, written = engine.materialize(newer) if self._only_changes else (newer, rows.count(newer))
-        located = rows.only(stored.rows(), [*rows.key_names, *stored.locator.names])
+        located = rows.only(known, [*rows.key_names, *stored.locator.names])
         replaced, removed = engine.materialize(rows.matching(located, newer))
         updated = rows.count(rows.matching(newer, replaced))
         counts = Counts(loaded, written - updated, updated, removed - updated)

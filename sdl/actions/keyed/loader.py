@@ -33,12 +33,12 @@ class Stored(NamedTuple):
     def locator(self) -> Schema:
         return self.write.locator if self.write else Schema(())
 
-    def rows(self, bound: Bound | None = None) -> Frame:
+    def rows(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
         """With the locator."""
         if self.write is None:
             return self.engine.empty(self.schema)
         return conform(
-            self.engine, self.write.existing(bound), Schema(self.schema.fields + self.locator.fields)
+            self.engine, self.write.existing(bound, keys), Schema(self.schema.fields + self.locator.fields)
         )
 
     def tombstones(self, schema: Schema) -> Frame:

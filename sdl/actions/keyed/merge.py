@@ -90,6 +90,7 @@ class MergeLoader(KeyedLoader):
         # These look at the incoming row alone, so bare names are its own.
         own = {_INSERTS: _holds(options.insert_condition, default=True), _IS_DELETE: is_delete}
         own |= {_OVERRIDE + name: value.tree() for name, value in options.insert_values_override.items()}
+        known = stored.rows(keys=incoming)
         query = build.select([build.star(), *(build.alias(value, name) for name, value in own.items())], NEW)
         incoming = rows.engine.query(query, {NEW: incoming})
 
@@ -107,9 +108,7 @@ class MergeLoader(KeyedLoader):
             *map(existing, stored.locator.names),
         ]
         on = [predicate.tree().unalias() for predicate in [options.additional_merge_predicate] if predicate]
-        return rows.paired(
-            incoming, rows.extended(stored.rows(), {_STORED: exp.true()}), "LEFT", columns, *on
-        )
+        return rows.paired(incoming, rows.extended(known, {_STORED: exp.true()}), "LEFT", columns, *on)
 
     def _changes(self, rows: KeyedRows, stored: Stored, pairs: Frame) -> Frame:
         """Each row that changes, with its values afterwards, its locator and its `_OUTCOME`."""

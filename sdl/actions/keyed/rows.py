@@ -1,11 +1,12 @@
 """Operations on frames whose rows have a key."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sqlglot import exp
 
 from sdl.actions.keyed import trees
 from sdl.actions.keyed.trees import EXISTING, NEW
+from sdl.config.masking import MASK
 from sdl.engines.base import Engine, Frame
 from sdl.engines.frames import count_rows, union_by_name
 from sdl.errors import SdlError
@@ -17,8 +18,10 @@ _PLACE = "_dl_place"
 
 
 class KeyedRows:
-    def __init__(self, engine: Engine, key: Sequence[Field]) -> None:
+    def __init__(self, engine: Engine, key: Sequence[Field], hides: Callable[[str], bool]) -> None:
         self.engine = engine
+        self.hides = hides
+        """Whether the values of a column must not be shown."""
         self.key = key
         self.key_names = [field.name for field in key]
 
@@ -82,7 +85,10 @@ class KeyedRows:
     def refuse(self, frame: Frame, problem: str, hint: str) -> None:
         """Raises if the frame has rows, and names some of their keys."""
         texts = [
-            build.alias(build.cast(build.column(name), types.STRING), f"key{at}")
+            build.alias(
+                build.literal(MASK) if self.hides(name) else build.cast(build.column(name), types.STRING),
+                f"key{at}",
+            )
             for at, name in enumerate(self.key_names)
         ]
         order = [exp.Ordered(this=value, nulls_first=True) for value in map(build.column, self.key_names)]

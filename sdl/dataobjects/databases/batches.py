@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from sdl.context import Context
 from sdl.dataobjects.databases.columns import MISFIT_HINT, Column
+from sdl.engines.streams import shown
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.arrow import to_arrow
@@ -42,7 +43,7 @@ def _column(values: Sequence[Any], column: Column, subject: str) -> pa.Array:
             converted.append(_array([_plain(value, column.carried)], column.carried))
         except _MISFITS:
             problem = f'the column "{column.name}" of {subject} holds a value that is no {column.type}'
-            raise SdlError(f"{problem}: {str(value)[:80]}", hint=MISFIT_HINT) from None
+            raise SdlError(f"{problem}: {shown(str(value))}", hint=MISFIT_HINT) from None
     return pa.concat_arrays(converted)
 
 

@@ -1,0 +1,237 @@
+import json
+
+import pytest
+
+from sdl.lineage.preview import preview_of
+from tests.lineage.projects import KEY, copy, join, lint, python_step, source, sql, step, table, target
+
+SCHEMA = "id int, email string, pin int, country string"
+LISTED = "sensitiveColumns = [email, pin]"
+START = source("people", SCHEMA, LISTED)
+ROWS = 'id,email,pin,country\n1,ann@secret.example,918273,CH\n2,"o\'b ""secret""",918274,DE\n'
+ENCRYPT = step("EncryptColumns", f"encryptColumns = [email, pin], key = {KEY}")
+DECRYPT = step("DecryptColumns", f"decryptColumns = [email], key = {KEY}")
+TRANSFER = "actions.to-a { type = FileTransferAction, inputId = people, outputId = a }\n"
+CHECK = "constraints = [{ name = swiss, expression = \"country = 'CH'\" }]"
+
+
+def through(*steps, extra=""):
+    return target("a", extra) + copy("people", "a", *steps)
+
+
+@pytest.mark.parametrize(
+    ("config", "reached"),
+    [
+        (through(), "a"),
+        (through(sql("select sha2(email, 256) h from people")), "a"),
+        (through(sql("select id, country from people where pin > 0")), ""),
+        (through(sql("select sha2(email, 256) h from people"), extra="releasedColumns = [h]"), ""),
+        (through(sql("select email a, email b from people"), extra="releasedColumns = [a]"), "a"),
+        (through(extra=LISTED) + target("b") + copy("a", "b"), "b"),
+        (through(sql("select email as mail from people"), extra="sensitiveColumns = [mail]"), ""),
+        (
+            through(sql("select email, upper(email) u from people"), extra="sensitiveColumns = [email]")
+            + target("b")
+            + copy("a", "b", sql("select u from a")),
+            "b",
+        ),
+        (through(ENCRYPT) + target("b") + copy("a", "b"), ""),
+        (through(ENCRYPT) + target("b") + copy("a", "b", DECRYPT), "b"),
+        (
+            through(ENCRYPT)
+            + target("b")
+            + copy("a", "b", sql(f"select aes_decrypt(unbase64(pin), '{KEY}') x from a")),
+            "b",
+        ),
+        (through(sql("select *, email as e from people"), ENCRYPT), "a"),
+        (through(sql("select id from people", "dialect = duckdb")), "a"),
+        (through(sql("select id from people"), sql("select id from people", "dialect = duckdb")), ""),
+        (through(sql("select %{x} from people", 'runtimeOptions.x = "feed"')), "a"),
+        (source("a") + TRANSFER, "a"),
+        (source("a", "x int", "csvOptions.header = false") + TRANSFER, "a"),
+        (source("a", SCHEMA, LISTED) + TRANSFER, ""),
+        (through(extra=f"{LISTED}, rejectsId = bad, {CHECK}") + target("bad"), "bad"),
+        (through(extra=f'releasedColumns = ["*"], rejectsId = bad, {CHECK}') + target("bad"), "bad"),
+        (source("twin").replace("in/twin", "in/people/") + through(ENCRYPT), "twin"),
+        (
+            table("a", extra=LISTED) + copy("people", "a") + "dataObjects.v.type = PKViolatorsDataObject\n",
+            "v",
+        ),
+        (
+            table("a")
+            + copy(
+                "people",
+                "a",
+                extra="saveModeOptions { type = SaveModeMergeOptions, insertColumnsToIgnore = [email, pin] }",
+            ),
+            "",
+        ),
+        (
+            table("a")
+            + copy(
+                "people",
+                "a",
+                extra="saveModeOptions { type = SaveModeMergeOptions, insertColumnsToIgnore = [email, pin], insertValuesOverride.x = pin }",
+            ),
+            "a",
+        ),
+    ],
+    ids=lambda value: value if len(value) < 5 else "",
+)
+def test_lint_follows_sensitive_columns(workspace, config, reached):
+    messages = [found["message"] for found in lint(workspace, START, config)]
+    assert len(messages) == bool(reached)
+    assert all("the sensitive column" in text and f" DataObject~{reached}" in text for text in messages)
+
+
+def test_a_python_step_passes_everything_on(workspace):
+    declared = python_step(workspace, 'outputSchema = "n int"')
+    [found] = lint(workspace, START, through(declared))
+    assert (found["typed"], "cannot be followed" in found["hint"]) == ("a", True)
+    assert lint(workspace, START, through(declared, extra="releasedColumns = [n]")) == []
+    assert lint(workspace, START, through(ENCRYPT, python_step(workspace))) == []
+    onwards = target("b") + copy("a", "b", step("Blacklist", "columnBlacklist = [email, pin]"))
+    assert [
+        f["typed"] for f in lint(workspace, START, through(python_step(workspace), extra=LISTED), onwards)
+    ] == ["b"]
+
+
+def test_without_a_schema_only_what_is_sure_passes(workspace):
+    start = source("people", extra=LISTED)
+    workspace.write("in/people/1.csv", ROWS)
+    assert lint(workspace, start, through(step("Blacklist", "columnBlacklist = [email, pin]"))) == []
+    assert lint(workspace, start, through(ENCRYPT)) == []
+    [found] = lint(workspace, start, through(sql("select id from people")))
+    assert "sdl schemas export" in found["hint"]
+    workspace.run()
+    workspace.sdl("schemas", "export")
+    assert lint(workspace) == []
+
+
+def test_a_recursive_input_carries_what_its_table_holds(workspace):
+    config = (
+        table("a", extra=LISTED)
+        + target("b")
+        + join("people", "a", "select *, email e from people", "recursiveInputIds = [a]")
+    )
+    config = config.replace("outputIds = [a]", "outputIds = [a, b]").replace(
+        " code.a", ' code.b = "select * except (email, pin) from a", code.a'
+    )
+    assert [found["typed"] for found in lint(workspace, START, config)] == ["b"]
+
+
+def test_a_run_refuses_a_leak_and_a_sensitive_partition(workspace):
+    workspace.write("in/people/1.csv", ROWS)
+    workspace.config(START + through())
+    assert "not cleared" in workspace.run(status=2)
+    workspace.config(START + through(extra=f"{LISTED}, partitions = [pin]"))
+    assert "names of folders" in workspace.run(status=2)
+    assert not (workspace.root / "out").exists()
+
+
+def assert_secret_is_kept(workspace, output):
+    stored = (
+        path.read_text(errors="ignore") for path in (workspace.root / ".sdl").rglob("*") if path.is_file()
+    )
+    for text in (output, *stored):
+        assert "secret" not in text
+        assert "91827" not in text
+
+
+def test_previews_and_profiles_are_masked(workspace):
+    workspace.write("in/people/1.csv", ROWS)
+    workspace.config(START + through(sql("select *, upper(email) loud from people"), extra=LISTED))
+    workspace.run()
+    shown = workspace.sdl("show", "a", "--format", "json")
+    assert json.loads(shown.stdout)[0] == {
+        "id": 1,
+        "email": "***",
+        "pin": "***",
+        "country": "CH",
+        "loud": "***",
+    }
+    assert "Masked as sensitive: email, pin, loud" in shown.output
+    query = "select id, lower(loud) l, (select max(pin) from people) m from a where pin = 918274"
+    assert workspace.sdl("sql", query, "--format", "csv").stdout == "id,l,m\n2,***,***\n"
+    assert preview_of(workspace.load().pipeline, "people", 1)[1:] == (
+        ["email", "pin"],
+        [("1", "***", "***", "CH")],
+        True,
+    )
+    failed, profile = (
+        workspace.sdl("sql", "select id from a where int(email) > 0"),
+        workspace.sdl("profile", "a"),
+    )
+    assert "cannot cast '***' to int" in failed.output
+    assert "CH" in profile.output
+    assert_secret_is_kept(workspace, failed.output + profile.output + workspace.sdl("show", "people").output)
+    assert workspace.rows("a")[0][1] == "ann@secret.example"
+
+
+def test_a_stored_column_that_no_writer_gives_any_more_is_masked(workspace):
+    workspace.write("in/people/1.csv", ROWS)
+    workspace.config(START + through(extra=LISTED))
+    workspace.run()
+    workspace.config(START + through(sql("select id, country from people")))
+    assert preview_of(workspace.load().pipeline, "a").masked == ["email", "pin"]
+
+
+FAILING = "def change(df):\n    if len(df):\n        raise ValueError(f'bad {df.email[0]}')\n    return df\n"
+EXPECTATION = "expectations = [{ type = %s, name = e, %s }]"
+ALL = 'sensitiveColumns = ["*"]'
+
+
+@pytest.mark.parametrize(
+    ("config", "rows", "told"),
+    [
+        (through(extra=LISTED), "3,x,secret,CH\n", 'line 4: column "pin": "***" does not fit the type int'),
+        (through(extra=LISTED), "3,x,1,CH,secret\n", "line 4"),
+        (
+            through(sql("select int(email) x from people where id = 2"), extra=ALL),
+            "",
+            "cannot cast '***' to int",
+        ),
+        (through(sql("select pin * 1000000 x from people"), extra=ALL), "", "*** * *** overflows int"),
+        (through(sql("select string(raise_error(email)) x from people"), extra=ALL), "", "raises the error"),
+        (through(sql("select email::int x from people", "dialect = duckdb"), extra=ALL), "", "***"),
+        (
+            through(step("PythonDf", "className = failing.change"), extra=ALL),
+            "",
+            "failing.py:3: ValueError: ***",
+        ),
+        (through(extra=f"{LISTED}, {CHECK}"), "", "id=2, email=***, pin=***, country=DE"),
+        (through(step("Debug", "show = true"), extra=f"{LISTED}, {CHECK}"), "", "*** | ***"),
+        (
+            through(extra=f"{LISTED}, " + EXPECTATION % ("UniqueKeyExpectation", "key = [pin]")),
+            "3,x,918273,CH\n",
+            "pin=***",
+        ),
+        (
+            through(
+                extra=f"{LISTED}, "
+                + EXPECTATION % ("SQLExpectation", 'aggExpression = "max(pin)", expectation = "< 5"')
+            ),
+            "",
+            "found '***'",
+        ),
+        (
+            table("a", "pin", LISTED) + copy("people", "a", type="DeduplicateAction"),
+            "3,x,918273,CH\n",
+            "(pin=***)",
+        ),
+    ],
+    ids=lambda value: "",
+)
+def test_errors_logs_and_state_have_no_sensitive_value(workspace, config, rows, told):
+    workspace.write("in/people/1.csv", ROWS + rows)
+    workspace.write("feeds/failing.py", FAILING)
+    workspace.config(START + config)
+    output = workspace.run(status=1)
+    assert told in output
+    assert_secret_is_kept(workspace, output)
+
+
+def test_other_actions_keep_their_samples(workspace):
+    workspace.write("in/other/1.csv", "n\nabc\n")
+    workspace.config(START + source("other", "n int") + target("a") + copy("other", "a"))
+    assert '"abc"' in workspace.run(status=1)
