@@ -35,6 +35,9 @@ _SPARK_TYPES: dict[pa.DataType, DataType] = {
     pa.binary_view(): types.BINARY,
     pa.date64(): types.DATE,
 }
+_SPARK_TYPE = b"sdl.type"
+"""In a field's metadata, since Arrow's types do not say which units an interval has."""
+_INTERVALS = {str(interval).encode(): interval for interval in types.INTERVALS}
 
 
 def to_arrow(data_type: DataType) -> pa.DataType:
@@ -44,16 +47,23 @@ def to_arrow(data_type: DataType) -> pa.DataType:
         case types.IntervalType():
             return pa.month_day_nano_interval() if data_type.is_year_month else pa.duration("us")
         case ArrayType(element):
-            return pa.list_(to_arrow(element))
+            return pa.list_(_arrow_field("item", element))
         case MapType(key, value):
-            return pa.map_(to_arrow(key), to_arrow(value))
+            return pa.map_(_arrow_field("key", key).with_nullable(False), _arrow_field("value", value))
         case StructType():
             return pa.struct(to_arrow_schema(data_type))
     return _ARROW_TYPES[data_type]
 
 
 def to_arrow_schema(schema: Schema) -> pa.Schema:
-    return pa.schema([(field.name, to_arrow(field.type)) for field in schema])
+    return pa.schema([_arrow_field(field.name, field.type) for field in schema])
+
+
+def _arrow_field(name: str, data_type: DataType) -> pa.Field:
+    is_interval = isinstance(data_type, types.IntervalType)
+    return pa.field(
+        name, to_arrow(data_type), metadata={_SPARK_TYPE: str(data_type)} if is_interval else None
+    )
 
 
 def cast_column(column: pa.Array | pa.ChunkedArray, target: pa.DataType) -> pa.Array | pa.ChunkedArray:
@@ -86,11 +96,11 @@ def from_arrow(arrow_type: pa.DataType, column: str = "") -> DataType:
     if pa.types.is_dictionary(arrow_type):
         return from_arrow(arrow_type.value_type, column)
     if pa.types.is_map(arrow_type):
-        return MapType(from_arrow(arrow_type.key_type, column), from_arrow(arrow_type.item_type, column))
+        return MapType(_field_type(arrow_type.key_field, column), _field_type(arrow_type.item_field, column))
     if isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType):
-        return ArrayType(from_arrow(arrow_type.value_type, column))
+        return ArrayType(_field_type(arrow_type.value_field, column))
     if pa.types.is_struct(arrow_type):
-        return StructType(tuple(Field(f.name, from_arrow(f.type, column)) for f in arrow_type))
+        return StructType(tuple(Field(f.name, _field_type(f, column)) for f in arrow_type))
     raise SdlError(
         f'column "{column}" has the type {arrow_type}, which Spark SQL lacks',
         hint="convert it to a string or a number",
@@ -98,4 +108,9 @@ def from_arrow(arrow_type: pa.DataType, column: str = "") -> DataType:
 
 
 def from_arrow_schema(schema: pa.Schema) -> Schema:
-    return Schema(tuple(Field(field.name, from_arrow(field.type, field.name)) for field in schema))
+    return Schema(tuple(Field(field.name, _field_type(field, field.name)) for field in schema))
+
+
+def _field_type(field: pa.Field, column: str) -> DataType:
+    interval = _INTERVALS.get((field.metadata or {}).get(_SPARK_TYPE, b""))
+    return interval if interval and to_arrow(interval) == field.type else from_arrow(field.type, column)

@@ -13,6 +13,7 @@ _ATOMIC: dict[DataType, str] = {
     types.FLOAT: "FLOAT",
     types.DOUBLE: "DOUBLE",
     types.STRING: "VARCHAR",
+    types.VARIANT: "VARCHAR",
     types.BINARY: "BLOB",
     types.DATE: "DATE",
     types.TIMESTAMP: "TIMESTAMPTZ",

@@ -15,6 +15,7 @@ OPERATORS: dict[type[exp.Expr], str] = {
     exp.DPipe: "||",
     exp.BitwiseLeftShift: "<<",
     exp.BitwiseRightShift: ">>",
+    exp.Distance: ">>>",
     exp.BitwiseAnd: "&",
     exp.BitwiseXor: "^",
     exp.BitwiseOr: "|",
@@ -29,7 +30,7 @@ COMPARISONS: dict[type[exp.Expr], str] = {
     exp.NullSafeEQ: "<=>",
     exp.NullSafeNEQ: "is distinct from",
 }
-_LEVELS = (("|",), ("^",), ("&",), ("<<", ">>"), ("+", "-", "||"), ("*", "/", "%", "div"))
+_LEVELS = (("|",), ("^",), ("&",), ("<<", ">>", ">>>"), ("+", "-", "||"), ("*", "/", "%", "div"))
 _STRENGTH = {
     kind: strength for strength, level in enumerate(_LEVELS) for kind in OPERATORS if OPERATORS[kind] in level
 }
@@ -40,6 +41,7 @@ _MODIFIERS = "with_ order sort cluster distribute limit offset"
 _ARGUMENTS: dict[type[exp.Expr], str] = {
     **dict.fromkeys([*OPERATORS, *COMPARISONS], "this expression safe"),
     **dict.fromkeys([exp.And, exp.Or, exp.Dot, exp.Escape, exp.Filter, exp.WithinGroup], "this expression"),
+    exp.Kwarg: "this expression",
     **dict.fromkeys([exp.Like, exp.ILike, exp.RegexpLike, exp.Is], "this expression negate"),
     **dict.fromkeys([exp.Not, exp.Neg, exp.BitwiseNot, exp.Paren, exp.Boolean, exp.Var, exp.Exists], "this"),
     **dict.fromkeys([exp.IgnoreNulls, exp.RespectNulls, exp.Any, exp.All], "this"),
@@ -68,7 +70,8 @@ _ARGUMENTS: dict[type[exp.Expr], str] = {
     exp.Select: f"{_CLAUSES} {_MODIFIERS}",
     exp.Star: "except_",
     exp.Subquery: f"this alias pivots joins {_MODIFIERS}",
-    exp.Table: "this alias pivots joins",
+    exp.Table: "this alias pivots joins sample",
+    exp.TableSample: "percent size",
     exp.TableAlias: "this columns",
     exp.Values: "expressions alias joins",
     exp.Window: "this partition_by order spec alias over",
@@ -76,7 +79,6 @@ _ARGUMENTS: dict[type[exp.Expr], str] = {
     exp.With: "expressions recursive",
 }
 _KNOWN = {kind: frozenset(arguments.split()) for kind, arguments in _ARGUMENTS.items()}
-_SPARK_ONLY = {"sample": "TABLESAMPLE", "collate": "COLLATE", "kwarg": "a named argument"}
 
 
 def check_node(node: exp.Expr) -> None:
@@ -95,8 +97,8 @@ def check_node(node: exp.Expr) -> None:
 
 
 def _unknown(node: exp.Expr, key: str) -> SqlError:
-    if key in _SPARK_ONLY:
-        return Unsupported(_SPARK_ONLY[key], span_of(node))
+    if key == "collate":
+        return Unsupported("COLLATE", span_of(node), "compare with lower(…)")
     if isinstance(node, exp.Table) and key in ("db", "catalog"):
         name = ".".join(part.name for part in node.parts)
         return NotAQuery(

@@ -25,6 +25,8 @@ MARK = "\ud800"
 MAX_NESTING = 100
 
 _UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO|NANO)?SECOND)S?")
+_PLAIN_SAMPLE = re.compile(r"[^)]+ TABLESAMPLE \( ' (PERCENT|ROWS) \) (?!REPEATABLE)")
+_VARIANT_PATH = re.compile(r"(?:(?:\.|(?<=:))[a-zA-Z_]\w*|\[\d+\]|\['[\w .-]+'\])+")
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
 _QUOTED = (*_STRINGS, TokenType.NUMBER, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.HINT)
 _BEFORE_NO_LITERAL = (TokenType.ALIAS, TokenType.NUMBER, TokenType.R_PAREN, TokenType.TRUE, TokenType.VAR)
@@ -195,6 +197,9 @@ class _Preparer:
             self._type(self._end_of_type())
             self._emit(TokenType.R_BRACKET, "]", token)
             return
+        if word == ":" and not self.wants_operand:
+            self._variant_path(token)
+            return
         if word == "~" or (word == "+" and self.wants_operand):
             # sqlglot drops a leading +, so both prefixes become a pair that it keeps.
             self._emit(TokenType.TILDE, word, token)
@@ -202,7 +207,11 @@ class _Preparer:
             self.wants_operand = True
             return
         if self.text.startswith(">>>", token.start):
-            raise Unsupported(">>>", self.locate(token.start, token.start + 3), "use shiftrightunsigned")
+            # sqlglot lacks it, so it stands in for an operator that Spark lacks.
+            self.index += 2
+            token.token_type = TokenType.LR_ARROW
+        elif token.token_type == TokenType.LR_ARROW:
+            raise self._error(f'syntax error near "{word}"', token)
         if word == "," and (
             following in (",", ")", "]", "") or starts_clause(following, self.words[self.index + 1])
         ):
@@ -229,12 +238,33 @@ class _Preparer:
         elif word in ("(", ",") and inside == "PIVOT":
             self._emit(TokenType.PLUS, "+", token)
 
+    def _variant_path(self, colon: Token) -> None:
+        """`v:a.b[0]` becomes a subscript that holds the path, which starts with `$` as no type does."""
+        written = _VARIANT_PATH.match(self.text, colon.end + 1)
+        if not written:
+            raise self._error('syntax error near ":"', colon)
+        while self._kind() and self.tokens[self.index].start < written.end():
+            self.index += 1
+        path = written[0] if written[0].startswith("[") else f".{written[0]}"
+        self._emit(TokenType.L_BRACKET, "[", colon)
+        self._emit(TokenType.STRING, f"${path}{MARK}", colon, self.tokens[self.index - 1])
+        self._emit(TokenType.R_BRACKET, "]", colon)
+
     def _word(self, token: Token, word: str) -> None:
         function = self.open[-1].function if self.open else ""
         following = self.words[self.index]
         wanted_operand, self.wants_operand = self.wants_operand, False
         if self.output and self.output[-1].token_type == TokenType.DOT and following != "(":
             self._emit(TokenType.VAR, self.text[token.start : token.end + 1], token)
+        elif word == "TABLE" and self._starts_query():
+            for kind, text in (TokenType.SELECT, "SELECT"), (TokenType.STAR, "*"), (TokenType.FROM, "FROM"):
+                self._emit(kind, text, token)
+            self.wants_operand = True
+        elif word == "IDENTIFIER" and following == "(" and self._is_one_name():
+            self._emit(
+                TokenType.IDENTIFIER, self.tokens[self.index + 1].text, token, self.tokens[self.index + 2]
+            )
+            self.index += 3
         elif word == "AS" and function in ("CAST", "TRY_CAST"):
             self._emit(TokenType.COMMA, ",", token)
             self._type(self._end_of_call())
@@ -265,6 +295,18 @@ class _Preparer:
         else:
             self._keyword_or_name(token, word, function, wanted_operand)
 
+    def _starts_query(self) -> bool:
+        """Whether the TABLE just taken is the query `TABLE name`."""
+        before = self.words[self.index - 2]
+        is_first = before in vocabulary.BEFORE_QUERY or (before == ")" and self.words[0] == "WITH")
+        return is_first and self._kind() in (TokenType.VAR, TokenType.IDENTIFIER)
+
+    def _is_one_name(self) -> bool:
+        """Whether `('name')` follows, and no call."""
+        is_text = self._kind(1) == TokenType.STRING and self.words[self.index + 2] == ")"
+        name = self.tokens[self.index + 1].text if is_text else ""
+        return name.isascii() and name.isidentifier() and self.words[self.index + 3] != "("
+
     def _is_plain_name(self, word: str, wanted_operand: bool) -> bool:
         following = self.words[self.index]
         if wanted_operand and following == "+" and word in vocabulary.NAMES_BEFORE_PLUS:
@@ -287,6 +329,11 @@ class _Preparer:
             word, self.words[self.index : self.index + 2], query, wanted_operand
         ):
             raise self._error(mistake, token)
+        if word == "TABLESAMPLE":
+            around = " ".join(self.words[self.index - 2 : self.index + 5])
+            if not _PLAIN_SAMPLE.match(around) or self._kind(1) != TokenType.NUMBER:
+                hint = "write a table's name, and TABLESAMPLE (10 PERCENT) or TABLESAMPLE (10 ROWS)"
+                raise Unsupported("this form of TABLESAMPLE", self.locate(token.start, token.end + 1), hint)
         if word == "CASE":
             self.open.append(_Opening(token, word, token))
         elif word == "END" and function == "CASE" and not wanted_operand:

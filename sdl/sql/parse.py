@@ -1,9 +1,11 @@
 """Spark SQL text as sqlglot trees that keep the user's words and their positions.
 
 Every call is an `Anonymous` with its written name and arguments. A typed literal, such as `1L` or
-`DATE '2024-01-31'`, is a `Literal` that holds that spelling.
+`DATE '2024-01-31'`, is a `Literal` that holds that spelling. `v:a.b` is a call of `variant_get`, with the
+`label` b in its `meta`.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -145,7 +147,13 @@ def _unmark(node: exp.Expr, name: str) -> None:
         parent.replace(parent.this)
     if not isinstance(node, exp.Literal) or parent is None:
         return
-    # A marked string is a type: the last argument of CAST, or the subscript that stands for `::`.
+    if name.startswith("$"):
+        call = exp.Anonymous(this="variant_get", expressions=[parent.this, node])
+        keys = ["".join(key) for key in re.findall(r"\.(\w+)|'(.*?)'", name)]
+        call.meta.update(node.meta, label=keys[-1] if keys else None)
+        parent.replace(call)
+        return
+    # Any other marked string is a type: the last argument of CAST, or the subscript that stands for `::`.
     *operands, _ = [parent.this, node] if isinstance(parent, exp.Bracket) else parent.expressions or [node]
     if len(operands) != 1:
         raise SqlError("syntax error: write CAST(value AS type)", span_of(parent))

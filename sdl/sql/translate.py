@@ -16,6 +16,7 @@ from sdl.sql.analysis.scope import Analysis, Column, Scope, Table, located
 from sdl.sql.analysis.select_list import SelectList
 from sdl.sql.analysis.stages import Stages
 from sdl.sql.analysis.stars import star_of
+from sdl.sql.analysis.trace import Stored, Trace
 from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.grammar import check_node
@@ -24,13 +25,15 @@ from sdl.sql.rules.call import overloads
 from sdl.sql.rules.helpers import Helper, helpers_in
 from sdl.sql.rules.templates import lambda_depth
 from sdl.sql.settings import Settings
-from sdl.sql.types import DataType, Field, Schema
+from sdl.sql.types import VARIANT, DataType, Field, Schema
 
 __all__ = [
+    "Examination",
     "ExpressionTranslation",
     "Table",
     "Translation",
     "check_supported",
+    "examine",
     "translate",
     "translate_expression",
 ]
@@ -58,11 +61,36 @@ class ExpressionTranslation(NamedTuple):
     """What a select list would call it."""
 
 
+class Examination(NamedTuple):
+    schema: Schema
+    tables: frozenset[str]
+    sources: list[dict[Stored, bool]]
+    """For each column, those that its values come from, and whether they arrive unchanged."""
+    conditions: list[Stored]
+    """The columns that choose, group or sort the rows."""
+
+
+def examine(query: exp.Expr, tables: Mapping[str, Table], settings: Settings, traces: bool) -> Examination:
+    """Checks as `translate` does. Without `traces`, it finds no sources and no conditions."""
+    scope = _root(tables, settings)
+    trace = scope.analysis.trace = Trace() if traces else None
+    with _checked(query):
+        columns = translate_query(query, scope).columns
+    return Examination(
+        Schema(tuple(Field(column.name, column.type) for column in columns)),
+        frozenset(scope.analysis.tables_read),
+        [trace.sources([column.sql]) for column in columns] if trace else [],
+        list(trace.sources(trace.conditions)) if trace else [],
+    )
+
+
 def translate(query: exp.Expr, tables: Mapping[str, Table], settings: Settings) -> Translation:
     """Checks every name and type on the way. The keys of `tables` are in lower case."""
     scope = _root(tables, settings)
     with _checked(query):
         relation = translate_query(query, scope)
+    for column in relation.columns:
+        _check_result(column.name, column.type, query)
     schema = Schema(tuple(Field(column.name, column.type) for column in relation.columns))
     outputs = ", ".join(
         f"CAST({column.sql} AS {duckdb_type(column.type)}) AS {quote_name(name)}"
@@ -82,8 +110,14 @@ def translate_expression(tree: exp.Expr, schema: Schema, settings: Settings) -> 
     with _checked(tree):
         value = expressions.value(tree.unalias())
         name = tree.alias or SelectList(expressions, Stages(root.analysis)).automatic_name(tree, value)
+    _check_result(name, value.type, tree)
     sql = _reading(_plannable(value.sql, tree), expressions.read_since(0), columns, schema)
     return ExpressionTranslation(sql, value.type, helpers_in(sql), name)
+
+
+def _check_result(name: str, data_type: DataType, tree: exp.Expr) -> None:
+    if data_type == VARIANT:
+        raise Unsupported(f'the variant "{name}" as a result', span_of(tree), "cast it, as in v:id::int")
 
 
 def _reading(sql: str, read: set[str], columns: list[Column], schema: Schema) -> str:

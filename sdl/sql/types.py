@@ -80,6 +80,8 @@ TIMESTAMP = Atomic("timestamp")
 TIMESTAMP_NTZ = Atomic("timestamp_ntz")
 
 CALENDAR_INTERVAL = Atomic("interval")
+VARIANT = Atomic("variant")
+"""Only within a query."""
 
 INTEGRALS = (TINYINT, SMALLINT, INT, BIGINT)
 """From narrow to wide."""
@@ -133,4 +135,4 @@ def has_map(data_type: DataType) -> bool:
         return has_map(data_type.element)
     if isinstance(data_type, StructType):
         return any(has_map(field.type) for field in data_type)
-    return isinstance(data_type, MapType)
+    return isinstance(data_type, MapType) or data_type == VARIANT

@@ -66,7 +66,7 @@ def test_mistakes_are_named_at_their_place(text, message, place):
 @pytest.mark.parametrize(
     "text",
     [
-        "select * from t tablesample (10 percent)",
+        "select * from t tablesample (10 percent) repeatable (1)",
         "select s collate utf8_lcase from t",
         "select java_method('a', 'b')",
         "select * from t |> where a = 1",

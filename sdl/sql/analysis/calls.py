@@ -12,8 +12,10 @@ from sdl.sql.analysis.ordering import sort_key
 from sdl.sql.analysis.scope import Reference, located
 from sdl.sql.analysis.stars import expand, star_of
 from sdl.sql.analysis.windows import window_of
+from sdl.sql.ddl import name_ddl
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.call import Call, Clauses, Lambda, apply, overloads
+from sdl.sql.rules.literals import default_value
 from sdl.sql.rules.registry import Kind, find_rules
 from sdl.sql.rules.value import Value, constant
 
@@ -84,7 +86,8 @@ def _call(expressions: Expressions, node: exp.Expr) -> Value:
         hint = "put it at the top of a select item, or use LATERAL VIEW"
         raise SqlError(f"{written.name} gives several rows, so it cannot be part of an expression", hint=hint)
     if kind == "scalar":
-        return scalar_call(expressions, written)
+        value, label = scalar_call(expressions, written), node.meta_get("label")
+        return value.named(f"{value.name} AS {name_ddl(label)}", label) if label else value
     if kind == "numbering":
         return _numbering(expressions, written)
     with located(written.node):
@@ -113,6 +116,8 @@ def _arguments(expressions: Expressions, written: Written) -> tuple[list[Value],
         if any(column.qualifier == table for column in expressions.scope.columns):
             raise SqlError(f"count cannot take {table}.*", hint="write count(*), or name a column")
     rules = [] if has_star else overloads(name, len(nodes))
+    if any(isinstance(node, exp.Kwarg) for node in nodes):
+        return _by_name(expressions, written), {}
     args: list[Value] = []
     lambdas = {}
     for index, node in enumerate(nodes):
@@ -128,6 +133,24 @@ def _arguments(expressions: Expressions, written: Written) -> tuple[list[Value],
         else:
             args.append(expressions.value(node))
     return args, lambdas
+
+
+def _by_name(expressions: Expressions, written: Written) -> list[Value]:
+    rule = overloads(written.name, len(written.arguments))[0]
+    names = rule.options.get("parameters", "").split()
+    if not names:
+        raise Unsupported(f"a named argument of {written.name}")
+    given: dict[str, Value] = {}
+    for name, node in zip(names, written.arguments, strict=False):
+        name, node = (node.this.name, node.expression) if isinstance(node, exp.Kwarg) else (name, node)
+        if name in given or name not in names:
+            raise SqlError(f"{written.name} takes each of {', '.join(names)} once, so not this {name}")
+        given[name] = expressions.value(node)
+    for name, parameter in zip(names, rule.signature.parameters, strict=True):
+        if name not in given and not parameter.default:
+            raise SqlError(f"{written.name} needs the argument {name}")
+        given.setdefault(name, default_value(parameter.default or "null"))
+    return [given[name] for name in names]
 
 
 def _lambda(expressions: Expressions, node: exp.Lambda) -> Lambda:

@@ -21,7 +21,12 @@ Aliases = Callable[[str, bool], Value | None]
 """Finds an alias of the select list. It is told whether FROM has a column of that name."""
 
 HANDLERS: dict[type[exp.Expr], Handler] = {}
-_WITHOUT_PARENTHESES = ("current_date", "current_timestamp", "current_user", "session_user", "grouping__id")
+_WITHOUT_PARENTHESES = {
+    "current_date": "current_date",
+    "current_timestamp": "current_timestamp",
+    "grouping__id": "grouping_id",
+    **dict.fromkeys(("current_user", "session_user", "user"), "current_user"),
+}
 
 
 def handles(*kinds: type[exp.Expr]) -> Callable[[Handler], Handler]:
@@ -121,7 +126,7 @@ class Expressions:
             self.references.append(Reference(column.sql, node))
             return column.value.named(parts[taken - 1], parts[taken - 1]), taken
         if first in _WITHOUT_PARENTHESES and len(parts) == 1:
-            value = HANDLERS[exp.Anonymous](self, exp.Anonymous(this=first.replace("__", "_")))
+            value = HANDLERS[exp.Anonymous](self, exp.Anonymous(this=_WITHOUT_PARENTHESES[first]))
             return value.named(first) if first == "grouping__id" else value, 1
         raise self._unknown(parts)
 

@@ -48,4 +48,6 @@ def generator(
         rows = fill("CASE WHEN len({0}) > 0 THEN {0} ELSE [NULL] END", rows)
     named = zip(names or value.type.names, value.type, strict=True)
     columns = [expressions.scope.analysis.new_column(name, field.type, qualifier) for name, field in named]
+    for column in columns:
+        expressions.scope.analysis.derive(column.sql, f"unnest({value})")
     return Generator(rows, columns, expressions.read_since(mark))

@@ -124,10 +124,12 @@ class Grouping:
 
     def add(self, value: Value, source: Source | None = None) -> str:
         keys = self._stages.keys
+        self._scope.analysis.note_conditions(value.sql)
         if value.sql in self._columns and not has_map(value.type):
             keys[value.sql] = value.sql
         elif value.sql not in keys:
             keys[value.sql] = self._scope.analysis.new_name("key")
+            self._scope.analysis.derive(keys[value.sql], value.sql)
             self._definitions.append(f"{_comparable(value)} AS {keys[value.sql]}")
             if source is not None:
                 self._computed[value.sql] = source

@@ -30,6 +30,7 @@ def join(left: Relation, right: Relation, node: exp.Join, outer: Scope) -> Relat
     if node.method or node.args.get("using"):
         return _join_by_name(left, right, node, kind, start, expressions)
     condition = expressions.condition(node.args["on"]).sql if node.args.get("on") else "true"
+    outer.analysis.note_conditions(condition)
     return Relation(start + condition, left.columns + ([] if kind in ("SEMI ", "ANTI ") else right.columns))
 
 
@@ -46,12 +47,15 @@ def _join_by_name(
         with located(key):
             pairs.append((_key(left, key.name, "left"), _key(right, key.name, "right")))
     tests = [expressions.apply("=", one.value, other.value).sql for one, other in pairs]
+    expressions.scope.analysis.note_conditions(*tests)
     sql = start + (" AND ".join(tests) or "true")
     keys = [pair[kind == "RIGHT "] for pair in pairs]
     if kind == "FULL ":
         merged = [expressions.apply("coalesce", one.value, other.value) for one, other in pairs]
         new_column = expressions.scope.analysis.new_column
         keys = [new_column(key.name, value.type) for key, value in zip(keys, merged, strict=True)]
+        for key, value in zip(keys, merged, strict=True):
+            expressions.scope.analysis.derive(key.sql, value.sql)
         sql = with_columns(sql, [f"{value} AS {key.sql}" for key, value in zip(keys, merged, strict=True)])
     joined = {column.sql for pair in pairs for column in pair}
     rest = left.columns + ([] if kind in ("SEMI ", "ANTI ") else right.columns)

@@ -1,7 +1,7 @@
 """Names, literals, operators, CASE and CAST."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -15,6 +15,7 @@ from sdl.sql.grammar import COMPARISONS, OPERATORS
 from sdl.sql.rules.casts import cast, unify
 from sdl.sql.rules.coercion import converts_implicitly
 from sdl.sql.rules.literals import literal
+from sdl.sql.rules.skipping import skipping
 from sdl.sql.rules.templates import fill, let
 from sdl.sql.rules.value import Value, constant, null
 
@@ -142,7 +143,12 @@ def _operation(expressions: Expressions, operator: str, left: Value, right: Valu
 def _comparison(expressions: Expressions, node: exp.Expr) -> Value:
     name = COMPARISONS[type(node)]
     operands = expressions.value(node.this), expressions.value(node.expression)
-    return _negated(expressions.apply(_NEGATED.get(name, name), *operands), name in _NEGATED)
+    compare = partial(expressions.apply, _NEGATED.get(name, name))
+    # In WHERE and ON, a join must find the two sides apart.
+    is_plain = "<=>" in (name, _NEGATED.get(name)) or isinstance(
+        logical_context(node)[0], exp.Where | exp.Join
+    )
+    return _negated(compare(*operands) if is_plain else skipping(operands, compare), name in _NEGATED)
 
 
 def _negated(value: Value, negate: object = True) -> Value:

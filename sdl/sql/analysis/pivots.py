@@ -68,6 +68,7 @@ def _pivot(source: Relation, node: exp.Expr, listed: exp.In, plain: Expressions)
     for name, value, condition in cells:
         columns.append(analysis.new_column(name, value.type))
         sql = value.sql
+        analysis.derive(columns[-1].sql, sql)
         if leaves_null:
             sql = f"CASE WHEN {stages.aggregate(f'count(*) FILTER (WHERE {condition})')} > 0 THEN {sql} END"
         outputs.append(f"{sql} AS {columns[-1].sql}")
@@ -113,12 +114,14 @@ def _unpivot(source: Relation, node: exp.Expr, listed: exp.In, plain: Expression
     read = plain.read_since(mark)
     columns: list[Column] = [analysis.new_column(listed.this.name, t.STRING)]
     lists = [", ".join(map(quote_text, labels))]
+    analysis.derive(columns[0].sql)
     for name, values in zip(names, zip(*rows, strict=True), strict=True):
         common = common_type((value.type for value in values), plain.settings.ansi)
         if common is None or any(wider_type(v.type, common, False, strings=False) is None for v in values):
             found = ", ".join(dict.fromkeys(str(value.type) for value in values))
             raise SqlError(f"the columns of UNPIVOT have no common type: {found}", hint="cast them first")
         columns.append(analysis.new_column(name, common))
+        analysis.derive(columns[-1].sql, *(value.sql for value in values))
         lists.append(", ".join(cast(value, common, plain.settings).sql for value in values))
     sql = with_columns(
         source.sql, [f"unnest([{items}]) AS {c.sql}" for items, c in zip(lists, columns, strict=True)]

@@ -38,6 +38,8 @@ def recursive(cte: exp.Expr, outer: Scope) -> Relation:
             raise SqlError(
                 "the recursive part gives wider types than the first query", hint="add a CAST to the first"
             )
+    for own, other in zip(first.columns, step.columns, strict=True):
+        analysis.derive(own.sql, other.sql)
     too_deep = failure(f'the recursive query "{cte.alias}" goes deeper than {MAX_LEVELS} levels')
     following = f"SELECT max({level}) + 1 FROM {name}"
     rows = (

@@ -10,6 +10,7 @@ from sdl.sql.analysis.calls import kind_of
 from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.generators import generator
 from sdl.sql.analysis.joins import join
+from sdl.sql.analysis.ordering import limit_and_offset
 from sdl.sql.analysis.scope import ONE_ROW, Column, Relation, Scope, located
 from sdl.sql.analysis.set_operations import has_modifiers
 from sdl.sql.duckdb_names import column_names, quote_name
@@ -55,11 +56,24 @@ def _lateral_view(source: Relation, node: exp.Expr, outer: Scope, is_outer: bool
 def _relation(node: exp.Expr, outer: Scope) -> Relation:
     with located(node):
         relation = renamed(_primary(node, outer), node.args.get("alias"))
+    if sample := node.args.get("sample"):
+        with located(sample):
+            relation = Relation(f"(SELECT * FROM {relation.sql}{_sampling(sample, outer)})", relation.columns)
     relation = _pivoted(relation, node, outer)
     if node.args.get("joins"):
         relation = _joined(relation, node, outer)
         return Relation(f"(SELECT * FROM {relation.sql})", relation.columns)
     return relation
+
+
+def _sampling(sample: exp.Expr, scope: Scope) -> str:
+    """Spark takes the first rows for ROWS, and otherwise draws a lot for each row."""
+    if size := sample.args.get("size"):
+        return limit_and_offset(exp.Select(limit=exp.Limit(expression=size.copy())), scope)
+    percent = Expressions(scope, "TABLESAMPLE").value(sample.args["percent"]).constant
+    if percent > 100:
+        raise SqlError("TABLESAMPLE cannot take more than 100 percent")
+    return f" WHERE random() < {float(percent) / 100}"
 
 
 def _primary(node: exp.Expr, outer: Scope) -> Relation:
@@ -95,6 +109,12 @@ def _table(name: str, outer: Scope) -> Relation:
     columns = [
         Column(own, kind, analysis.new_name(own, sql.endswith(MARK)), key) for sql, own, kind in fields
     ]
+    if trace := analysis.trace:
+        for position, column in enumerate(columns):
+            if cte:
+                trace.derive(column.sql, [fields[position][0]])
+            else:
+                trace.stored[column.sql] = key, position
     outputs = ", ".join(f"{field[0]} AS {column.sql}" for field, column in zip(fields, columns, strict=True))
     return Relation(f"(SELECT {outputs or 1} FROM {source})", columns)
 
@@ -143,6 +163,7 @@ def _range(arguments: Sequence[exp.Expr], expressions: Expressions) -> Relation:
         raise Unsupported("a subquery in range")
     bounds = ", ".join(cast(value, t.BIGINT, expressions.settings).sql for value in given)
     column = expressions.scope.analysis.new_column("id", t.BIGINT)
+    expressions.scope.analysis.derive(column.sql, bounds)
     return Relation(f"(SELECT range AS {column.sql} FROM range({bounds}))", [column])
 
 
@@ -166,6 +187,7 @@ def values(node: exp.Expr, outer: Scope) -> Relation:
                 )
             common = wider
         columns.append(analysis.new_column(f"col{position}", common))
+        analysis.derive(columns[-1].sql, *(cell.sql for cell in cells))
     written = (
         ", ".join(
             cast(cell, column.type, analysis.settings).sql for cell, column in zip(row, columns, strict=True)

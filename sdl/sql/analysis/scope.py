@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sdl.sql.analysis.trace import Trace
 from sdl.sql.errors import SqlError
 from sdl.sql.positions import span_of
 from sdl.sql.rules.row_numbers import MARK, narrowed
@@ -80,11 +81,25 @@ class Analysis:
         """Grows as columns are resolved, so that a slice of it tells what an expression reads."""
         self.time_windows: dict[int, Column] = {}
         """By the id of each call of `window` that GROUP BY has made a column of."""
+        self.trace: Trace | None = None
+        """Only for lineage. The SQL of a traced query cannot run."""
         self._count = 0
 
     def new_name(self, hint: str, is_row_number: bool = False) -> str:
         self._count += 1
-        return f"{_NOT_PLAIN.sub('', hint[:24]) or 'c'}_{self._count}{MARK if is_row_number else ''}"
+        name = f"{_NOT_PLAIN.sub('', hint[:24]) or 'c'}_{self._count}{MARK if is_row_number else ''}"
+        if self.trace:
+            self.trace.names.add(name)
+        return name
+
+    def derive(self, name: str, *sqls: str) -> None:
+        """Says what a new column is made of. Otherwise lineage takes it to be made of all."""
+        if self.trace:
+            self.trace.derive(name, sqls)
+
+    def note_conditions(self, *sqls: str) -> None:
+        if self.trace:
+            self.trace.conditions += sqls
 
     def new_column(self, name: str, data_type: DataType, qualifier: str | None = None) -> Column:
         return Column(name, data_type, self.new_name(name), qualifier)

@@ -102,6 +102,8 @@ class SelectList:
             return value.name
         if isinstance(inner, exp.Cast):
             inner = inner.this.unnest() if isinstance(inner.this, exp.Paren) else inner.this
+            if label := inner.meta_get("label"):
+                return str(label)
             parts = dotted_name(inner)
             found = self.expressions.scope.find(parts) if parts else None
             if parts and (found[1] == len(parts) if found else parts[0].lower() in self._by_name):
@@ -155,6 +157,9 @@ class SelectList:
             columns.append(
                 Column(item.name, item.value.type, sql, qualifiers.get(copy_of or ""), False, copy_of)
             )
+        if trace := scope.analysis.trace:
+            for item, column in zip(self.items, columns, strict=True):
+                trace.derive(column.sql, [item.first_sql])
         return columns
 
     def check_distinct(self) -> None:

@@ -58,6 +58,10 @@ class _Select:
                 "an aggregate needs GROUP BY, or an aggregate in the select list", span_of(modifiers)
             )
 
+        if trace := self.scope.analysis.trace:
+            tested = [where, having and having[0], qualify and qualify[0], *(key.value for key in keys)]
+            trace.conditions += [value.sql for value in tested if value]
+
         sql = self.source.sql
         if where and (is_grouped or self.list.generators or stages.has_pending):
             sql, where = filtered(sql, where), None

@@ -29,6 +29,11 @@ def set_operation(node: exp.Expr, outer: Scope) -> Relation:
         with located(step.expression):
             data_types = common_types(result, right, operator, outer)
             widened, right = converted(result, data_types, outer), converted(right, data_types, outer)
+        for own, other in zip(widened.columns, right.columns, strict=True) if outer.analysis.trace else ():
+            if operator != "UNION ALL":
+                outer.analysis.note_conditions(own.sql, other.sql)
+            if not isinstance(step, exp.Except):
+                outer.analysis.derive(own.sql, other.sql)
         continues = operator == previous and widened is result
         sql = f"{result.sql[:-1] if continues else '(' + widened.sql} {operator} {right.sql})"
         result, previous = Relation(sql, widened.columns), operator
@@ -58,5 +63,6 @@ def converted(relation: Relation, data_types: list[t.DataType], outer: Scope) ->
     columns, outputs = [], []
     for column, data_type in pairs:
         columns.append(outer.analysis.new_column(column.name, data_type, column.qualifier))
+        outer.analysis.derive(columns[-1].sql, column.sql)
         outputs.append(f"{cast(column.value, data_type, outer.analysis.settings)} AS {columns[-1].sql}")
     return Relation(f"(SELECT {', '.join(outputs)} FROM {relation.sql})", columns)

@@ -33,6 +33,7 @@ class Stages:
     def aggregate(self, sql: str) -> str:
         if sql not in self.aggregates:
             self.aggregates[sql] = self._analysis.new_name(sql.partition("(")[0])
+            self._analysis.derive(self.aggregates[sql], sql)
         return self.aggregates[sql]
 
     def window(self, sql: str, needs: Iterable[str]) -> str:
@@ -48,6 +49,7 @@ class Stages:
     def compute(self, hint: str, sql: str, needs: Iterable[str]) -> str:
         name = self._analysis.new_name(hint, is_row_number=sql.startswith("row_number() OVER ("))
         self._pending[name] = _Computed(sql, frozenset(needs))
+        self._analysis.derive(name, sql)
         return name
 
     def inputs_of(self, names: Iterable[str]) -> set[str]:

@@ -16,7 +16,13 @@ def _subquery(expressions: Expressions, node: exp.Expr) -> tuple[Relation, str]:
     if expressions.lambda_depth:
         raise SqlError("a subquery is not allowed in a lambda")
     scope, mark = expressions.scope, len(expressions.references)
+    trace = scope.analysis.trace
+    known = len(trace.conditions) if trace else 0
     relation = scope.analysis.query(node, scope)
+    if trace:  # Its SQL names all columns of its tables. EXISTS and IN tell what its conditions found.
+        relation = Relation(scope.analysis.new_name("subquery"), relation.columns)
+        is_test = isinstance(node.parent, exp.Exists) or node.arg_key == "query"
+        trace.derive(relation.sql, trace.conditions[known:] if is_test else ())
     names = {column.sql: column.name for column in scope.columns}
     read = dict.fromkeys(reference.sql for reference in expressions.references[mark:])
     return relation, ", ".join(names[sql] for sql in read if sql in names)

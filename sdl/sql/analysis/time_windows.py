@@ -29,6 +29,7 @@ def with_time_window(select: exp.Select, source: Relation, outer: Scope) -> Rela
             column = outer.analysis.new_column(name, spans.type)
             keys = [expressions.value(key).sql for key in _other_keys(select, calls[0], expressions.scope)]
             sql = _with_sessions(_wanted_rows(select, source, expressions), spans, keys, column, outer)
+    outer.analysis.derive(column.sql, spans.sql)
     for call in calls:
         with located(call):
             if scalar_call(expressions, read_call(call)).sql != spans.sql:

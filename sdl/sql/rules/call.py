@@ -10,6 +10,7 @@ from sdl.sql.errors import SPARK_HINT, SqlError, Unsupported
 from sdl.sql.rules.casts import Mode, cast, unify
 from sdl.sql.rules.literals import default_value
 from sdl.sql.rules.registry import Rule, all_rules, find_rules
+from sdl.sql.rules.skipping import apply_skipping
 from sdl.sql.rules.sorting import sortable
 from sdl.sql.rules.templates import Sql, failure, variable_name
 from sdl.sql.rules.value import Value
@@ -17,10 +18,10 @@ from sdl.sql.settings import Settings
 from sdl.sql.types import DataType
 
 LAMBDA_VARIABLE = "namedlambdavariable()"
+_PASSING_VARIANTS = ("isnull", "isnotnull", "coalesce", "if", "count", "typeof", "to_json")
 _INSTEAD = {
     "input_file_name": "set filenameColumn on the input",
-    "aes_encrypt": "use the EncryptColumnsTransformer",
-    "aes_decrypt": "use the DecryptColumnsTransformer",
+    "from_xml": "use xpath_string",
 }
 
 
@@ -154,15 +155,27 @@ def _describe(counts: range) -> str:
 def apply(call: Call) -> Value:
     rule = _choose(call)
     _prepare_arguments(call, rule)
-    result_type = rule.signature.result_type([value.type for value in call.args])
-    result = rule.body(call)
-    if isinstance(result, str):
-        assert result_type is not None, f"the rule for {call.name} gives no type"
-        result = Value(result, result_type)
+    result = apply_skipping(call.name, call.args, lambda *args: _evaluate(call, rule, args))
     sql = result.sql
     if rule.kind not in ("scalar", "generator") and result.type != t.VOID:
         sql = f"CAST({sql} AS {duckdb_type(result.type)})"
     return Value(sql, result.type, call.shown or _shown(call, rule), result.constant)
+
+
+def _evaluate(call: Call, rule: Rule, args: Sequence[Value]) -> Value:
+    call.args = list(args)
+    result_type = rule.signature.result_type([value.type for value in args])
+    for index, value in enumerate(args):
+        if not value.is_constant and rule.signature.parameter(index).is_pattern:
+            from sdl.sql.rules.varying import by_pattern
+
+            assert result_type is not None, "a rule with a pattern has its type in its signature"
+            return Value(by_pattern(call.name, args, index, result_type, call.settings), result_type)
+    result = rule.body(call)
+    if isinstance(result, Value):
+        return result
+    assert result_type is not None, f"the rule for {call.name} gives no type"
+    return Value(result, result_type)
 
 
 def _choose(call: Call) -> Rule:
@@ -188,6 +201,12 @@ def _prepare_arguments(call: Call, rule: Rule) -> None:
         if (index in call.lambdas) != (parameter.kinds == ("lambda",)):
             must = "cannot" if index in call.lambdas else "must"
             raise SqlError(f"argument {index + 1} of {call.name} {must} be a lambda, such as x -> x + 1")
+        if (
+            value.type == t.VARIANT
+            and "variant" not in parameter.kinds
+            and call.name not in _PASSING_VARIANTS
+        ):
+            raise Unsupported(f"a variant in {call.name}", hint="cast it, as in v:id::int")
         target = parameter.converted(value.type, call.ansi)
         if target is None:
             wanted = " or ".join(parameter.kinds).replace("ordered", "of a type that can be sorted")

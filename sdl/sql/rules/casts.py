@@ -61,7 +61,7 @@ def cast(value: Value, target: DataType, settings: Settings, mode: Mode | None =
 
 
 def _family(source: DataType, target: DataType) -> str:
-    if t.is_nested(source) or t.is_nested(target):
+    if t.is_nested(source) or t.is_nested(target) or t.VARIANT in (source, target):
         return "collections"
     if t.is_temporal(source) or t.is_temporal(target):
         return "datetimes"

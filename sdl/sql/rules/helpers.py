@@ -41,14 +41,20 @@ class Helper(msgspec.Struct, frozen=True):
 
 
 def arrow_function(
-    implementation: str, parameters: list[str] | None, result: str, *, sees_nulls: bool = False
+    implementation: str,
+    parameters: list[str] | None,
+    result: str,
+    *,
+    sees_nulls: bool = False,
+    variant: object = "",
 ) -> str:
     """Declares a helper with DuckDB types, and returns the name by which SQL calls it.
 
     Rows with a null argument give null without reaching it. With `sees_nulls` they do reach it, and it
-    may return nulls of its own. Without `parameters` it takes any arguments, as `*columns`.
+    may return nulls of its own. Without `parameters` it takes any arguments, as `*columns`. A `variant`
+    tells apart helpers that share an implementation.
     """
-    name = "sdl_" + implementation.rpartition(":")[2]
+    name = f"sdl_{implementation.rpartition(':')[2]}{variant}"
     helper = Helper(name, implementation, tuple(parameters) if parameters else None, result, sees_nulls)
     if _HELPERS.setdefault(name, helper) != helper:
         raise ValueError(f"two helpers are named {name}")

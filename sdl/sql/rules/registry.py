@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     """The automatic column name, if not `{name}({args})`. `{0}` is the first argument's."""
     clauses: tuple[Literal["nulls", "within group"], ...]
     """Which of IGNORE or RESPECT NULLS and WITHIN GROUP the rule honours."""
+    parameters: str
+    """Their names, if Spark takes them as in `lowerChar => 'x'`."""
     note: str
     """A limit that the docs must state."""
 
@@ -91,6 +93,10 @@ def find_rules(name: str) -> list[Rule]:
     if module := _index().get(name):
         import_module(_PACKAGE + module)
     return _RULES[name] if module and name in _RULES else all_rules().get(name, [])
+
+
+def function_names() -> list[str]:
+    return sorted(_index())
 
 
 @cache

@@ -6,6 +6,7 @@ is otherwise cast implicitly to the first kind that takes it. A kind is a Spark 
 HOUR, which arrives as an upper-case constant).
 
 `const` ahead of it demands a value known before the query runs, and `exact` forbids implicit casts.
+`pattern` ahead of a string also gives the rule a constant, but takes a column too, through `varying`.
 After it, `?` makes it optional, `=literal` gives a default, and `...` takes any number of arguments.
 The result is a type, `T`, or `$n` for the type of an argument. Without one, the rule gives the type.
 """
@@ -32,17 +33,19 @@ _CLASSES: dict[str, tuple[Callable[[DataType], bool], DataType | None]] = {
     "integral": (lambda data_type: data_type in t.INTEGRALS, t.INT),
     "decimal": (lambda data_type: isinstance(data_type, DecimalType), DecimalType(38, 18)),
     "interval": (t.is_interval, None),
+    "variant": (lambda data_type: data_type == t.VARIANT, t.VARIANT),
     "array": (lambda data_type: isinstance(data_type, ArrayType), ArrayType(t.VOID)),
     "map": (lambda data_type: isinstance(data_type, MapType), MapType(t.VOID, t.VOID)),
     "struct": (lambda data_type: isinstance(data_type, StructType), None),
 }
-_PARAMETER = re.compile(r"(const )?(exact )?([^?=.]+)(\?|\.\.\.|=(.+))?")
+_PARAMETER = re.compile(r"(const |pattern )?(exact )?([^?=.]+)(\?|\.\.\.|=(.+))?")
 _concrete = cache(parse_type)
 
 
 class Parameter(NamedTuple):
     kinds: tuple[str, ...]
     is_constant: bool
+    is_pattern: bool
     is_exact: bool
     is_optional: bool
     repeats: bool
@@ -102,5 +105,11 @@ def _read_parameter(text: str) -> Parameter:
         raise ValueError(f"not a parameter: {text}")
     const, exact, kinds, suffix, default = match.groups()
     return Parameter(
-        tuple(kinds.split("|")), bool(const), bool(exact), bool(suffix), suffix == "...", default
+        tuple(kinds.split("|")),
+        const == "const ",
+        const == "pattern ",
+        bool(exact),
+        bool(suffix),
+        suffix == "...",
+        default,
     )

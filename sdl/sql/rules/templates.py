@@ -42,6 +42,10 @@ def _shape(template: str) -> _Shape:
     return _Shape(template if _CLOSED.fullmatch(outline) else f"({template})", frozenset(shared))
 
 
+def without_texts(sql: str) -> str:
+    return _TEXT.sub("", sql)
+
+
 def _is_simple(sql: Sql) -> bool:
     return (isinstance(sql, Value) and sql.is_constant) or bool(_SIMPLE.fullmatch(str(sql)))
 
@@ -70,7 +74,7 @@ def let(values: Sequence[Sql], body: Callable[..., str]) -> str:
     result = body(*names)
     if not bound:
         return result
-    if _SUBQUERY in _TEXT.sub("", result):
+    if _SUBQUERY in without_texts(result):
         # DuckDB allows no subquery in a lambda.
         return body(*map(str, values))
     if result.count("lambda ") > _CHEAP_DEPTH and lambda_depth(result) > _CHEAP_DEPTH:
@@ -92,7 +96,7 @@ def usual_or(given: str, usual: str, *others: str) -> str:
 def lambda_depth(sql: str) -> int:
     """How deep lambdas nest in the bodies of lambdas. Each level doubles DuckDB's planning time."""
     level, bodies, deepest = 0, [-1], 0
-    for token in _STRUCTURE.findall(_TEXT.sub("", sql)):
+    for token in _STRUCTURE.findall(without_texts(sql)):
         if token.startswith("lambda"):
             bodies.append(level)
             deepest = max(deepest, len(bodies) - 1)

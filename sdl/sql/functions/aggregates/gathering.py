@@ -35,6 +35,13 @@ def _collect(call: Call) -> Value:
     return Value(f"coalesce({call.aggregate(template, value, where=where)}, [])", t.ArrayType(value.type))
 
 
+@rule("collect_union", "array -> $0", kind="aggregate")
+def _collect_union(call: Call) -> str:
+    if t.has_map(call.args[0].type):
+        raise SqlError("collect_union cannot compare maps")
+    return f"coalesce(list_distinct(flatten({call.aggregate('list({0})', call.args[0])})), [])"
+
+
 def _show_joined(call: Call) -> str:
     name = "listagg" if call.clauses.within_group else call.name
     shown = f"{name}({_distinct(call)}{', '.join(value.name for value in call.args)})"

@@ -30,6 +30,7 @@ _Outcome = tuple[list[str], int]
 """What Spark writes for a path, and how often it found something. It may write `[]` for nothing."""
 _ESCAPE = re.compile(r"(\\uD[89AB]..\\uD[C-F]..)|\\.")
 _ENDS_WITH_KEY = re.compile(r'(:|[{,]\s*"")\s*$')
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\{\}|\[\]|[][{}:]|,(?=(?P<key>"(?:[^"\\]|\\.)*+":)?)')
 _EMPTY = {"{": Members(), "[": []}
 _parsed_type = cache(parse_type)
 _to_text = by_row(pa.string())
@@ -97,6 +98,22 @@ def json_rewritten(text: str) -> str:
 
 
 @_to_text
+def json_indented(text: str) -> str:
+    """Each member of an object gets a line, and the items of an array share one."""
+    depth = 0
+
+    def spaced(token: re.Match[str]) -> str:
+        nonlocal depth
+        depth += (token[0] == "{") - (token[0] == "}")
+        line = "\n" + "  " * depth
+        after_comma = line if token["key"] else " "
+        forms = {"{}": "{ }", "[]": "[ ]", "{": "{" + line, "}": line + "}", "[": "[ ", "]": " ]", ":": " : "}
+        return "," + after_comma if token[0] == "," else forms.get(token[0], token[0])
+
+    return _TOKEN.sub(spaced, text)
+
+
+@_to_text
 def json_strict(text: str) -> str | None:
     """Standard JSON, or null if Spark cannot read the text either."""
     document = read(text)
@@ -114,6 +131,38 @@ def json_for_schema(text: str, schema: str) -> str | None:
     if isinstance(document, list if isinstance(kind, ArrayType) else Members):
         return _write_strictly(_tidy(document, kind))
     return "{}" if isinstance(kind, StructType) and text.strip(" \t\r\n") else None
+
+
+@_to_text
+def json_fault(text: str, schema: str, result: str) -> str | None:
+    """The text, unless all that it has for the schema is in the `result` of reading it, which is JSON."""
+    document, kind = read(text, for_schema=True), _parsed_type(schema)
+    if not text.strip(" \t\r\n"):
+        return None
+    if isinstance(kind, ArrayType) and isinstance(document, Members):
+        document = [document]
+    return text if document is None or _is_lost(document, json.loads(result), kind) else None
+
+
+def _is_lost(given: Any, result: Any, kind: DataType) -> bool:
+    match kind, given:
+        case _ if given is None or result is None:
+            return given is not None
+        case StructType(), Members():
+            fields = dict(zip(kind.names, zip(result.values(), kind, strict=True), strict=True))
+            last = dict(given)
+            return any(
+                _is_lost(item, fields[key][0], fields[key][1].type)
+                if item is last[key]
+                else not _fits(item, fields[key][1].type)
+                for key, item in given
+                if key in fields
+            )
+        case MapType(_, inner), Members():
+            return any(_is_lost(item, result[key], inner) for key, item in given)
+        case ArrayType(inner), list():
+            return any(_is_lost(*pair, inner) for pair in zip(given, result, strict=True))
+    return t.is_nested(kind)
 
 
 def _salvaged(text: str, kind: StructType) -> Any:

@@ -18,6 +18,10 @@ from sdl.sql.types import ArrayType, MapType, StructType
 
 
 def convert(cast: Cast) -> Sql:
+    if cast.value.type == t.VARIANT:
+        from sdl.sql.functions.collections.variants import from_variant
+
+        return from_variant(cast)
     value, target = cast.value, cast.target
     match value.type, target:
         case _, t.STRING:

@@ -3,7 +3,13 @@
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import quote_text
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.functions.collections._options import FORMAT_OPTIONS, WRITTEN_FORMATS, options_of, schema_of
+from sdl.sql.functions.collections._options import (
+    CORRUPT,
+    FORMAT_OPTIONS,
+    WRITTEN_FORMATS,
+    options_of,
+    schema_of,
+)
 from sdl.sql.functions.collections._parts import fields_of, packed, shared
 from sdl.sql.functions.collections._text_values import from_text, matching
 from sdl.sql.rules.call import Call
@@ -18,23 +24,32 @@ _FLOATING = r"\s*[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]?|NaN|Infinity)\s*|
     "from_csv",
     "string, const exact string, map?",
     shown="from_csv({0})",
-    note="The options are sep, dateFormat and timestampFormat. A line break or a stray quote fails.",
+    note="The options are sep, nullValue, dateFormat and timestampFormat. "
+    "A line break or a stray quote fails.",
 )
 def _from_csv(call: Call) -> Value:
     kind = schema_of(call)
-    options = options_of(call, 2, "sep", "delimiter", FORMAT_OPTIONS[t.DATE], FORMAT_OPTIONS[t.TIMESTAMP])
+    options = options_of(
+        call, 2, "sep", "delimiter", "nullValue", FORMAT_OPTIONS[t.DATE], FORMAT_OPTIONS[t.TIMESTAMP]
+    )
     separator = _separator(call, options)
-    if not isinstance(kind, t.StructType) or any(field.type == t.BINARY for field in kind):
+    if not isinstance(kind, t.StructType) or any(f.type == t.BINARY or f.name == CORRUPT for f in kind):
         raise Unsupported(f"from_csv into {kind}")
+
+    def unless_absent(cell: str) -> str:
+        absent = options.get("nullValue")
+        return f"nullif(nullif({cell}, ''), {quote_text(absent)})" if absent else f"nullif({cell}, '')"
 
     def converted(cells: str) -> str:
         values = [
-            Value(_cell(call, f"nullif(list_extract({cells}, {place}), '')", field.type, options), field.type)
+            Value(
+                _cell(call, unless_absent(f"list_extract({cells}, {place})"), field.type, options), field.type
+            )
             for place, field in enumerate(kind, 1)
         ]
         return f"(CASE WHEN {cells} IS NOT NULL THEN {packed(kind.names, values)} END)"
 
-    return Value(let([_cells(call.args[0], separator)], converted), kind)
+    return Value(let([_cells(call.args[0], separator, bool(options.get("nullValue")))], converted), kind)
 
 
 def _separator(call: Call, options: dict[str, str]) -> str:
@@ -44,16 +59,18 @@ def _separator(call: Call, options: dict[str, str]) -> str:
     return separator
 
 
-def _cells(line: Value, separator: str) -> str:
+def _cells(line: Value, separator: str, has_null_value: bool) -> str:
+    """With a nullValue, Spark tells `""` from an empty cell. These cells do not, so it is refused."""
     gap = f"\\x{{{ord(separator):x}}}"
-    cell = rf'(?:"([^"\\\r\n]*)"|([^"\r\n{gap}]*)){gap}'
+    repeat = "+" if has_null_value else "*"
+    cell = rf'(?:"([^"\\\r\n]{repeat})"|([^"\r\n{gap}]*)){gap}'
     template = (
         "CASE WHEN NOT regexp_matches({0}, '[\"\\r\\n]') THEN string_split({0}, {1})"
         " WHEN regexp_full_match({0} || {1}, '({cell})*')"
         " THEN list_transform(regexp_extract_all({0} || {1}, '{cell}'), lambda x: trim(x[:-2], '\"'))"
         " WHEN {0} IS NOT NULL THEN {refused} END"
     )
-    refused = refusal("from_csv on text with a line break, an escape or a stray quote")
+    refused = refusal("from_csv on text with a line break, an escape or a stray or empty quote")
     return fill(template, line, quote_text(separator), cell=cell, refused=refused)
 
 

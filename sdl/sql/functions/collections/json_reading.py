@@ -12,12 +12,12 @@ from sdl.sql.functions.collections._json_text import (
     may_be_written_otherwise,
     repeats_a_key,
 )
-from sdl.sql.functions.collections._options import FORMAT_OPTIONS, options_of, schema_of
-from sdl.sql.functions.collections._parts import each, packed
+from sdl.sql.functions.collections._options import CORRUPT, FORMAT_OPTIONS, options_of, schema_of
+from sdl.sql.functions.collections._parts import each, fields_of, packed
 from sdl.sql.functions.collections._text_values import from_text
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import fill, let, refusal
+from sdl.sql.rules.templates import failure, fill, let, refusal
 from sdl.sql.rules.value import Value
 from sdl.sql.types import ArrayType, DataType, DecimalType, MapType, StructType
 
@@ -33,12 +33,44 @@ def _shown(call: Call) -> str:
     "from_json",
     "string, const exact string, map?",
     shown=_shown,
-    note="The options are dateFormat, timestampFormat and multiLine. "
+    note="The options are mode, columnNameOfCorruptRecord, dateFormat, timestampFormat and multiLine. "
     "A repeated key in a map, or a syntax error within a nested field, fails the query.",
 )
 def _from_json(call: Call) -> Value:
-    kind, reader = schema_of(call), _Reader(call)
+    formats = FORMAT_OPTIONS[t.DATE], FORMAT_OPTIONS[t.TIMESTAMP]
+    options = options_of(call, 2, *formats, "multiLine", "mode", "columnNameOfCorruptRecord")
+    kind, reader, mode = schema_of(call), _Reader(call, options), options.get("mode", "PERMISSIVE").upper()
+    if mode not in ("PERMISSIVE", "FAILFAST"):
+        raise SqlError(f"the mode of from_json is PERMISSIVE or FAILFAST, not {mode}")
+    corrupt = options.get("columnNameOfCorruptRecord", CORRUPT)
+    if mode == "PERMISSIVE" and not (isinstance(kind, StructType) and corrupt in kind.names):
+        return _read(call.args[0].sql, kind, reader)
+    return _checked(call.args[0], kind, reader, corrupt, fails=mode == "FAILFAST")
 
+
+def _checked(document: Value, kind: DataType, reader: "_Reader", corrupt: str, fails: bool) -> Value:
+    """A document that does not fit the schema in every part fails, or is kept in the field `corrupt`."""
+    fields = kind.fields if isinstance(kind, StructType) else ()
+    if any(field.name == corrupt and field.type != t.STRING for field in fields):
+        raise SqlError(f'the field "{corrupt}" must be a string')
+    wanted = StructType(tuple(field for field in fields if field.name != corrupt)) if fields else kind
+
+    def result(text: str, read: str) -> str:
+        schema = quote_text(type_ddl(wanted))
+        fault = in_python("json_fault", text, schema, f"coalesce(CAST(to_json({read}) AS VARCHAR), 'null')")
+        is_faulty = f"{fault} IS NOT NULL"
+        if fields and wanted != kind:
+            values = fields_of(Value(read, wanted))
+            kept = Value(f"(CASE WHEN {is_faulty} THEN {text} END)", t.STRING)
+            values.insert([field.name for field in fields].index(corrupt), kept)
+            read = f"(CASE WHEN {read} IS NOT NULL THEN {packed([f.name for f in fields], values)} END)"
+        unfit = failure("from_json: '{}' does not fit the schema, and the mode is FAILFAST", text)
+        return f"(CASE WHEN {is_faulty} THEN {unfit} ELSE {read} END)" if fails else read
+
+    return Value(let([document, _read(document.sql, wanted, reader)], result), kind)
+
+
+def _read(given: str, kind: DataType, reader: "_Reader") -> Value:
     def standard(text: str) -> str:
         tests = [
             f"prefix({text}, '{'[' if isinstance(kind, ArrayType) else '{'}')",
@@ -51,7 +83,7 @@ def _from_json(call: Call) -> Value:
             tests.append(f"NOT regexp_matches({text}, {_LONG_NUMBER})")
         return _tidied(text, kind, " AND ".join(tests))
 
-    document = let([call.args[0]], standard)
+    document = let([given], standard)
     if isinstance(kind, StructType):
         return Value(reader.fields(document, kind), kind)
     return Value(let([document], lambda text: reader.value(text, kind)), kind)
@@ -69,9 +101,9 @@ def _tidied(text: str, kind: DataType, is_tidy: str) -> str:
 class _Reader:
     """Each method takes cheap SQL for standard JSON text, in which a JSON null is null."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, options: dict[str, str]) -> None:
         self._call = call
-        self._options = options_of(call, 2, FORMAT_OPTIONS[t.DATE], FORMAT_OPTIONS[t.TIMESTAMP], "multiLine")
+        self._options = options
 
     def value(self, text: str, kind: DataType) -> str:
         match kind:

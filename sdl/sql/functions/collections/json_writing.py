@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import column_names, quote_text
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.functions.collections._options import FORMAT_OPTIONS, WRITTEN_FORMATS, options_of
+from sdl.sql.functions.collections._json_text import in_python
+from sdl.sql.functions.collections._options import FORMAT_OPTIONS, WRITTEN_FORMATS, is_set, options_of
 from sdl.sql.functions.collections._parts import each, entries_of, fields_of, shared
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
@@ -21,24 +22,25 @@ from sdl.sql.types import ArrayType, DecimalType, MapType, StructType
     "to_json",
     "any, map? -> string",
     shown="to_json({0})",
-    note="The options are ignoreNullFields, timeZone and the formats of dates and timestamps.",
+    note="The options are ignoreNullFields, pretty, timeZone and the formats of dates and timestamps.",
 )
 def _to_json(call: Call) -> str:
+    if call.args[0].type == t.VARIANT:
+        return call.args[0].sql
     if not t.is_nested(call.args[0].type) and call.args[0].type != t.VOID:
         raise SqlError(f"to_json takes a struct, an array or a map, not {call.args[0].type}")
-    return _Writer(call).text(call.args[0])
+    options = options_of(call, 1, "ignoreNullFields", "pretty", "timeZone", *FORMAT_OPTIONS.values())
+    text = _Writer(call, options).text(call.args[0])
+    return in_python("json_indented", text) if is_set(options, "pretty", False) else text
 
 
 class _Writer:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, options: dict[str, str]) -> None:
         self._call = call
-        self._options = options_of(call, 1, "ignoreNullFields", "timeZone", *FORMAT_OPTIONS.values())
+        self._options = options
         if zone := self._options.get("timeZone"):
             self._call = Call(call.name, call.args, replace(call.settings, time_zone=zone))
-        ignores_nulls = self._options.get("ignoreNullFields", "true").lower()
-        if ignores_nulls not in ("true", "false"):
-            raise SqlError(f"ignoreNullFields must be true or false, not {ignores_nulls}")
-        self._field = self.text if ignores_nulls == "true" else self._or_null
+        self._field = self.text if is_set(options, "ignoreNullFields", True) else self._or_null
 
     def text(self, value: Value) -> str:
         """Null for a null."""

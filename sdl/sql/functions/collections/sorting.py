@@ -31,6 +31,11 @@ def _sort_array(call: Call) -> Value | str:
     return _sorted(call, "ASC", "FIRST") if call.args[1].constant else _sorted(call, "DESC", "LAST")
 
 
+@rule("shuffle", "array -> $0", note="Without a seed only.")
+def _shuffle(call: Call) -> str:
+    return fill("list_select({0}, list_grade_up(list_transform({0}, lambda x: random())))", call.args[0])
+
+
 @rule("array_min array_max", "array")
 def _extreme(call: Call) -> Value:
     element, extreme = element_type(call.args[0]), call.name.removeprefix("array_")

@@ -28,7 +28,7 @@ _DATE_LEVELS = {
     **{level: level for level in ("quarter", "week")},
 }
 _TIME_LEVELS = {"dd": "day", **{level: level for level in UNITS if level not in _DATE_LEVELS}}
-_LEVEL_NOTE = "The unit must be a literal."
+_LEVEL_NOTE = "A unit from a column is slower."
 
 define("add_months", "date, int -> date", "CAST({0} + to_months({1}) AS DATE)")
 define("last_day", "date -> date", "last_day({0})")
@@ -118,13 +118,13 @@ def _next_day(call: Call) -> str:
     return fill(f"coalesce({{0}} + {ahead}, {fail} END)", *call.args, names=names)
 
 
-@rule("trunc", "date, const string -> date", note=_LEVEL_NOTE)
+@rule("trunc", "date, pattern string -> date", note=_LEVEL_NOTE)
 def _truncate_date(call: Call) -> Sql:
     level = _DATE_LEVELS.get(str(call.args[1].constant).lower())
     return f"CAST(date_trunc('{level}', {call.args[0]}) AS DATE)" if level else null(t.DATE)
 
 
-@rule("date_trunc", "const string, timestamp -> timestamp", note=_LEVEL_NOTE)
+@rule("date_trunc", "pattern string, timestamp -> timestamp", note=_LEVEL_NOTE)
 def _truncate_timestamp(call: Call) -> Sql:
     level, value, zone = str(call.args[0].constant).lower(), call.args[1], session_zone(call.settings)
     if level in _DATE_LEVELS:

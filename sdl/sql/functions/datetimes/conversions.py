@@ -12,18 +12,18 @@ from sdl.sql.rules.templates import Sql, failure, let
 from sdl.sql.rules.value import Value, null
 
 _SOURCE = "string|date|timestamp|timestamp_ntz"
-_PATTERN = "const string='yyyy-MM-dd HH:mm:ss'"
-_NOTE = "The pattern must be a literal. Eras and most names of time zones are refused."
+_PATTERN = "pattern string='yyyy-MM-dd HH:mm:ss'"
+_NOTE = "Eras and most names of time zones are refused. A pattern from a column is slower."
 _TARGETS = {"to_date": t.DATE, "to_timestamp_ntz": t.TIMESTAMP_NTZ}
 
 
-@rule("to_date try_to_date", f"{_SOURCE}, const string? -> date", note=_NOTE)
+@rule("to_date try_to_date", f"{_SOURCE}, pattern string? -> date", note=_NOTE)
 @rule(
     "to_timestamp try_to_timestamp to_timestamp_ltz",
-    f"{_SOURCE}|numeric, const string? -> timestamp",
+    f"{_SOURCE}|numeric, pattern string? -> timestamp",
     note=_NOTE,
 )
-@rule("to_timestamp_ntz", f"{_SOURCE}, const string? -> timestamp_ntz", note=_NOTE)
+@rule("to_timestamp_ntz", f"{_SOURCE}, pattern string? -> timestamp_ntz", note=_NOTE)
 def _to_datetime(call: Call) -> Value:
     target = _TARGETS.get(call.name.removeprefix("try_"), t.TIMESTAMP)
     may_fail = call.ansi and not call.name.startswith("try_")
@@ -62,7 +62,7 @@ def _unix_timestamp(call: Call) -> str:
     return f"(epoch_us({_read(call, t.TIMESTAMP, call.ansi)}) // {SECOND})"
 
 
-@rule("date_format", "timestamp, const string -> string", note=_NOTE)
+@rule("date_format", "timestamp, pattern string -> string", note=_NOTE)
 def _date_format(call: Call) -> Sql:
     written, pattern, zone = call.written[0], call.args[1].constant, call.settings.time_zone
     if pattern is None:

@@ -2,7 +2,7 @@
 
 from sdl.sql import types as t
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.functions.datetimes._clock import DAY
+from sdl.sql.functions.datetimes._clock import DAY, floor_div, session_zone
 from sdl.sql.functions.datetimes._interval_text import read_calendar
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
@@ -45,6 +45,39 @@ def _session_window(call: Call) -> Value:
         raise Unsupported("session_window without a positive gap")
     template = 'struct_pack("start" := {0}, "end" := {0} + to_microseconds({gap}))'
     return Value(fill(template, time, gap=gap), _span(time.type))
+
+
+@rule("window_time", "struct", note="The argument is the column that `window` or `session_window` made.")
+def _window_time(call: Call) -> Value:
+    span = call.args[0]
+    for kind in (t.TIMESTAMP, t.TIMESTAMP_NTZ):
+        if span.type == _span(kind):
+            return Value(f"(struct_extract({span}, 'end') - to_microseconds(1))", kind)
+    raise SqlError(f"window_time takes a time window, not {span.type}")
+
+
+def _show_bucket(call: Call) -> str:
+    size, time = call.args
+    return f"time_bucket({size.name}, {time.name}, {str(time.type).upper()} '1970-01-01 00:00:00')"
+
+
+@rule(
+    "time_bucket",
+    "const exact interval, exact timestamp|timestamp_ntz, any? -> $1",
+    shown=_show_bucket,
+    note="Days or less, without an origin, in UTC.",
+)
+def _time_bucket(call: Call) -> str:
+    size, time = call.args[:2]
+    if call.args[2:] or not isinstance(size.type, t.IntervalType) or size.type.is_year_month:
+        raise Unsupported("time_bucket with months or an origin", hint="use date_trunc")
+    micros = size.constant.days * DAY + size.constant.micros if size.constant else 0
+    if micros <= 0:
+        raise SqlError("the buckets of time_bucket need a positive length")
+    if time.type == t.TIMESTAMP and session_zone(call.settings) != 0:
+        raise Unsupported("time_bucket in a time zone other than UTC", hint="use date_trunc or window")
+    make = "make_timestamptz" if time.type == t.TIMESTAMP else "make_timestamp"
+    return f"{make}({floor_div(f'epoch_us({time})', micros)} * {micros})"
 
 
 def _span(kind: t.DataType) -> t.StructType:

@@ -56,9 +56,12 @@ def _extreme(call: Call) -> Value:
     return Value(f"list_sort({keyed}, '{order}')[1][2]", common)
 
 
+_RAISED = "the query raises the error '{}'"
+
+
 @rule("raise_error", "string -> void", shown="raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {0}))")
 def _raise_error(call: Call) -> str:
-    return failure("{}", call.args[0])
+    return failure(_RAISED, call.args[0])
 
 
 @rule(
@@ -67,7 +70,7 @@ def _raise_error(call: Call) -> str:
     shown=lambda call: f"assert_true({call.args[0].name}, {_claim(call).name})",
 )
 def _assert_true(call: Call) -> str:
-    return f"if({call.args[0]}, NULL, {failure('{}', _claim(call))})"
+    return f"if({call.args[0]}, NULL, {failure(_RAISED, _claim(call))})"
 
 
 def _claim(call: Call) -> Value:

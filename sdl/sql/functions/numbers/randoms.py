@@ -11,5 +11,7 @@ _NOTE = "Without a seed only."
 @rule("randn", "any? -> double", note=_NOTE)
 def _random(call: Call) -> str:
     if call.args:
-        raise Unsupported(f"{call.name} with a seed")
+        raise Unsupported(
+            f"{call.name} with a seed", hint="for a repeatable sample, use pmod(xxhash64(id), 100) < 10"
+        )
     return "(sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random()))" if call.name == "randn" else "random()"

@@ -49,7 +49,7 @@ def _format_number(call: Call) -> str:
     return let([number], body)
 
 
-@rule("format_string printf", "const string, any... -> string", note="Of the conversions, s b d x o f e n.")
+@rule("format_string printf", "pattern string, any... -> string", note="Of the conversions, s b d x o f e n.")
 def _format_string(call: Call) -> Sql:
     form, *values = call.args
     if form.constant is None:
@@ -71,6 +71,9 @@ def _formatted(call: Call, text: str, value: Value) -> str:
     missing = quote_text(specifier.padded(("false" if kind == "b" else "null")[: specifier.precision]))
     if value.constant is None or value.type == t.VOID:
         return missing
+    if kind in "sd" and value.type in (t.DATE, t.TIMESTAMP):
+        # Spark formats the number in which it holds these.
+        value = call.apply("unix_date" if value.type == t.DATE else "unix_micros", value)
     if kind == "s":
         if not (t.is_numeric(value.type) or value.type in (t.STRING, t.BOOLEAN)):
             raise Unsupported(f"formatting a {value.type} with {text}", hint="cast it to string")
@@ -99,11 +102,8 @@ def _shown_to_char(call: Call) -> str:
     return f"decode({value.name}, utf-8)" if form.constant == "utf-8" else f"{form.constant}({value.name})"
 
 
-@rule(
-    "to_char to_varchar",
-    "decimal|date|timestamp|timestamp_ntz|binary, const string -> string",
-    shown=_shown_to_char,
-)
+@rule("to_char to_varchar", "date|timestamp|timestamp_ntz, pattern string -> string", shown=_shown_to_char)
+@rule("to_char to_varchar", "decimal|binary, const string -> string", shown=_shown_to_char)
 def _to_char(call: Call) -> Sql:
     value, form = call.args
     if form.constant is None:

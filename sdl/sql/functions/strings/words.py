@@ -8,6 +8,11 @@ from sdl.sql.rules.templates import fill, refusal
 
 define("translate", "string, string, string -> string", "translate({0}, {1}, {2})")
 define("soundex", "string -> string", in_python("words:soundex") + "({0})")
+define(
+    "jaro_winkler_similarity",
+    "string, string -> double",
+    in_python("words:jaro_winkler", "DOUBLE") + "({args})",
+)
 define("uuid", " -> string", "CAST(uuid() AS VARCHAR)")
 define("levenshtein", "string, string -> int", "CAST(levenshtein({0}, {1}) AS INTEGER)")
 define(
@@ -26,7 +31,11 @@ def _levenshtein_up_to(call: Call) -> str:
     return fill(template, distance, call.args[2], refuse=refusal("a null threshold of levenshtein"))
 
 
-@rule("mask", "string, const string='X', const string='x', const string='n', const string=null -> string")
+@rule(
+    "mask",
+    "string, const string='X', const string='x', const string='n', const string=null -> string",
+    parameters="str upperChar lowerChar digitChar otherChar",
+)
 def _mask(call: Call) -> str:
     text, *masks = call.args
     if any(mask.constant is not None and len(mask.constant) != 1 for mask in masks):

@@ -54,3 +54,22 @@ def up_to_delimiter(text: str, delimiter: str, count: int) -> str:
     found = _occurrences(text, delimiter, 0 if count > 0 else len(text), count > 0)
     index = next(islice(found, abs(count) - 1, None), None)
     return text if index is None else text[:index] if count > 0 else text[index + len(delimiter) :]
+
+
+@by_row(pa.float64())
+def jaro_winkler(one: str, other: str) -> float:
+    """Over UTF-16 units. Unlike DuckDB, Spark rewards a common start however low the similarity is."""
+    if one == other:
+        return 1.0
+    short, long = sorted((memoryview(text.encode("utf-16-le")).cast("H") for text in (other, one)), key=len)
+    reach, matched = max(len(long) // 2 - 1, 0), {}
+    for index, unit in enumerate(short):
+        near = range(max(index - reach, 0), min(index + reach + 1, len(long)))
+        if (place := next((p for p in near if long[p] == unit and p not in matched), None)) is not None:
+            matched[place] = unit
+    if not (count := len(matched)):
+        return 0.0
+    moved = sum(unit != long[place] for unit, place in zip(matched.values(), sorted(matched), strict=True))
+    jaro = (count / len(short) + count / len(long) + (count - moved / 2) / count) / 3
+    start = next((index for index in range(len(short)) if short[index] != long[index]), len(short))
+    return jaro + 0.1 * min(start, 4) * (1 - jaro)
