@@ -45,6 +45,19 @@ class Secrecy(Protocol):
         """For an error of work on these objects."""
 
 
+class IncrementFacts(msgspec.Struct, frozen=True, kw_only=True):
+    """What an incremental action has to know of the rest of the config."""
+
+    holding_increments: frozenset[str] = frozenset()
+    """IDs of the objects that are overwritten with just an increment."""
+    unsafe_to_reload: frozenset[str] = frozenset()
+    """IDs of the actions that would lose or repeat rows by loading a partition again."""
+    consumed_inputs: frozenset[str] = frozenset()
+    """IDs of the objects whose files some action removes."""
+    co_writers: Mapping[str, Sequence[Any]] = {}
+    """From the ID of an action to the other actions that bring rows of their own to its main output."""
+
+
 class Context(msgspec.Struct, frozen=True, kw_only=True):
     engine: Engine
     """The embedded one, except within an action that runs on Spark."""
@@ -61,14 +74,7 @@ class Context(msgspec.Struct, frozen=True, kw_only=True):
     """IDs of the objects whose readers ask how many rows the writer has read."""
     config: object = None
     """The running `Pipeline`, for the objects that describe it."""
-    holding_increments: frozenset[str] = frozenset()
-    """IDs of the objects that are overwritten with just an increment."""
-    unsafe_to_reload: frozenset[str] = frozenset()
-    """IDs of the actions that would lose or repeat rows by loading a partition again."""
-    consumed_inputs: frozenset[str] = frozenset()
-    """IDs of the objects whose files some action removes."""
-    co_writers: Mapping[str, Sequence[Any]] = {}
-    """From the ID of an action to the other actions that bring rows of their own to its main output."""
+    increments: IncrementFacts = IncrementFacts()
     rebuilt_actions: frozenset[str] = frozenset()
     """IDs of the actions whose outputs a full refresh replaces."""
     state_folder: Location = msgspec.field(default_factory=lambda: Location.of(DEFAULT_STATE_PATH))

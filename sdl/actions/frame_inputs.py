@@ -47,7 +47,7 @@ class Inputs:
         return bool(
             scope.choice.partial
             or self._increments
-            or any(reference.id in self._context.holding_increments for reference in action.inputs)
+            or any(reference.id in self._context.increments.holding_increments for reference in action.inputs)
             or (not self.partitions and any(self._feeds[id].partitions for id in filtered))
         )
 

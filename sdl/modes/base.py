@@ -65,7 +65,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def shares_output(self) -> bool:
-        return bool(self.context.co_writers.get(self.wiring.action_id))
+        return bool(self.context.increments.co_writers.get(self.wiring.action_id))
 
 
 class Choice(msgspec.Struct, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from sdl.actions.base import Action
-from sdl.context import Context
+from sdl.context import Context, IncrementFacts
 from sdl.dataobjects.base import DataObject
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.errors import SdlError
@@ -14,6 +14,15 @@ from sdl.modes.base import ComparingMode
 from sdl.run.dag import Dag
 from sdl.run.request import RunRequest
 from sdl.run.settings import Global
+
+
+def facts_of(dag: Dag) -> IncrementFacts:
+    return IncrementFacts(
+        holding_increments=holding_increments(dag),
+        unsafe_to_reload=unsafe_to_reload(dag),
+        consumed_inputs=consumed_inputs(dag),
+        co_writers=co_writers(dag),
+    )
 
 
 def holding_increments(dag: Dag) -> frozenset[str]:

@@ -200,7 +200,8 @@ class Phases:
                 return None
             return partial(self._execute_unit, context, executor, units[unit])
 
-        scheduling.run_in_order(unit_predecessors(self._dag), task_for, workers, context.cancelled, tick)
+        with context.cancelled.breaking(context.engine.interrupt):  # Housekeeping is no part of a try.
+            scheduling.run_in_order(unit_predecessors(self._dag), task_for, workers, context.cancelled, tick)
         self._housekeeper.finish(context, self.result)
 
     def _start(self, action: Action) -> ActionResult:

@@ -45,10 +45,7 @@ def open_context(
             config=pipeline,
             secrecy=columns.Masks(pipeline) if columns.has_sensitive_columns(pipeline) else None,
             overwrite_all_allowed=frozenset(reference.id for reference in allowed),
-            unsafe_to_reload=increments.unsafe_to_reload(pipeline.dag),
-            consumed_inputs=increments.consumed_inputs(pipeline.dag),
-            co_writers=increments.co_writers(pipeline.dag),
-            holding_increments=increments.holding_increments(pipeline.dag),
+            increments=increments.facts_of(pipeline.dag),
             checked_on_read=checks.checked_on_read(pipeline.dag, pipeline.data_objects.values()),
             input_counts_wanted=checks.input_counts_wanted(pipeline.dag),
         )

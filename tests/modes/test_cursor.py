@@ -90,7 +90,7 @@ def test_transformers_that_change_every_row_do_not_repeat_ties(lake):
     deliver(lake, "b", (2, "10:00", "secret"))
     assert [lake.run(), lake.run("ids:load", name="other")] == ["SUCCEEDED", "SKIPPED"]
     assert lake.column("number") == [101, 102]
-    [digests] = lake.root.glob(".sdl/increments/*/seen-*/*")
+    [digests] = lake.root.glob(".sdl/increments/*/rows-*/*")
     assert b"secret" not in digests.read_bytes()
 
 

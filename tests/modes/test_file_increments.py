@@ -100,7 +100,7 @@ def test_a_failure_between_data_and_state_repeats_nothing(lake, monkeypatch, mod
     with monkeypatch.context() as patch, pytest.raises(sdl.RunFailed):
         patch.setattr(StateStore, "save", disk_full)
         lake.run()
-    assert lake.run() == "SKIPPED"
+    assert [lake.run(name="other"), lake.run(), lake.run()] == ["SKIPPED", "SUCCEEDED", "SKIPPED"]
     assert lake.column() == ["1", "2"]
 
 

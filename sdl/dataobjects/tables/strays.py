@@ -1,4 +1,4 @@
-"""Files that a write has copied into a table on a store, and then never committed.
+"""Files that a write has put into a table, and then never committed.
 
 They can only go after a later commit: until then, a writer that was merely held up could still commit them.
 """
@@ -20,14 +20,14 @@ def clearing_strays(
 ) -> Iterator[None]:
     """Put around the commit of these staged files."""
     root = store.folder.location
-    if root.is_local or isinstance(store, FolderStore):  # A folder's commit comes before its copies.
+    if isinstance(store, FolderStore):  # A folder's commit comes before its moves.
         yield
         return
     note, earlier = root / DATA_MARKER / "placing-v1", {}
     with suppress(msgspec.DecodeError):
         earlier = msgspec.json.decode(note.read() or b"{}", type=dict[str, list[str]])
     names = [store.placed(file.stored).path.removeprefix(f"{root.path}/") for file in files]
-    note.replace(msgspec.json.encode({**earlier, write_id: names}))
+    note.replace(msgspec.json.encode({**earlier, write_id: names}), durable=False)
     yield
     with suppress(SdlError):  # The commit stands, and the next one tries again.
         for id, names in earlier.items():
