@@ -1,6 +1,9 @@
 """How many requests a run makes, and files that take several."""
 
+import io
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from unittest import mock
 
@@ -10,6 +13,7 @@ from hypothesis import strategies as st
 
 from sdl.engines import downloads
 from sdl.engines.base import DataFile
+from sdl.engines.duckdb.remote import SharedStream
 from sdl.errors import TransientError
 from sdl.storage.location import Location
 
@@ -85,3 +89,31 @@ def test_any_range_of_a_download_is_that_of_the_file(tmp_path_factory, content, 
             stream = cache.open(str(location))
             stream.seek(start)
             assert stream.read(length) == content[start : start + length]
+
+
+def test_threads_that_share_a_remote_file_each_get_their_own_bytes(workspace, monkeypatch):
+    monkeypatch.setattr(
+        "sdl.engines.duckdb.files.csv.texts.MAX_RECORD", 40_000
+    )  # DuckDB's buffers follow it.
+    monkeypatch.setattr("sdl.engines.duckdb.files.csv.texts.ONE_PASS_BYTES", 0)
+    seek = downloads._Reader.seek
+    monkeypatch.setattr(downloads._Reader, "seek", lambda *place: time.sleep(0.001) or seek(*place))
+    ids = [str(number) for number in range(100_000)]
+    Location.of("memory://shared/a.csv").replace("".join(f"{id},{id}\n" for id in ["id", *ids]).encode())
+    workspace.config("""
+        dataObjects.in { type = CsvFileDataObject, path = "memory://shared" }
+        dataObjects.out { type = ParquetFileDataObject, path = out }
+        actions.copy { type = CopyAction, inputId = in, outputId = out }
+    """)
+    workspace.run()
+    assert sorted(workspace.rows("out")) == [(id, id) for id in sorted(ids)]
+
+
+def test_a_shared_file_goes_on_where_any_thread_has_left_it():
+    stream = SharedStream(io.BytesIO(b"abcdef"))
+    with ThreadPoolExecutor(1) as other:
+        stream.seek(1)
+        other.submit(stream.seek, 4).result()
+        assert (stream.read(1), other.submit(stream.read, 1).result()) == (b"b", b"e")
+        stream.seek(0)
+        assert (other.submit(stream.read, 2).result(), stream.read(2)) == (b"ab", b"cd")

@@ -75,12 +75,14 @@ class Session:
         if file_set.filesystem is None or not file_set.files:
             return file_set
         from sdl.engines.downloads import DownloadedFiles, Downloads
+        from sdl.engines.duckdb.remote import SharedFiles
 
         protocol = file_set.files[0].path.partition(":")[0]
         with self._lock:
             if protocol not in self._downloads:
-                self._downloads[protocol] = DownloadedFiles(Downloads(self.scratch.new_folder()), protocol)
-                self._open().register_filesystem(self._downloads[protocol])
+                downloads = Downloads(self.scratch.new_folder())
+                self._downloads[protocol] = DownloadedFiles(downloads, protocol)
+                self._open().register_filesystem(SharedFiles(downloads, protocol))
         filesystem = self._downloads[protocol]
         if file_set.filesystem is not filesystem:
             filesystem.downloads.add(file_set.files, file_set.filesystem)

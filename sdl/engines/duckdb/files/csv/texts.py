@@ -131,7 +131,7 @@ class CsvTexts:
             f"escape={quote_text(csv.quote)}, "
             f"new_line='{_LINE_ENDS[layout.line_end]}', compression='{file.compression or 'none'}'",
         )
-        if file.size >= ONE_PASS_BYTES and not (file.filesystem or csv.null_value):
+        if file.size >= ONE_PASS_BYTES and not csv.null_value:
             needles = [b"\r"] * (layout.line_end == "\n") + [csv.quote.encode() * 2] * bool(csv.quote)
             plain = csv.mode == "FAILFAST" and kind.width > 1
             kind = kind._replace(one_pass=plain and not file.holds_any(needles))
