@@ -11,10 +11,8 @@ from sdl.context import Context
 from sdl.dataobjects.files import FileDataObject
 from sdl.engines.base import Frame
 from sdl.engines.formats import Format, options
-from sdl.engines.formats.excel import MAX_COLUMNS, ExcelFormat, column_number
+from sdl.engines.formats.excel import MAX_COLUMNS, SHEET_NAME, ExcelFormat, column_number
 from sdl.errors import SdlError
-
-_SHEET_NAME = re.compile(r"(?!')[^\[\]:*?/\\\x00-\x1f]{1,31}(?<!')")
 
 
 class ExcelOptions(ConfigObject, frozen=True, kw_only=True):
@@ -128,7 +126,7 @@ class ExcelFileDataObject(FileDataObject, frozen=True, kw_only=True):
         for key, span in moved.items():
             if span:
                 raise SdlError(f'"{key}" is for reading only', span, "write to an object without it")
-        if given.sheet_name is not None and not _SHEET_NAME.fullmatch(given.sheet_name):
+        if given.sheet_name is not None and not re.fullmatch(SHEET_NAME, given.sheet_name):
             hint = "it has 1 to 31 characters, and none of []:*?/\\"
             raise SdlError(
                 f'Excel allows no sheet named "{given.sheet_name}"', given.span_of("sheet_name"), hint

@@ -25,6 +25,9 @@ from sdl.engines.formats import (
     RelaxedCsvFormat,
     TextFormat,
 )
+from sdl.engines.formats.avro import AvroFormat
+from sdl.engines.formats.excel import ExcelFormat
+from sdl.engines.formats.xml import XmlFormat
 from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import types
@@ -135,7 +138,23 @@ _RAW_FORMATS: dict[str, type[Format]] = {
     "csv": CsvFormat,
     "json": JsonFormat,
     "parquet": ParquetFormat,
+    "avro": AvroFormat,
+    "xml": XmlFormat,
+    "excel": ExcelFormat,
 }
+RawFormat = Literal[
+    "text",
+    "binaryFile",
+    "csv",
+    "json",
+    "parquet",
+    "avro",
+    "xml",
+    "excel",
+    "com.databricks.spark.avro",
+    "com.databricks.spark.xml",
+    "com.crealytics.spark.excel",
+]
 
 
 class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
@@ -143,7 +162,7 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     file_name: str = "*"
     """A glob pattern for the names of the object's files."""
-    custom_format: Literal["text", "binaryFile", "csv", "json", "parquet"] | None = None
+    custom_format: RawFormat | None = None
     """`text` gives a row for each line, in the column `value`; `binaryFile` gives one for each file."""
     options: Options = {}
     """Spark's options for that format."""
@@ -167,7 +186,8 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
 
     @cached_property
     def file_format(self) -> Format:
-        return format_of(_RAW_FORMATS[self.custom_format or "binaryFile"], self.options)
+        name = (self.custom_format or "binaryFile").rpartition(".")[2]
+        return format_of(_RAW_FORMATS[name], self.options)
 
     @property
     def file_pattern(self) -> str:

@@ -162,3 +162,21 @@ def test_damage_is_never_read_past(files, stored):
     for at in range(block + 1, len(whole), 2):
         for content in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
             assert "cannot be read" in files.refusal(AVRO, files.store(content, "a.avro"))
+
+
+def test_fastavro_reads_what_was_written_in_many_blocks(files, monkeypatch):
+    monkeypatch.setattr("sdl.engines.codecs.avro.writing._BLOCK_BYTES", 300)
+    numbers = [sign * 2**bits + step for bits in range(63) for sign in (1, -1) for step in (-1, 0)]
+    rows = [
+        {
+            "n": n,
+            "d": Decimal(n % 199 - 99),
+            "b": n % 3 == 0,
+            "a": [{"s": "é" * (n % 70)}, None][: n % 3],
+            "m": {"k": [n]} if n % 5 else None,
+        }
+        for n in numbers
+    ]
+    schema = "n bigint, d decimal(2,0), b boolean, a array<struct<s:string>>, m map<string,array<bigint>>"
+    with files.write(AVRO, schema, [tuple(row.values()) for row in rows]).open("rb") as stream:
+        assert list(fastavro.reader(stream)) == rows

@@ -163,3 +163,18 @@ def test_on_an_object_store(workspace, bucket, name):
     workspace.write("in/a.csv", "orderID,zip,day,price,region\n1,00420,2024-01-31,1.50,7\n")
     workspace.run()
     assert workspace.rows("target") == workspace.rows("copy") == workspace.rows("source")
+
+
+@pytest.mark.parametrize(
+    "custom",
+    [
+        "avro, options.compression = deflate",
+        "com.databricks.spark.xml, options.rowTag = order",
+        """com.crealytics.spark.excel, options { header = true, dataAddress = "'My orders'!A1" }""",
+    ],
+)
+def test_as_the_format_of_raw_files(workspace, custom):
+    configure(workspace, "avro", f"type = RawFileDataObject, customFormat = {custom}")
+    workspace.write("in/a.csv", "orderID,zip,day,price,region\n1,00420,2024-01-31,1.50,7\n")
+    workspace.run()
+    assert workspace.rows("target") == workspace.rows("copy") == workspace.rows("source")

@@ -134,5 +134,5 @@ def matches(texts: pa.Array, pattern: str) -> pa.Array:
 def text_of(texts: pa.Array) -> bytes:
     """All of them in a row, as UTF-8."""
     whole = pa.ListArray.from_arrays([0, len(texts)], texts)
-    data: bytes = pc.binary_join(whole, "")[0].as_buffer().to_pybytes()
+    data: bytes = pc.binary_join(whole, pa.scalar("", texts.type))[0].as_buffer().to_pybytes()
     return data

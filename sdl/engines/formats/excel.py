@@ -1,14 +1,18 @@
 """Excel workbooks and their options."""
 
+import re
+from collections.abc import Mapping
 from typing import ClassVar
 
-from sdl.engines.formats.common import TextualFormat
+from sdl.engines.formats.common import FILE_OPTIONS, VALUE_OPTIONS, TextualFormat
+from sdl.engines.formats.options import IGNORED, Option, boolean
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.types import DataType, Schema
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
+SHEET_NAME = r"(?!')[^\[\]:*?/\\\x00-\x1f]{1,31}(?<!')"
 DEFAULT_TIMESTAMP_FORMAT = "dd-MM-yyyy HH:mm:ss"
 
 
@@ -25,9 +29,26 @@ def column_letters(number: int) -> str:
     return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
 
 
+def _sheet_of(address: str) -> str | None:
+    if not (found := re.fullmatch(rf"(?:'?({SHEET_NAME})'?!)?[Aa]1", address)):
+        raise ValueError("it must be like 'Orders'!A1; for another range, use an ExcelFileDataObject")
+    return found[1] and found[1].replace("''", "'")
+
+
 class ExcelFormat(TextualFormat, frozen=True, kw_only=True):
     name: ClassVar[str] = "excel"
     endings: ClassVar[tuple[str, ...]] = ("xlsx", "xlsm", "xlsb", "xls")
+    option_table: ClassVar[Mapping[str, Option]] = {
+        **FILE_OPTIONS,
+        **{key: VALUE_OPTIONS[key] for key in ("dateFormat", "timestampFormat", "mode")},
+        "dataAddress": Option("sheet_name", _sheet_of),
+        "header": Option("header", boolean),
+        "inferSchema": Option("infer_types", boolean),
+        "treatEmptyValuesAsNulls": Option("empty_as_null", boolean),
+        "excerptSize": IGNORED,
+        "maxRowsInMemory": IGNORED,
+    }
+    """Those of spark-excel, for a RawFileDataObject."""
 
     sheet_name: str | None = None
     skip_rows: int | None = None

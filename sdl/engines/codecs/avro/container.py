@@ -125,10 +125,13 @@ class Writer:
         schemaless_writer(stream, _METADATA, {"avro.schema": schema.encode(), "avro.codec": codec.encode()})
         stream.write(self._sync)
 
-    def add_block(self, records: list[Any]) -> None:
-        listed, count = io.BytesIO(), _long(len(records))
+    def add_records(self, records: list[Any]) -> None:
+        listed = io.BytesIO()
         schemaless_writer(listed, self._schema, records)
-        if listed.tell() > MAX_BLOCK_BYTES:
+        self.add_block(len(records), listed.getvalue()[len(_long(len(records))) : -1])
+
+    def add_block(self, count: int, encoded: bytes) -> None:
+        if len(encoded) > MAX_BLOCK_BYTES:
             raise ValueError(_TOO_LARGE)
-        packed = self._pack(listed.getvalue()[len(count) : -1])
-        self._stream.write(count + _long(len(packed)) + packed + self._sync)
+        packed = self._pack(encoded)
+        self._stream.write(_long(count) + _long(len(packed)) + packed + self._sync)

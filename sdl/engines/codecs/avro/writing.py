@@ -8,9 +8,10 @@ import pyarrow as pa
 from fastavro.validation import ValidationError, validate_many
 
 from sdl.engines.base import EngineError
+from sdl.engines.codecs.avro import encoding
 from sdl.engines.codecs.avro.container import Writer
 from sdl.engines.codecs.avro.fitting import fitted, path_of
-from sdl.engines.codecs.columns import Place, lost, rebuilt, try_cast
+from sdl.engines.codecs.columns import Place, lost, rebuilt, text_of, try_cast
 from sdl.engines.formats.avro import AvroFormat
 from sdl.engines.formats.avro_schemas import parse_avro_schema, to_avro
 from sdl.engines.streams import shown
@@ -48,10 +49,13 @@ def write(
             wire = rebuilt(batch.to_struct_array(), target.columns, Place.of_batch(len(batch)), on_the_wire)
             step = max(1, len(batch) * _BLOCK_BYTES // max(batch.nbytes, 1))
             for start in range(0, len(batch), step):
-                records = wire[start : start + step].to_pylist(maps_as_pydicts="strict")
-                if avro.avro_schema:  # The encoder would write a null as false.
-                    _validate(records, target.wire)
-                writer.add_block(records)
+                block = wire[start : start + step]
+                if avro.avro_schema:  # It may have enums and unions, which only fastavro encodes.
+                    records = block.to_pylist(maps_as_pydicts="strict")
+                    _validate(records, target.wire)  # The encoder would write a null as false.
+                    writer.add_records(records)
+                else:
+                    writer.add_block(len(block), text_of(encoding.records(block)))
         except (ValueError, TypeError, KeyError) as error:
             what = "a row does not fit the option `avroSchema`" if avro.avro_schema else "cannot write a row"
             raise EngineError(f"{what}: {str(error)[:300]}") from error
