@@ -94,6 +94,14 @@ def test_independent_downloads_run_at_the_same_time(workspace, server):
         ("Json", "\ufeff" + HTML, "an HTML page, where JSON"),
         ("Json", "Too many requests", "no JSON object"),
         ("Parquet", HTML, "an HTML page, where PARQUET"),
+        ("Parquet", "Down for maintenance", "other data, where PARQUET"),
+        ("Parquet", Reply(b"PAR1\x15\x04", headers=UNFRAMED), "breaks off"),
+        ("Avro", "", "an empty body, where AVRO"),
+        ("Excel", "Down for maintenance", "other data, where EXCEL"),
+        ("Xml", "Down for maintenance", "plain text, where XML"),
+        ("Xml", Reply('<?xml version="1.0"?><all><ROW/>', headers=UNFRAMED), "breaks off"),
+        ("Csv", [{"error": "quota"}], "gave JSON, where CSV"),
+        ("Csv", b"\xd0\xcf\x11\xe0", "binary data, where CSV"),
     ],
 )
 def test_a_failed_download_publishes_and_reveals_nothing(workspace, feed, server, kind, answer, message):
@@ -112,6 +120,8 @@ def test_a_failed_download_publishes_and_reveals_nothing(workspace, feed, server
         ("Csv", "<TICKER>,<DATE>\nA,1\n"),
         ("Json", '{"a": NaN}\n{"a": "<html>"}\n'),
         ("Json", "[]"),
+        ("Xml", '<?xml version="1.0"?>\n<!-- <b> --><all a="1"><ROW/></all>\n<!-- end -->'),
+        ("Xml", '<?xml version="1.0"?><all a="1"/>'),
     ],
 )
 def test_what_only_resembles_a_failure_is_stored(workspace, feed, server, kind, body):

@@ -142,3 +142,9 @@ def test_a_path_finds_its_value_among_others(steps, value, other):
         f"[{s}]" if isinstance(s, int) else f".{s}" if s.isalnum() else f"['{s}']" for s in steps
     )
     assert json.loads(JsonPath.parse(Text(text), None).find(json.dumps(document).encode())) == value
+
+
+def test_more_pages_without_a_cursor_are_not_taken_for_the_end(workspace, feed, server):
+    url = server.serve("/data", {"items": [{"id": 1}], "next": None, "more": True})
+    feed.copy(url, "recordsPath = items, pagingCursor { path = next, parameter = page, hasMorePath = more }")
+    assert 'there are more pages, but "next" is empty' in workspace.run(status=3)

@@ -14,14 +14,24 @@ from sdl.engines.formats.file_names import compression_of, ending_of
 from sdl.engines.streams import DataError, packed_as, reading
 
 TEXT_FORMATS = ("csv", "json", "xml")
-_BINARY_FORMATS = ("avro", "parquet", "xls", "xlsx", "excel")
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_STARTS = {
+    "avro": (b"Obj\x01",),
+    "parquet": (b"PAR1",),
+    "xls": _WORKBOOK,
+    "xlsx": _WORKBOOK,
+    "excel": _WORKBOOK,
+}
+"""Of the formats that are no text."""
 _PARSED_WHOLE = 16 << 20
+_END_BYTES = 1 << 16
 _BOM = b"\xef\xbb\xbf"
 _HTML = rb"(?is)(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype html|html)[\s>]"
 # Not any tag: a CSV file's header may be `<TICKER>,<DATE>`.
 _FRAGMENT = (
     rb"(?i)<(?:!--|(?:head|body|h[1-3]|p|br|b|div|pre|meta|title|script|center|table)[\s>/](?![,;\t|]))"
 )
+_XML_ROOT = rb"(?s)<\?xml[^>]*>(?:\s|<!--.*?-->|<[?!][^>]*>)*+<([^\s<>/]+)[^>]*(?<!/)>"
 
 
 class Body(NamedTuple):
@@ -86,19 +96,24 @@ def is_cut_off(path: Path) -> bool:
     if compression_of(path.name) == "zip":
         return not _members(path)
     try:
-        start, end = read(path, _PARSED_WHOLE).strip(), b""
+        start, end = read(path, _PARSED_WHOLE).lstrip(), b""
         with _opened(path) as stream:
             while chunk := stream.read(1 << 20):
-                end = chunk.rstrip()[-1:] or end
+                end = (end + chunk)[-_END_BYTES:]
     except DataError:
         return True
+    if start.startswith(b"PAR1\x15"):
+        return not end.endswith(b"PAR1")
+    if root := re.match(_XML_ROOT, start):
+        return b"</" + root[1] not in end
     is_json = re.match(rb'(?:\[\s*)?\{\s*"', start)
-    return not path.stat().st_size or bool(is_json and (end not in b"]}" or _is_cut_json(start)))
+    is_open = end.rstrip()[-1:] not in b"]}"
+    return not path.stat().st_size or bool(is_json and (is_open or _is_cut_json(start.rstrip())))
 
 
 def misfit(path: Path, expected: str) -> str | None:
     """What the body is, if it plainly does not have the expected format."""
-    if expected not in (*TEXT_FORMATS, *_BINARY_FORMATS):
+    if expected not in (*TEXT_FORMATS, *_STARTS):
         return None
     if compression_of(path.name) == "zip" and len(_members(path)) > 1:
         return None
@@ -110,8 +125,14 @@ def misfit(path: Path, expected: str) -> str | None:
         return "an HTML page"
     if expected != "xml" and start.startswith(b"<?xml"):
         return "XML"
+    if expected != "json" and re.match(rb'(?:\[\s*)?\{\s*"[^"]*"\s*:', start):
+        return "JSON"
+    if expected in _STARTS:
+        return None if start.startswith(_STARTS[expected]) else "other data" if start else "an empty body"
+    if start.startswith((*_WORKBOOK, b"PAR1\x15", *_STARTS["avro"])):
+        return "binary data"
     if expected != "json":
-        return "JSON" if re.match(rb'\{\s*"[^"]*"\s*:', start) else None
+        return "plain text" if expected == "xml" and re.match(rb"(?!<)[ -~]", start) else None
     if re.match(rb"(?![\[{]|null\s*$)[ -~]", start):
         return "text that is no JSON object or array"
     return "JSON that breaks off" if _is_cut_json(start) else None

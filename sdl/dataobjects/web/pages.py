@@ -205,7 +205,7 @@ class Pages:
 
     def _cursor_in(self, page: Path, cursor: PagingCursor, is_first: bool) -> str | None:
         has_more = cursor.has_more_path and self._find(cursor.has_more_path, page)
-        if has_more in (b"false", b"null", b"0"):
+        if has_more in (b"false", b'"false"', b"null", b"0"):
             return None
         try:
             found = self._find(cursor.path, page)
@@ -221,6 +221,11 @@ class Pages:
             message = f'"{cursor.path.text}" holds no text or number in {self._url_of(page)}'
             raise SdlError(message, cursor.path.text.span)
         value: Any = msgspec.json.decode(found) if found[:1] in b'"nf' else found.decode()
+        if has_more and not value:
+            message = (
+                f'{self._url_of(page)} says that there are more pages, but "{cursor.path.text}" is empty'
+            )
+            raise SdlError(message, cursor.path.text.span)
         return value or None
 
 
