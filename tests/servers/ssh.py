@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
@@ -86,16 +85,11 @@ class OpenSsh:
             os.lchown(path, self._uid, self._gid)
 
     def drop_connections(self):
-        parents = {}
-        for stat in Path("/proc").glob("[0-9]*/stat"):
-            with suppress(OSError):
-                parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
-        family = [self._process.pid]
-        for member in family:
-            family += [id for id, parent in parents.items() if parent == member]
-        for id in family[1:]:
-            with suppress(ProcessLookupError):
-                os.kill(id, signal.SIGKILL)
+        import psutil
+
+        for process in psutil.Process(self._process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
     def logins(self):
         return (self.root / "log").read_text().count("Accepted publickey")

@@ -5,10 +5,11 @@ import selectors
 import signal
 import subprocess
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+
+import psutil
 
 from sdl.context import Context
 from sdl.errors import SdlError
@@ -87,33 +88,28 @@ def _follow(context: Context, process: "subprocess.Popen[bytes]", output: _Lines
     errors.feed(b"")
 
 
-def _living() -> Iterator[tuple[int, int, int]]:
-    """The ID, parent and session of each process; none where there is no /proc."""
-    for file in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError, ValueError):
-            state, parent, _, session = file.read_bytes().rpartition(b")")[2].split()[:4]
-            if state != b"Z":
-                yield int(file.parent.name), int(parent), int(session)
-
-
-def _tree(leader: int, known: set[int]) -> set[int]:
-    """A process group would miss those that start their own, as `timeout` does."""
-    children, found = defaultdict(list), []
-    for id, parent, session in _living():
-        children[parent].append(id)
-        found += [id] if session == leader or id in known else []
-    for id in found:
-        found += children.pop(id, [])
-    return set(found)
+def _tree(leader: int, known: set[psutil.Process]) -> set[psutil.Process]:
+    """The living ones. A process group would miss those that start their own, as `timeout` does."""
+    found = set()
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            if os.getsid(pid) == leader:
+                found.add(psutil.Process(pid))
+    living = set()
+    for process in found | known:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                living |= {process, *process.children(recursive=True)}
+    return living
 
 
 def _end_tree(process: "subprocess.Popen[bytes]") -> None:
-    members: set[int] = set()
+    members: set[psutil.Process] = set()
     for sign in (signal.SIGTERM, signal.SIGKILL):
         members = _tree(process.pid, members)
-        for id in members or [-process.pid]:
-            with suppress(OSError):
-                os.kill(id, sign)
+        for member in members:
+            with suppress(psutil.Error):
+                member.send_signal(sign)
         deadline = time.monotonic() + _SECONDS_TO_END
         while time.monotonic() < deadline:
             members = _tree(process.pid, members)
