@@ -1,5 +1,6 @@
 """The root of every error that is meant for users, who never see its traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -13,6 +14,8 @@ class SdlError(Exception):
     """The phase and the action that met it."""
     log_file: str | None = None
     """That of the run which it has ended."""
+    rule: str | None = None
+    """The name of the constraint or expectation that is broken."""
 
     def __init__(
         self, message: str, span: Span | None = None, hint: str | None = None, owner: str | None = None
@@ -27,6 +30,12 @@ class SdlError(Exception):
     @property
     def headline(self) -> str:
         return f"({self.owner}) {self.message}" if self.owner else self.message
+
+    def __copy__(self) -> "SdlError":
+        """Without `__init__`, whose parameters differ by class."""
+        twin = type(self).__new__(type(self), *self.args)
+        vars(twin).update(vars(self))
+        return twin
 
     def __str__(self) -> str:
         text = f"{self.span}: {self.headline}" if self.span else self.headline
@@ -73,3 +82,9 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
     if not closest:
         return None
     return "did you mean " + " or ".join(f'"{by_lower_case[match]}"' for match in closest) + "?"
+
+
+def suggested(hint: str) -> list[str]:
+    """The names in a hint that holds one from `did_you_mean`."""
+    found = re.search(r'did you mean "([^"]+)"(?: or "([^"]+)")?\?', hint)
+    return [name for name in found.groups() if name] if found else []

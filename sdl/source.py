@@ -6,13 +6,17 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Self
 
+from sdl.disk import SAVED, Disk
+
 
 class Source:
     """A named text: a config file, a SQL file or a command-line value."""
 
-    def __init__(self, name: str, text: str) -> None:
+    def __init__(self, name: str, text: str, disk: Disk = SAVED) -> None:
         self.name = name
         self.text = text
+        self.disk = disk
+        """Where the files that it names are found."""
         self.named_files: dict[str, Source] = {}
         """Those that its values name, as they were when first read. So a loaded config is a snapshot."""
 
@@ -35,6 +39,24 @@ class Source:
         return Span(self, start, end)
 
 
+class Excerpt(Source):
+    """A part of a file. Places within it stay right when edits around it move it."""
+
+    def __init__(self, whole: Source, start: int, end: int) -> None:
+        super().__init__(whole.name, whole.text[start:end], whole.disk)
+        self.move_to(whole, start)
+
+    def move_to(self, whole: Source, start: int) -> None:
+        self.whole = whole
+        self.start = start
+
+    def line_and_column(self, offset: int) -> tuple[int, int]:
+        return self.whole.line_and_column(self.start + offset)
+
+    def line_text(self, line: int) -> str:
+        return self.whole.line_text(line)
+
+
 class Span(NamedTuple):
     """The characters `start` up to `end` of a source."""
 
@@ -45,6 +67,13 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         line, column = self.source.line_and_column(self.start)
         return f"{self.source.name}:{line}:{column}"
+
+    def in_file(self) -> "Span":
+        """Counted from the start of the file, also if it lies in an excerpt."""
+        source, start, end = self
+        if isinstance(source, Excerpt):
+            return Span(source.whole, source.start + start, source.start + end)
+        return self
 
 
 Locator = Callable[[int, int], Span]

@@ -30,9 +30,13 @@ def lint(bench: Bench, pipeline: Pipeline, folder: Path) -> Command:
     return [SDL, "lint", "pipeline.conf"]
 
 
-def _write_config(pipeline: Pipeline, folder: Path) -> None:
+def config_text(pipeline: Pipeline) -> str:
     blocks = [_source(name, source) for name, source in pipeline.sources.items()]
-    write_files(folder, {"pipeline.conf": "".join([*blocks, *map(_step, pipeline.steps)])})
+    return "".join([*blocks, *map(_step, pipeline.steps)])
+
+
+def _write_config(pipeline: Pipeline, folder: Path) -> None:
+    write_files(folder, {"pipeline.conf": config_text(pipeline)})
 
 
 def _source(name: str, source: Source) -> str:

@@ -1,19 +1,16 @@
 """The options that several commands share, and the config that they name."""
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sdl.config.diagnostics import ConfigError
-from sdl.config.files import ConfigFiles, read_config, split_locations
+from sdl.config.files import ConfigFiles, default_locations, read_config, split_locations
 from sdl.errors import SdlError
 
 if TYPE_CHECKING:
     from sdl.run.pipeline import Pipeline
-
-DEFAULT_LOCATIONS = ("feeds", "application.conf")
 
 Config = Annotated[
     list[str] | None,
@@ -39,9 +36,7 @@ Master = Annotated[
 
 
 def config_locations(config: Sequence[str] | None) -> list[str]:
-    given = config or [os.environ.get("SDL_CONFIGURATION", "")]
-    locations = [part for text in given for part in split_locations(text)]
-    locations = locations or [location for location in DEFAULT_LOCATIONS if os.path.exists(location)][:1]
+    locations = [part for text in config or () for part in split_locations(text)] or default_locations()
     if not locations:
         raise ConfigError([SdlError("no config found", hint="give --config PATH, or start with sdl new DIR")])
     return locations

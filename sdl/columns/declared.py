@@ -10,7 +10,7 @@ from sdl.sql.types import VOID, Field, Schema
 
 
 def declared_columns(data: DataObject) -> Columns:
-    schema = data.assumed_schema() if isinstance(data, FrameSource) else None
+    schema = data.stated_schema() if isinstance(data, FrameSource) else None
     if schema is None:
         return NOTHING_KNOWN
     is_minimum = bool(getattr(data, "schema_min", None) and not getattr(data, "schema", None))

@@ -18,6 +18,7 @@ from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import ConfigObject, Entity, Origin, Parsed, Ref, Text
 from sdl.config.reader import LayoutError, Reader, Reported, ShapeError, kebab
 from sdl.config.shapes import Define, JsonSchema, Shape, is_null
+from sdl.config.user_code import NotRun
 from sdl.errors import Objection, SdlError, did_you_mean
 from sdl.hocon import Object, Scalar, Value
 from sdl.source import Span
@@ -96,7 +97,7 @@ class BlockShape:
         ]
 
     @cached_property
-    def _by_spelling(self) -> dict[str, Attribute]:
+    def by_spelling(self) -> dict[str, Attribute]:
         return {key: attribute for attribute in self.attributes for key in self._spellings(attribute)}
 
     def _spellings(self, attribute: Attribute) -> list[str]:
@@ -117,7 +118,7 @@ class BlockShape:
         spans: dict[str, Span] = {}
         misspelt = set()
         for key, item in value.fields.items():
-            attribute = self._by_spelling.get(key)
+            attribute = self.by_spelling.get(key)
             if attribute is None:
                 if key not in self.ignored_keys and (meant := self._report_unknown(key, value, reader)):
                     misspelt.add(meant)
@@ -139,7 +140,7 @@ class BlockShape:
                 message = f"missing setting '{attribute.key}' of {self.label}"
                 reader.report(LayoutError(message, span, f"add {attribute.key} = <{attribute.shape.label}>"))
         choices = self.cls.needs_one_of
-        unchosen = bool(choices) and not any(self._by_spelling[key].name in spans for key in choices)
+        unchosen = bool(choices) and not any(self.by_spelling[key].name in spans for key in choices)
         if unchosen and not misspelt.intersection(choices):
             message = f"missing setting {' or '.join(map(repr, choices))} of {self.label}"
             reader.report(LayoutError(message, span, "add one of them"))
@@ -174,14 +175,14 @@ class BlockShape:
 
     def _nested_home(self, key: str) -> str | None:
         for attribute in self.attributes:
-            if isinstance(attribute.shape, BlockShape) and key in attribute.shape._by_spelling:
+            if isinstance(attribute.shape, BlockShape) and key in attribute.shape.by_spelling:
                 return f"write {attribute.key}.{key}"
         return None
 
     def json_schema(self, define: Define) -> JsonSchema:
         block = define(self.label, lambda: self._definition(define))
         if self.cls.shorthand:
-            short = self._by_spelling[self.cls.shorthand].shape.json_schema(define)
+            short = self.by_spelling[self.cls.shorthand].shape.json_schema(define)
             return {"if": {"type": "object"}, "then": block, "else": short}
         return block
 
@@ -256,6 +257,8 @@ class FamilyShape:
         try:
             cls = self.catalog.find(Text(name.text, name.span), self.base, reader.user_code)
             _ = block_shape(cls).attributes  # A user's class may have an annotation that we cannot read.
+        except NotRun as notice:
+            raise reader.report(notice) from notice
         except SdlError as error:
             raise reader.report(ShapeError(error.message, name.span, error.hint)) from error
         return cls

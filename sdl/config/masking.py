@@ -76,6 +76,10 @@ def remember(value: str) -> None:
     _remembered.update((value, value.strip(), *in_urls, *escaped, *lines))
 
 
+def forget() -> None:
+    _remembered.clear()
+
+
 def _secrets_in_urls(text: str) -> Iterator[tuple[int, int]]:
     if "://" in text or "jdbc:" in text or "###" in text:
         for url in _pattern(_URL).finditer(text):
@@ -218,6 +222,21 @@ def learn(block: Value, kind: str | None = None) -> None:
             if source not in _secret_flags:
                 _secret_flags[source] = bytearray(len(source.text))
             _secret_flags[source][start:end] = b"\1" * (end - start)
+
+
+def learn_unless_harmless(root: Object, harmless: set[Value]) -> set[Value]:
+    """As `learn`, sparing the entities that an earlier call gave as free of credentials."""
+    still_harmless, rest = set(), dict(root.fields)
+    for name in _SECTIONS:
+        if isinstance(section := rest.get(name), Object):
+            del rest[name]
+            for block in section.fields.values():
+                if block in harmless or not any(_credentials(block)):
+                    still_harmless.add(block)
+                else:
+                    learn(block)
+    learn(Object(rest, root.key_places, root.place))
+    return still_harmless
 
 
 def learn_if_misspelt(key: str, value: Value) -> None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple,
 import msgspec
 
 from sdl.config.catalog import Catalog
+from sdl.disk import EditedDisk
 from sdl.errors import Objection, SdlError
 from sdl.source import Locator, Source, Span
 
@@ -40,17 +41,17 @@ class Text(str):
     def existing_file(self, name: str) -> Path:
         """A file that this value names: in the working directory, or else beside its config file."""
         for path in (Path(name), Path(self.span.source.name).parent / name):
-            if path.is_file():
+            if self.span.source.disk.is_file(path):
                 return path
         hint = "a relative path starts in the working directory or beside the config file"
         raise SdlError(f'file "{name}" not found', self.span, hint)
 
     def file_text(self, name: str) -> Text:
-        known = self.span.source.named_files
-        if name not in known:
+        known, disk = self.span.source.named_files, self.span.source.disk
+        if name not in known or isinstance(disk, EditedDisk):
             path = self.existing_file(name)
             try:
-                known[str(name)] = Source(str(path), path.read_text("utf-8-sig"))
+                known[str(name)] = Source(str(path), disk.text(path))
             except (OSError, UnicodeError) as error:
                 raise SdlError(f'cannot read "{name}" as UTF-8 text: {error}', self.span) from error
         source = known[name]

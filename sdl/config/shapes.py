@@ -60,7 +60,7 @@ class StringShape:
 
 class ParsedShape(StringShape):
     def __init__(self, parsed: type[Parsed]) -> None:
-        self._parsed = parsed
+        self.parsed = parsed
 
     def read(self, value: Value, reader: Reader) -> Any:
         text = reader.text(value)
@@ -68,7 +68,7 @@ class ParsedShape(StringShape):
             reader.incomplete_values += 1
             return text
         try:
-            parsed = self._parsed.parse(text, reader.user_code)
+            parsed = self.parsed.parse(text, reader.user_code)
         except SdlError as error:
             if isinstance(error, Objection):
                 error.is_final = True  # There is no value that another engine could be given.
@@ -80,12 +80,12 @@ class ParsedShape(StringShape):
 
 class RefShape(StringShape):
     def __init__(self, needs: type[Entity]) -> None:
-        self._needs = needs
+        self.needs = needs
         self.label = f"ID of {needs.capability}"
 
     def read(self, value: Value, reader: Reader) -> Any:
         reference: Ref[Entity] = Ref(reader.text(value))
-        reader.links.append(Link(reference, self._needs, reader.owner, reader.attribute))
+        reader.links.append(Link(reference, self.needs, reader.owner, reader.attribute))
         return reference
 
 
@@ -133,17 +133,17 @@ class NumberShape:
 
 class ChoiceShape:
     def __init__(self, choices: list[str]) -> None:
-        self._choices = {choice.lower(): choice for choice in choices}
+        self.choices = {choice.lower(): choice for choice in choices}
         self.label = "one of " + ", ".join(choices)
 
     def read(self, value: Value, reader: Reader) -> str:
         word = _scalar_text(value)
-        if word.lower() not in self._choices:
-            raise reader.mismatch(value, self.label, did_you_mean(word, self._choices.values()))
-        return self._choices[word.lower()]
+        if word.lower() not in self.choices:
+            raise reader.mismatch(value, self.label, did_you_mean(word, self.choices.values()))
+        return self.choices[word.lower()]
 
     def json_schema(self, define: Define) -> JsonSchema:
-        choices = list(self._choices.values())
+        choices = list(self.choices.values())
         return {"anyOf": [{"enum": choices}, {"type": "string", "pattern": _any_case(choices)}]}
 
 

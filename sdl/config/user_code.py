@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import Parsed, Text
 from sdl.errors import SdlError, did_you_mean
 from sdl.source import Span
@@ -19,8 +20,13 @@ _project_packages: dict[str, Path] = {}
 """The folder that each imported top-level package of a project came from."""
 
 
+class NotRun(ConfigWarning):
+    """Only the project's own code could tell, and that may not be run."""
+
+
 class UserCode:
-    def __init__(self, folders: Iterable[Path]) -> None:
+    def __init__(self, folders: Iterable[Path], may_run: bool = True) -> None:
+        self._may_run = may_run
         self._folders = list(dict.fromkeys(folder.absolute() for folder in folders))
         self._modules: dict[str, _Module | None] = {}
 
@@ -32,6 +38,7 @@ class UserCode:
         if module_name not in self._modules:
             self._modules[module_name] = self._find_module(module_name)
         module = self._modules[module_name]
+        name.span.source.disk.consult(self._files_behind(module_name, module))
         if module is None:
             hint = (
                 f"put {module_name.replace('.', '/')}.py beside the config files or in the working "
@@ -45,7 +52,14 @@ class UserCode:
         if defined is not None and attribute not in defined:
             message = f'Python module "{module_name}" has no "{attribute}"'
             raise SdlError(message, name.span, did_you_mean(attribute, defined))
-        return PythonObject(name, module.project_folder)
+        return PythonObject(name, module.project_folder, self._may_run)
+
+    def _files_behind(self, name: str, module: _Module | None) -> Iterator[Path]:
+        if module is None:
+            for folder in self._folders:
+                yield from _possible_files(folder, name.split("."))
+        elif module.file:
+            yield module.file
 
     def _find_module(self, name: str) -> _Module | None:
         top, *rest = parts = name.split(".")
@@ -63,9 +77,13 @@ class UserCode:
         return None
 
 
-def _module_file(folder: Path, parts: list[str]) -> Path | None:
+def _possible_files(folder: Path, parts: list[str]) -> tuple[Path, Path]:
     base = folder.joinpath(*parts)
-    return next((file for file in (base / "__init__.py", base.with_suffix(".py")) if file.is_file()), None)
+    return base / "__init__.py", base.with_suffix(".py")
+
+
+def _module_file(folder: Path, parts: list[str]) -> Path | None:
+    return next((file for file in _possible_files(folder, parts) if file.is_file()), None)
 
 
 class _Module:
@@ -89,19 +107,24 @@ class _Module:
 
 
 class PythonObject(Parsed):
-    def __init__(self, name: Text, project_folder: Path | None) -> None:
+    def __init__(self, name: Text, project_folder: Path | None, may_run: bool = True) -> None:
         self.name = name
         self.project_folder = project_folder
+        self._may_run = may_run
 
     @classmethod
     def parse(cls, text: Text, user_code: UserCode) -> Self:
-        return cls(text, user_code.find(text).project_folder)
+        found = user_code.find(text)
+        return cls(text, found.project_folder, found._may_run)
 
     @classmethod
     def of_class(cls, loaded: type, span: Span) -> Self:
         return cls(Text(f"{loaded.__module__}.{loaded.__name__}", span), None)
 
     def load(self) -> Any:
+        if not self._may_run:
+            message = f"not checked here, as that would run the code of {self.name}"
+            raise NotRun(message, self.name.span, "sdl lint checks it")
         module_name, _, attribute = self.name.rpartition(".")
         package = module_name.partition(".")[0]
         if self.project_folder:

@@ -95,6 +95,10 @@ class RowSource(RowObject, FrameSource, frozen=True, kw_only=True):
         declared = self._declared() or self.schema_min
         return declared.columns if declared else None
 
+    def stated_schema(self) -> Schema | None:
+        declared = self.schema or self.schema_min
+        return declared.columns if declared else None
+
     def read(self, context: Context, selection: Selection) -> Reading | None:
         declared = self._declared()
         if declared and context.phase == "Init":

@@ -203,6 +203,10 @@ class FrameSource(DataObject, frozen=True, kw_only=True):
         """The columns that a read would give, as far as the config says."""
         return None
 
+    def stated_schema(self) -> Schema | None:
+        """As `assumed_schema`, without asking any of the project's code."""
+        return self.assumed_schema()
+
 
 class Writable(DataObject, frozen=True, kw_only=True):
     @property

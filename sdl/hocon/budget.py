@@ -15,9 +15,11 @@ _HINT = "look for values that repeat each other"
 
 
 class Budget:
-    def __init__(self) -> None:
+    def __init__(self, earlier: dict[Value, tuple[int, int]]) -> None:
+        """`earlier` are the measures of another version of the config."""
         self._work = 0
-        self._measures: dict[Value, tuple[int, int]] = {}
+        self._earlier = earlier
+        self.measures: dict[Value, tuple[int, int]] = {}
 
     def spend(self, work: int, at: Value) -> None:
         """Counts work in copied characters. It covers values that are built and then overridden."""
@@ -42,8 +44,10 @@ class Budget:
 
     def check(self, value: Value) -> tuple[int, int]:
         """The expanded size and the depth of a value, if they are within bounds."""
-        if value in self._measures:
-            return self._measures[value]
+        if value in self.measures:
+            return self.measures[value]
+        if value in self._earlier:
+            return self.measures.setdefault(value, self._earlier[value])
         size, depth = VALUE_SIZE, 0
         children: Collection[Value] = ()
         if isinstance(value, Object):
@@ -64,7 +68,7 @@ class Budget:
             raise _too_large(value)
         if depth > MAX_DEPTH:
             raise too_deep(value.span)
-        measure = self._measures[value] = size, depth
+        measure = self.measures[value] = size, depth
         return measure
 
 

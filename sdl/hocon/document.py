@@ -2,13 +2,16 @@
 
 import json
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from sdl.disk import SAVED, Disk
 from sdl.hocon.combine import Concatenation, KeyPath, Merge, nest
 from sdl.hocon.errors import MAX_DEPTH, HoconError, LimitError, too_deep
 from sdl.hocon.includes import Include
 from sdl.hocon.parser import Parser
+from sdl.hocon.recovery import Repairs
 from sdl.hocon.tokens import read_path
 from sdl.hocon.values import Object, Scalar
 from sdl.source import Source, Span
@@ -18,6 +21,9 @@ MAX_INCLUDE_DEPTH = 50
 MAX_REPEATED_CHARACTERS = 8 * 2**20
 """How much text a document may read again by including files more than once."""
 _MIN_INCLUDE_COST = 400
+
+NewParser = Callable[..., Parser]
+"""Takes the arguments of `Parser`."""
 
 
 class Document:
@@ -46,11 +52,11 @@ class Document:
         return keys
 
 
-def parse(source: Source, path: Path | None = None) -> Document:
+def parse(source: Source, path: Path | None = None, new_parser: NewParser = Parser) -> Document:
     """Reads a text in the format of its name's extension. Includes are looked for beside `path`."""
     document = Document(source)
     try:
-        document.root = _Reader(document).read(source, path, (), 0)
+        document.root = _Reader(document, new_parser).read(source, path, (), 0)
     except HoconError as error:
         _fail(document, error)
     if source.name.endswith(".json") and not document.errors:
@@ -60,9 +66,9 @@ def parse(source: Source, path: Path | None = None) -> Document:
     return document
 
 
-def parse_file(path: Path) -> Document:
+def parse_file(path: Path, disk: Disk = SAVED, new_parser: NewParser = Parser) -> Document:
     try:
-        return parse(_load(path), path)
+        return parse(_load(path, disk), path, new_parser)
     except HoconError as error:
         return _fail(Document(Source(str(path), "")), error)
 
@@ -101,14 +107,13 @@ def _check_json(document: Document, source: Source) -> None:
         )
 
 
-def _load(path: Path) -> Source:
+def _load(path: Path, disk: Disk) -> Source:
     start = Span(Source(str(path), ""), 0, 0)
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+        content = disk.read(path, MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise LimitError(f"the file is larger than {MAX_FILE_BYTES // 2**20} MB", start)
-        return Source(str(path), content.decode("utf-8-sig"))
+        return Source(str(path), content.decode("utf-8-sig"), disk)
     except OSError as error:
         raise HoconError(f"the file cannot be read: {error.strerror}", start) from None
     except UnicodeDecodeError as error:
@@ -120,8 +125,10 @@ def _load(path: Path) -> Source:
 class _Reader:
     """Reads the texts of one document, and keeps its includes within bounds."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, new_parser: NewParser) -> None:
         self._document = document
+        self._new_parser = new_parser
+        self._disk = document.sources[0].disk
         self._loaded: dict[str, Source] = {}
         self._including: list[str] = []
         self._repeated_characters = 0
@@ -131,12 +138,16 @@ class _Reader:
             from sdl.hocon.properties import parse_properties
 
             return parse_properties(source)
-        new_parser = partial(Parser, source, partial(self._include, path), prefix, depth)
+        new_parser = partial(self._new_parser, source, partial(self._include, path), prefix, depth)
         parser = new_parser()
-        self._including.append(os.path.realpath(path) if path else "")
+        self._including.append(self._disk.real(path) if path else "")
         try:
-            root = parser.parse()
-            repairs = parser.needed
+            root: Object | LimitError
+            try:
+                root = parser.parse()
+            except LimitError as error:  # One open triple quote can make errors of all later strings.
+                root = error
+            repairs = parser.needed if isinstance(root, Object) else Repairs()
             repairs.triple_quote = bool(parser.errors) and source.text.count('"""') % 2 == 1
             if repairs.triple_quote:
                 repairs.missing = repairs.surplus = 0
@@ -147,7 +158,10 @@ class _Reader:
                     parser, root = second, repaired
                 # With its structure in doubt, what follows the first loss may be no mistake at all.
                 del parser.errors[parser.sure_errors :]
+            if isinstance(root, LimitError):
+                raise root
         finally:
+            parser.accept()
             self._including.pop()
             self._document.errors += parser.errors
             self._document.lost_keys |= parser.lost_keys
@@ -159,18 +173,18 @@ class _Reader:
         ]
 
     def _admit(self, path: Path, include: Include) -> Source:
-        if not path.is_file():
+        if not self._disk.is_file(path):
             raise HoconError(f'"{include.name}" is not a file', include.span)
         if len(self._including) > MAX_INCLUDE_DEPTH:
             raise LimitError(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep", include.span)
-        real_path = os.path.realpath(path)
+        real_path = self._disk.real(path)
         if real_path in self._including:
             cycle = [*self._including[self._including.index(real_path) :], real_path]
             chain = " -> ".join(map(os.path.basename, cycle))
             raise HoconError(f"files include each other in a cycle: {chain}", include.span)
         source = self._loaded.get(real_path)
         if source is None:
-            source = self._loaded[real_path] = _load(path)
+            source = self._loaded[real_path] = _load(path, self._disk)
             self._document.sources.append(source)
         else:
             self._repeated_characters += max(len(source.text), _MIN_INCLUDE_COST)

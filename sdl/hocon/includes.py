@@ -1,6 +1,5 @@
 """The `include` statement: how it is written and which files it names."""
 
-import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +31,7 @@ class Include(NamedTuple):
             raise HoconError("include classpath(...) is not supported", span, hint)
         folder = includer.parent if includer and not self.kind else Path()
         names = [name] if name.endswith(_EXTENSIONS) else [name + extension for extension in _EXTENSIONS]
-        paths = [folder / name for name in names if os.path.exists(folder / name)]
+        paths = [folder / name for name in names if span.source.disk.exists(folder / name)]
         if self.required and not paths:
             hint = f"looked for {' and '.join(str(folder.absolute() / name) for name in names)}"
             raise HoconError(f'the required file "{name}" does not exist', span, hint)

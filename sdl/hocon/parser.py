@@ -44,6 +44,9 @@ _NO_BRACE = -1
 class Parser:
     """Reads one text, once. Each method takes the position to start at and returns where it stopped."""
 
+    takes_shortcuts = True
+    """If not, every field goes through `_member`."""
+
     def __init__(
         self,
         source: Source,
@@ -82,6 +85,9 @@ class Parser:
             self._report_bracket("text follows the brace that closes the whole file", end)
         return root
 
+    def accept(self) -> None:
+        """Called on the reading that counts, as a broken text is read twice."""
+
     def _object(self, opening: int) -> tuple[Object, int]:
         source, text, path, repairs = self._source, self._text, self._path, self._repairs
         fields: dict[str, Value] = {}
@@ -90,7 +96,7 @@ class Parser:
         pending = False
         position = opening + 1
         self._descend(1, opening)
-        match_field = FIELD.match
+        match_field, takes_shortcuts = FIELD.match, self.takes_shortcuts
         while True:
             found = match_field(text, position)
             assert found
@@ -107,7 +113,8 @@ class Parser:
                     continue
 
             value: Value
-            if kind is not None and KEY <= kind <= WORD_VALUE:
+            is_usual = kind is not None and KEY <= kind <= WORD_VALUE
+            if kind and is_usual and takes_shortcuts:
                 key = found[KEY]
                 key_start, key_end = found.span(KEY)
                 place = (source, key_start, key_end)
@@ -137,7 +144,10 @@ class Parser:
                 position = found.end()
                 break
 
-            start = found.start(kind) if kind == CLOSING_BRACE else skip_gap(text, found.end())
+            if is_usual:
+                start = found.start(KEY)
+            else:
+                start = found.start(kind) if kind == CLOSING_BRACE else skip_gap(text, found.end())
             if start == len(text) or text[start] in "}]":
                 position, closed = self._close(opening, start)
                 if closed:
@@ -146,7 +156,7 @@ class Parser:
             if text[start] == "," and not found[COMMA] and position > opening + 1:
                 position = start
                 continue
-            members, position = self._unusual_member(start)
+            members, position = self._member(start)
             for member in members:
                 pending = pending or member.pending
                 places.update(member.key_places)
@@ -160,8 +170,8 @@ class Parser:
         self._depth -= 1
         return Object(fields, places, (source, max(opening, 0), position), pending), position
 
-    def _unusual_member(self, start: int) -> tuple[list[Object], int]:
-        """An include, or a field that `FIELD` does not match, as the objects to merge in."""
+    def _member(self, start: int) -> tuple[list[Object], int]:
+        """An include or a field of any spelling, as the objects to merge in."""
         text = self._text
         try:
             kind, _, end = next_token(text, start)

@@ -25,6 +25,7 @@ from sdl.hocon.combine import (
 )
 from sdl.hocon.document import Document
 from sdl.hocon.errors import MAX_DEPTH, MAX_ERRORS, HoconError, LimitError
+from sdl.hocon.resolutions import Resolution, Resolutions, is_same, substitutions_in
 from sdl.hocon.values import Array, Invalid, Object, Scalar, Value
 from sdl.source import Source
 
@@ -43,12 +44,14 @@ class Resolved(NamedTuple):
     errors: list[HoconError]
 
 
-def resolve(documents: Sequence[Document], env: Mapping[str, str]) -> Resolved:
+def resolve(
+    documents: Sequence[Document], env: Mapping[str, str], kept: Resolutions | None = None
+) -> Resolved:
     """Later documents win. Errors are returned, not raised."""
     errors = [error for document in documents for error in document.errors]
     empty = Object({}, {}, documents[0].root.place if documents else _NOWHERE)
     root = merge_objects([empty, *(document.root for document in documents)])
-    resolver = _Resolver(root, env, keys_were_lost=any(document.lost_keys for document in documents))
+    resolver = _Resolver(root, env, any(document.lost_keys for document in documents), kept)
     try:
         return Resolved(resolver.run(), errors + resolver.errors)
     except LimitError as error:
@@ -56,12 +59,18 @@ def resolve(documents: Sequence[Document], env: Mapping[str, str]) -> Resolved:
 
 
 class _Resolver:
-    def __init__(self, root: Object, env: Mapping[str, str], keys_were_lost: bool) -> None:
+    def __init__(
+        self, root: Object, env: Mapping[str, str], keys_were_lost: bool, kept: Resolutions | None
+    ) -> None:
         self.errors: list[HoconError] = []
         self._root = root
         self._env = env
         self._keys_were_lost = keys_were_lost
-        self._budget = Budget()
+        self._kept = kept
+        self._blocks: dict[Value, Resolution] = {}
+        self._given: dict[tuple[KeyPath, KeyPath], Value] = {}
+        """What the config itself gives for a path, by the prefix that it was asked with."""
+        self._budget = Budget(kept.measures if kept else {})
         self._known: dict[_Request, Value | None] = {}
         self._stack: list[tuple[_Request, _Task]] = []
         self._substituting: set[tuple[Substitution, KeyPath]] = set()
@@ -84,6 +93,8 @@ class _Resolver:
                 request, _ = stack.pop()
                 if not stack:
                     assert isinstance(value, Object)
+                    if self._kept:
+                        self._kept.blocks, self._kept.measures = self._blocks, self._budget.measures
                     return value
                 task = stack[-1][1]
                 if len(stack) < self._provisional_above:
@@ -122,9 +133,10 @@ class _Resolver:
     def _object(self, node: Object) -> _Task:
         fields = node.fields.copy()
         self._budget.spend(len(fields) * VALUE_SIZE, node)
+        is_section = self._kept is not None and len(self._stack) == 2
         for key, child in node.fields.items():
             if child.pending:
-                value = yield child, (), _ALL_LAYERS
+                value = (yield from self._block(child)) if is_section else (yield child, (), _ALL_LAYERS)
                 if value is None:
                     del fields[key]
                 elif value is _CYCLE:
@@ -132,6 +144,27 @@ class _Resolver:
                 else:
                     fields[key] = value
         return self._checked(Object(fields, node.key_places, node.place, False, node.sealed))
+
+    def _block(self, node: Value) -> _Task:
+        """As asking for the node, but with the value of the last version if that still holds."""
+        assert self._kept
+        if known := self._kept.blocks.get(node):
+            for substitution, earlier in known.given:
+                path = substitution.prefix, substitution.path
+                now = self._given.get(path) or (yield substitution, (), _ALL_LAYERS)
+                if isinstance(now, Invalid) or not is_same(now, earlier):
+                    break
+                if now and now.place != substitution.place:
+                    self._given[path] = now
+            else:
+                self._blocks[node] = known
+                return known.value
+        value = yield node, (), _ALL_LAYERS
+        if value and not (self.errors or self._keys_were_lost) and (inside := substitutions_in(node)):
+            requests = [(substitution, (), _ALL_LAYERS) for substitution in inside]
+            if all(request in self._known for request in requests):
+                self._blocks[node] = Resolution(value, [(r[0], self._known[r]) for r in requests])
+        return value
 
     def _part_of_object(self, node: Object, wanted: KeyPath) -> _Task:
         """Leaves out the other keys, which may depend on the one that is wanted."""

@@ -17,7 +17,7 @@ from sdl.context import Context, RunFacts
 from sdl.dataobjects.base import FrameSource
 from sdl.engines.base import Engine
 from sdl.engines.scratch import Scratch
-from sdl.errors import SdlError
+from sdl.errors import SdlError, TransientError
 from sdl.hocon import Object
 from sdl.run import checks
 from sdl.run.dag import Dag
@@ -120,7 +120,7 @@ class Masks:
     def redacted(self, error: Exception, object_ids: Sequence[str]) -> Exception:
         from sdl.columns.redaction import redacted
 
-        if not any(map(self.guards, object_ids)):
+        if isinstance(error, TransientError) or not any(map(self.guards, object_ids)):
             return error
         columns = {name.lower() for id in object_ids for name in self._survey.names(id)}
 
@@ -137,7 +137,7 @@ def _knows_columns(pipeline: Pipeline) -> bool:
     steps = (step for action in pipeline.dag.actions.values() for step in getattr(action, "transformers", ()))
     return (
         any(
-            isinstance(data, FrameSource) and data.assumed_schema() for data in pipeline.data_objects.values()
+            isinstance(data, FrameSource) and data.stated_schema() for data in pipeline.data_objects.values()
         )
         or any(getattr(step, "output_schema", None) for step in steps)
         or schemas_file(pipeline).exists()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.actions.base import Action
 from sdl.config.blocks import block_shape
@@ -27,6 +28,10 @@ from sdl.run.dag import Dag
 from sdl.run.job import Job
 from sdl.run.settings import Global
 from sdl.run.watch import wiring
+from sdl.storage.location import canonical
+
+if TYPE_CHECKING:
+    from sdl.columns.cache import Cache
 
 GLOBAL = "global"
 SECTIONS: dict[str, type[Entity]] = {
@@ -94,7 +99,8 @@ def validate(
     problems: list[SdlError] = list(files.resolved.errors)
     broken = {error.span.source for document in files.documents for error in document.errors if error.span}
     settings = _read_global(root, reader)
-    entities = Entities(reader)
+    access = settings.access
+    entities = Entities(reader, files.memory, surroundings=(access, list(reader.secrets.providers)))
     problems += _agent_problems(root, entities)
     misspelt = dict(_misspelt_sections(root))
     problems += misspelt.values()
@@ -108,7 +114,6 @@ def validate(
                 problems.append(ShapeError(f"missing section '{name}'", start, f"add {name} {{ ... }}"))
         entities.read_section(name, section, base)
         problems += duplicate_ids(files.documents, name, base.kind)
-    access = settings.access
     for entity in entities.built.values():
         if isinstance(entity, DataObject):
             entity.adopt_access(access)
@@ -135,11 +140,13 @@ def validate(
     problems += safety.name_clashes(objects)
     problems += housekeeping.problems(entity for entity in whole if isinstance(entity, Action))
     problems += checks.problems(dag, objects)
-    problems += safety.target_problems(
-        dag, objects, {str(path): f"the config {path}" for path in files.paths}
-    )
+    configs = {str(path): f"the config {path}" for path in files.paths}
+    place_of = files.memory.disk.kept(canonical, lambda: cache(canonical)) if files.memory else canonical
+    problems += safety.target_problems(dag, objects, configs, place_of)
     problems = [
-        p for p in problems if not (isinstance(p, LayoutError) and p.span and p.span.source in broken)
+        p
+        for p in problems
+        if not (isinstance(p, LayoutError) and p.span and p.span.in_file().source in broken)
     ]
     return Pipeline(
         files,
@@ -160,10 +167,7 @@ def lint(
     files: ConfigFiles, rule_files: Sequence[Path] = (), master: str | None = None
 ) -> Sequence[SdlError]:
     """The problems of a config and of its columns, with those that a team's own JSON Schemas find."""
-    from sdl.run.columns import column_problems
-
-    pipeline = validate(files, master=master)
-    problems = [*pipeline.problems, *column_problems(pipeline)]
+    problems = all_problems(validate(files, master=master))
     if rule_files and not files.resolved.errors:
         from sdl.run.team_rules import violations
 
@@ -172,11 +176,19 @@ def lint(
     return _in_file_order(problems, files)
 
 
+def all_problems(pipeline: Pipeline, kept: Cache | None = None) -> list[SdlError]:
+    """With those of the columns."""
+    from sdl.run.columns import column_problems
+
+    return _in_file_order([*pipeline.problems, *column_problems(pipeline, kept)], pipeline.files)
+
+
 def _in_file_order(problems: Sequence[SdlError], files: ConfigFiles) -> list[SdlError]:
     """A mistake in a template shows in every object that uses it, and is listed once."""
     ranks = {source: rank for rank, source in enumerate(files.sources)}
     unique: dict[object, SdlError] = {}
     for problem in problems:
+        problem.span = problem.span and problem.span.in_file()
         unique.setdefault((str(problem.span), problem.message), problem)
     return sorted(
         unique.values(),

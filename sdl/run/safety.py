@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from glob import has_magic
 from itertools import product
@@ -18,7 +18,10 @@ from sdl.storage.location import canonical
 
 
 def target_problems(
-    dag: Dag, objects: Sequence[DataObject], protected: Mapping[str, str]
+    dag: Dag,
+    objects: Sequence[DataObject],
+    protected: Mapping[str, str],
+    canonical: Callable[[str], str] = canonical,
 ) -> Iterator[SdlError]:
     """A target's folder holds nothing else. `protected` says what lies at other paths."""
     uris = {obj.id: obj.uri for obj in objects if obj.uri and not secrets.is_pending(obj.uri)}

@@ -96,7 +96,7 @@ def find_rules(name: str) -> list[Rule]:
 
 
 def function_names() -> list[str]:
-    return sorted(_index())
+    return sorted(filter(str.isidentifier, _index()))
 
 
 @cache
