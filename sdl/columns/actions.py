@@ -14,6 +14,7 @@ from sdl.actions.gate import Gate, Staged
 from sdl.actions.loaders import PlainLoader
 from sdl.actions.scope import wiring_of
 from sdl.actions.subfeed import SubFeed
+from sdl.actions.transfer import FileTransferAction
 from sdl.columns.declared import declared_columns
 from sdl.columns.links import Columns, Flow, How
 from sdl.columns.outlines import Outline, OutlineEngine, made_of_all, stored
@@ -40,7 +41,7 @@ def analyse(action: Action, context: Context, inputs: Mapping[str, Columns]) -> 
     if isinstance(action, FrameAction) and is_built_in(action):
         context = replace(context, apply_step=Steps(findings, traces))
         outputs = _FrameAnalysis(action, context, findings).outputs(frames)
-    elif type(action).__name__ == "FileTransferAction":
+    elif type(action) is FileTransferAction:
         target = action.main_output
         outputs = {target.id: as_read_by(target, action.main_input({}), *frames.values())}
     else:
@@ -125,9 +126,9 @@ class _FrameAnalysis:
 
     def _check_rules(self, inputs: Mapping[str, Outline], handed: Mapping[str, Outline]) -> None:
         action, context = self._action, self._context
-        if not (
-            action.expectations or any(r.target.has_checks for r in (*action.inputs, *action.all_outputs))
-        ):
+        objects = [reference.target for reference in (*action.inputs, *action.all_outputs)]
+        rules = [*action.expectations, *(rule for o in objects for rule in (*o.constraints, *o.expectations))]
+        if not rules or not all(map(is_built_in, rules)):
             return
         feeds = {reference.target.id: SubFeed() for reference in action.inputs}
         gate = Gate(action, context, feeds, (), simulated=True)

@@ -53,7 +53,7 @@ def _without_foreign(failure: SdlError) -> str:
         if isinstance(part, str | Exception)
     ]
     starts = [message.index(text) for text in said if text and text in message]
-    return message[: min(starts)] + MASK if starts else message
+    return f"{message[: min(starts)]}{MASK} ({type(cause).__name__})" if starts else message
 
 
 def _without_quoted(text: str, is_name: Callable[[str], bool]) -> str:

@@ -15,8 +15,8 @@ from sdl.sql.types import ArrayType, DataType, MapType
 
 BARS = 10
 LONGEST_TEXT = 80
-_MOST_COUNTED = 1000
-"""With more distinct texts, the most frequent say little, and counting each takes memory."""
+_MOST_TEXTS = 1000
+"""With more distinct texts, the most frequent say little."""
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -32,10 +32,13 @@ class Histogram(msgspec.Struct, frozen=True):
     """The values that no bar has: rarer ones, NaN and infinities."""
 
 
-def text_sql(column: str, data_type: DataType) -> str:
-    if types.is_nested(data_type):
-        return f"to_json({column})"
-    return f"hex({column})" if data_type == types.BINARY else f"cast({column} as string)"
+class Tally(msgspec.Struct):
+    """What a scan has counted in one column."""
+
+    distinct: int = 0
+    frequent: list[tuple[str, int]] = []
+    """The most frequent values are among these."""
+    by_bar: dict[int | None, int] = {}
 
 
 def measure_sql(column: str, data_type: DataType) -> str | None:
@@ -51,20 +54,6 @@ def measure_sql(column: str, data_type: DataType) -> str | None:
     if isinstance(data_type, ArrayType | MapType):
         return f"if({column} is null, null, size({column}))"
     return f"length({column})" if data_type in (types.STRING, types.BINARY) else None
-
-
-class Values(NamedTuple):
-    """The most frequent."""
-
-    data_type: DataType
-
-    def key_sql(self, column: str) -> str:
-        return text_sql(column, self.data_type)
-
-    def histogram(self, counts: Mapping[str, int], total: int) -> Histogram:
-        frequent = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:BARS]
-        bars = [Bar(shortened(text), count) for text, count in frequent]
-        return Histogram("values", bars, total - sum(bar.count for bar in bars))
 
 
 class Ranges(NamedTuple):
@@ -89,7 +78,7 @@ class Ranges(NamedTuple):
             int((self.high - self.low) // self._width) + 1 if self._is_whole else BARS if self._width else 1
         )
 
-    def key_sql(self, column: str) -> str:
+    def bar_sql(self, column: str) -> str:
         measure, width = measure_sql(column, self.data_type), self._width or 1.0
         if self._is_whole:
             fits = abs(self.low) + abs(self.high) < 2**62
@@ -98,20 +87,18 @@ class Ranges(NamedTuple):
             )
         else:
             position = f"floor(double({measure}) / {width!r}D - ({self.low / width!r}D))"
-        return (
-            f"if({measure} is null, null, cast(greatest(0, least({position}, {self._count - 1})) as string))"
-        )
+        return f"if({measure} is null, null, int(greatest(0, least({position}, {self._count - 1}))))"
 
-    def histogram(self, counts: Mapping[str, int], total: int) -> Histogram:
+    def histogram(self, counts: Mapping[int | None, int]) -> Histogram:
         bars = []
         for at in range(self._count):
             if self._is_whole:
                 ends = self.low + at * self._width, min(self.low + (at + 1) * self._width - 1, self.high)
             else:
                 ends = self._edge(at), self._edge(at + 1)
-            bars.append(Bar(" to ".join(dict.fromkeys(map(self._text, ends))), counts.get(str(at), 0)))
+            bars.append(Bar(" to ".join(dict.fromkeys(map(self._text, ends))), counts.get(at, 0)))
         has_range = types.is_numeric(self.data_type) or self.data_type in types.DATETIMES
-        return Histogram("ranges" if has_range else "lengths", bars, total - sum(counts.values()))
+        return Histogram("ranges" if has_range else "lengths", bars, counts.get(None, 0))
 
     def _edge(self, at: int) -> float:
         return self.low * (1 - at / BARS) + self.high * (at / BARS) if self._width else self.low
@@ -128,18 +115,23 @@ class Ranges(NamedTuple):
         return f"{number:.{min(17, max(6, math.ceil(beyond_width) + 3))}g}"
 
 
-def plan(data_type: DataType, distinct: int, low: float | None, high: float | None) -> Values | Ranges | None:
+def ranges_of(data_type: DataType, low: float | None, high: float | None) -> Ranges | None:
     """`low` and `high` are those of `measure_sql`."""
-    if not distinct or isinstance(data_type, types.StructType):
-        return None
-    has_few = distinct <= (_MOST_COUNTED if data_type == types.STRING else BARS)
-    if has_few and not (types.is_nested(data_type) or data_type == types.BINARY):
-        return Values(data_type)
     if low is None or high is None:
         return None
     return (
         Ranges(data_type, low, high) if isinstance(low, int) else Ranges(data_type, float(low), float(high))
     )
+
+
+def histogram_of(data_type: DataType, tally: Tally, ranges: Ranges | None, total: int) -> Histogram | None:
+    """`total` is without nulls."""
+    is_plain = types.is_numeric(data_type) or data_type in (types.STRING, types.BOOLEAN, types.DATE)
+    if is_plain and 0 < tally.distinct <= (_MOST_TEXTS if data_type == types.STRING else BARS):
+        frequent = sorted(tally.frequent, key=lambda item: (-item[1], item[0]))[:BARS]
+        bars = [Bar(shortened(text), count) for text, count in frequent]
+        return Histogram("values", bars, total - sum(bar.count for bar in bars))
+    return ranges.histogram(tally.by_bar) if ranges else None
 
 
 def shortened(text: str) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
-from typing import Any
+from itertools import chain
 
 import msgspec
 from msgspec.structs import replace
@@ -13,8 +13,17 @@ from msgspec.structs import replace
 from sdl.cancellation import Cancellation
 from sdl.engines.base import Engine, Frame
 from sdl.errors import SdlError
-from sdl.lineage import histograms
-from sdl.lineage.histograms import Histogram, Ranges, Values, measure_sql, shortened, text_sql
+from sdl.lineage.histograms import (
+    BARS,
+    LONGEST_TEXT,
+    Histogram,
+    Ranges,
+    Tally,
+    histogram_of,
+    measure_sql,
+    ranges_of,
+    shortened,
+)
 from sdl.lineage.preview import redacting
 from sdl.run.columns import masks_of
 from sdl.run.inspection import rows_of
@@ -28,6 +37,16 @@ from sdl.storage.location import Location
 VERSION = 1
 FOLDER = "profiles"
 _NULL = "cast(null as string)"
+_TALLY = """
+WITH cells AS (
+  SELECT unnest(range({count})) AS place, unnest([{values}]) AS text, unnest([{bars}]) AS bar FROM source
+), counted AS (
+  SELECT place, text, bar, count(*) AS n FROM cells WHERE text IS NOT NULL GROUP BY ALL
+)
+SELECT place, bar, count(*), sum(n)::BIGINT,
+  min_by(struct_pack(text := left(text, {longest}), n := n), row(-n, left(text, {longest})), {most})
+FROM counted GROUP BY place, bar
+"""
 
 
 class ColumnProfile(msgspec.Struct, frozen=True):
@@ -64,8 +83,8 @@ def profile_of(
         cancelled.breaking(context.engine.interrupt) if cancelled else nullcontext(),
         pipeline.data_objects[id].blamed(),
     ):
-        rows, columns = _measured(context.engine, frame, list(map(context.hidden_in(id), frame.schema.names)))
-    profile = Profile(VERSION, id, datetime.now(UTC), rows, columns)
+        rows, columns = _measured(context.engine, frame)
+    profile = _masked(Profile(VERSION, id, datetime.now(UTC), rows, columns), context.hidden_in(id))
     if state_folder:
         _place(state_folder, id).replace(msgspec.json.encode(profile))
     return profile
@@ -85,16 +104,19 @@ def stored_profile(pipeline: Pipeline, id: str, state_folder: Location) -> Profi
         profile = msgspec.json.decode(content, type=Profile)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise SdlError(f"the profile {place} is damaged: {error}", hint=hint) from error
-    mask = masks_of(pipeline)(id)
-    return replace(profile, columns=[_only_counts(c) if mask.hides(c.name) else c for c in profile.columns])
+    return _masked(profile, masks_of(pipeline)(id).hides)
 
 
 def _place(state_folder: Location, id: str) -> Location:
     return state_folder / FOLDER / f"{id}.json"
 
 
-def _only_counts(column: ColumnProfile) -> ColumnProfile:
-    return ColumnProfile(column.name, column.type, column.nulls, column.distinct, masked=True)
+def _masked(profile: Profile, hides: Callable[[str], bool]) -> Profile:
+    columns = [
+        ColumnProfile(c.name, c.type, c.nulls, c.distinct, masked=True) if hides(c.name) else c
+        for c in profile.columns
+    ]
+    return replace(profile, columns=columns)
 
 
 def _select(engine: Engine, rows: Frame, values: Sequence[str]) -> Frame:
@@ -102,46 +124,57 @@ def _select(engine: Engine, rows: Frame, values: Sequence[str]) -> Frame:
     return engine.query(parse_query(f"select {listed} from source"), {"source": rows})
 
 
-def _aggregates(column: str, data_type: DataType, is_hidden: bool) -> list[str]:
-    """The count, the distinct count, and the least and the greatest of the values and of their measure."""
-    compared = text_sql(column, data_type) if types.has_map(data_type) else column
-    is_ordered = not (is_hidden or types.is_nested(data_type) or data_type in (types.BINARY, types.VOID))
-    measure = None if is_hidden else measure_sql(column, data_type)
+def _aggregates(column: str, data_type: DataType) -> list[str]:
+    """The count, and the least and the greatest of the values and of their measure."""
+    is_ordered = types.is_numeric(data_type) or data_type in (types.STRING, types.BOOLEAN, *types.DATETIMES)
+    measure = measure_sql(column, data_type)
     return [
         f"count({column})",
-        f"count(distinct {compared})",
-        *(text_sql(f"{end}({column})", data_type) if is_ordered else _NULL for end in ("min", "max")),
+        *(f"cast({end}({column}) as string)" if is_ordered else _NULL for end in ("min", "max")),
         *(f"{end}({measure})" if measure else _NULL for end in ("min", "max")),
     ]
 
 
-def _measured(engine: Engine, frame: Frame, hidden: Sequence[bool]) -> tuple[int, list[ColumnProfile]]:
+def _measured(engine: Engine, frame: Frame) -> tuple[int, list[ColumnProfile]]:
     fields = frame.schema.fields
     rows = engine.renamed(frame, [f"c{at}" for at in range(len(fields))])
-    asked = [_aggregates(f"c{at}", field.type, hidden[at]) for at, field in enumerate(fields)]
-    [(total, *found)] = engine.rows(
-        _select(engine, rows, ["count(*)", *(sql for own in asked for sql in own)])
-    )
-    columns, plans = [], {}
-    for at, field in enumerate(fields):
-        count, distinct, least, greatest, low, high = found[at * len(asked[0]) : (at + 1) * len(asked[0])]
-        least, greatest = (end and shortened(end) for end in (least, greatest))
-        column = ColumnProfile(field.name, str(field.type), total - count, distinct, least, greatest)
-        columns.append(_only_counts(column) if hidden[at] else column)
-        if not hidden[at] and (plan := histograms.plan(field.type, distinct, low, high)):
-            plans[at] = plan
-    for (at, plan), counts in zip(plans.items(), _counts(engine, rows, plans), strict=True):
-        columns[at] = replace(columns[at], histogram=plan.histogram(counts, total - columns[at].nulls))
+    asked = [_aggregates(f"c{at}", field.type) for at, field in enumerate(fields)]
+    [(total, *found)] = engine.rows(_select(engine, rows, ["count(*)", *chain(*asked)]))
+    measured = [found[at : at + len(asked[0])] for at in range(0, len(found), len(asked[0]))]
+    ranges = [ranges_of(field.type, *own[3:]) for field, own in zip(fields, measured, strict=True)]
+    columns = []
+    for field, (count, *ends), bars, tally in zip(
+        fields, measured, ranges, _tallies(engine, rows, ranges), strict=True
+    ):
+        least, greatest = (end and shortened(end) for end in ends[:2])
+        histogram = histogram_of(field.type, tally, bars, count)
+        columns.append(
+            ColumnProfile(
+                field.name, str(field.type), total - count, tally.distinct, least, greatest, histogram
+            )
+        )
     return total, columns
 
 
-def _counts(engine: Engine, rows: Frame, plans: Mapping[int, Values | Ranges]) -> list[dict[str, int]]:
-    """Spark SQL has no aggregate that counts each value, so that one is the engine's own."""
-    if not plans:
-        return []
-    keys = _select(engine, rows, [plan.key_sql(f"c{at}") for at, plan in plans.items()])
-    text = f"SELECT {', '.join(f'to_json(histogram({key})) AS {key}' for key in keys.schema.names)} FROM keys"
-    found: tuple[Any, ...] = engine.rows(
-        engine.native_query(text, Source("profile", text).locate, {"keys": keys})
-    )[0]
-    return [msgspec.json.decode(counts or "{}") for counts in found]
+def _tallies(engine: Engine, rows: Frame, ranges: Sequence[Ranges | None]) -> list[Tally]:
+    """All columns share one grouping, which can spill; a distinct count for each would take gigabytes."""
+    count = len(ranges)
+    bars = [own.bar_sql(f"c{at}") if own else "cast(null as int)" for at, own in enumerate(ranges)]
+    # Adding 0 makes -0.0 equal to 0.0.
+    values = (f"v{at}{' + 0' * (field.type in types.FLOATS)}" for at, field in enumerate(rows.schema))
+    text = _TALLY.format(
+        count=count,
+        values=", ".join(f"({value})::VARCHAR" for value in values),
+        bars=", ".join(f"v{count + at}" for at in range(count)),
+        most=BARS,
+        longest=LONGEST_TEXT + 1,
+    )
+    views = {"source": _select(engine, rows, [*rows.schema.names, *bars])}
+    tallies = [Tally() for _ in ranges]
+    for at, bar, distinct, total, frequent in engine.rows(
+        engine.native_query(text, Source("profile", text).locate, views)
+    ):
+        tallies[at].distinct += distinct
+        tallies[at].frequent += [(value["text"], value["n"]) for value in frequent]
+        tallies[at].by_bar[bar] = total
+    return tallies

@@ -133,7 +133,7 @@ def _redacted(context: Context, error: Exception, actions: Sequence[Action]) -> 
     """Prepare meets no rows, and init only where a data object reads some to learn its columns."""
     is_of_object = isinstance(error, SdlError) and (error.owner or "").startswith("DataObject~")
     meets_rows = context.phase == "Exec" or (context.phase == "Init" and is_of_object)
-    if context.secrecy is None or not meets_rows or isinstance(error, TransientError):
+    if context.secrecy is None or not meets_rows:
         return error
     return context.secrecy.redacted(error, [r.id for a in actions for r in (*a.inputs, *a.all_outputs)])
 

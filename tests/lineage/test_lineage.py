@@ -1,10 +1,12 @@
 import json
+from contextlib import suppress
 
 import pytest
 
 from sdl.lineage.columns import lineage_of
 from sdl.run.columns import columns_of
 from sdl.sql.ddl import parse_schema
+from sdl.sql.errors import SqlError
 from sdl.sql.parse import parse_query
 from sdl.sql.settings import Settings
 from sdl.sql.translate import Table, examine
@@ -21,6 +23,7 @@ from tests.lineage.projects import (
     table,
     target,
 )
+from tests.sql.harness.cases import case_files, read_cases
 
 TABLES = {"p": Table("p", parse_schema(PEOPLE)), "o": Table("o", parse_schema(ORDERS))}
 START = source("people", PEOPLE) + source("orders", ORDERS)
@@ -74,6 +77,23 @@ def test_the_sources_of_a_query_are_exact(case):
     columns, conditions = expected.split("|")
     assert sources == [sorted(part.split()) for part in columns.split(";")]
     assert sorted(map(name, found.conditions)) == conditions.split()
+
+
+def test_every_kind_of_column_in_the_sql_cases_says_what_it_is_made_of():
+    """One that does not would count as made of the probe too."""
+    files = [file for file in case_files() if file.parent.name == "relational"]
+    cases = [case for file in files for case in read_cases(file.read_text("utf-8")) if case.is_query]
+    traced = 0
+    for case in cases:
+        tables = {name: Table(name, parse_schema(own["schema"])) for name, own in case.tables.items()}
+        with suppress(SqlError):
+            query = parse_query(f"select q.* from probe, ({case.sql}\n) q")
+            found = examine(query, tables | {"probe": TABLES["o"]}, Settings(), traces=True)
+            assert "probe" not in {table for own in (*found.sources, found.conditions) for table, _ in own}, (
+                case.sql
+            )
+            traced += 1
+    assert traced > len(cases) / 2
 
 
 def sources(workspace, config):

@@ -231,6 +231,27 @@ def test_errors_logs_and_state_have_no_sensitive_value(workspace, config, rows, 
     assert_secret_is_kept(workspace, output)
 
 
+def test_a_value_that_a_python_step_cannot_return_is_masked(workspace):
+    workspace.write("in/people/1.csv", ROWS)
+    workspace.write("feeds/picking.py", "def change(df):\n    return df[['pin']]\n")
+    picking = step("PythonDf", 'className = picking.change, outputSchema = "pin tinyint"')
+    workspace.config(START + through(picking, extra=ALL))
+    assert_secret_is_kept(workspace, workspace.run(status=1))
+
+
+def test_a_stored_column_that_only_the_export_knows_may_be_sensitive(workspace):
+    workspace.write("schemas.lock", '{"version": 1, "dataObjects": {"a": ["id int", "old string"]}}')
+    config = through(sql("select id from people"), extra="saveMode = Append")
+    assert "as old" in lint(workspace, START, config)[0]["message"]
+
+
+def test_a_run_refuses_nothing_that_lint_passes(workspace):
+    workspace.write("in/people/1.csv", ROWS)
+    steps = sql("select id from people"), sql("select id from people", "dialect = duckdb")
+    workspace.config(source("people", extra=LISTED) + through(*steps))
+    workspace.run()
+
+
 def test_other_actions_keep_their_samples(workspace):
     workspace.write("in/other/1.csv", "n\nabc\n")
     workspace.config(START + source("other", "n int") + target("a") + copy("other", "a"))
