@@ -16,6 +16,7 @@ Answer = Mapping[str, object]
 
 _OFFLINE = {
     "DO_NOT_TRACK": "1",
+    "RUNTIME__DLTHUB_TELEMETRY": "false",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "KEDRO_DISABLE_TELEMETRY": "true",
     "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",

@@ -1,6 +1,5 @@
 """A database, named by a JDBC or a SQLAlchemy URL."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -111,4 +110,4 @@ def _file_address(url: Text, path: str) -> Address:
         raise SdlError(
             "a SQLite URL is the path of a file, without options", url.span, "write jdbc:sqlite:shop.db"
         )
-    return Address("sqlite", os.path.abspath(path))
+    return Address("sqlite", path)

@@ -49,8 +49,11 @@ class TableWrite(FrameWrite, Protocol):
     def locator(self) -> Schema:
         """Extra columns of `existing`, which together tell one stored row from all others."""
 
-    def existing(self, bound: Bound | None = None) -> Frame:
-        """The stored rows, then the locator. What lies outside the bound is not even scanned."""
+    def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
+        """The stored rows, then the locator. What lies outside the bound is not even scanned.
+
+        Rows whose primary key is not among those of `keys` may be left out.
+        """
 
     def tombstones(self, schema: Schema) -> Frame:
         """Deletes that a history keeps out of its readers' sight. Empty if they have other columns."""

@@ -15,6 +15,17 @@ class PartitionCondition(RecordExpression):
     returns = types.BOOLEAN
 
 
+def written_in_run(context: Context, id: str) -> list[Partition]:
+    """One that got no rows leaves no trace in a table, yet is not missing."""
+    written: list[Partition] = context.memo.setdefault(("written partitions", id), [])
+    return written
+
+
+def note_written_in_run(context: Context, id: str, columns: Sequence[str], partitions: Partitions) -> None:
+    # A later read compares whole partitions, so a column that the request leaves open is filled in.
+    written_in_run(context, id).extend({**dict.fromkeys(columns), **partition} for partition in partitions)
+
+
 def require_partitions(
     context: Context,
     folder: Folder,

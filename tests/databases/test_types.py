@@ -39,6 +39,7 @@ NESTED = {
     "texts": pa.array([["", None, "NULL", AWKWARD, "{a,b}"], [], None]),
     "instants": pa.array([[INSTANT, None], [], None], pa.list_(pa.timestamp("us", "UTC"))),
     "blobs": pa.array([[b"\0\\", b""], [None], None]),
+    "old": pa.array([[[datetime(1800, 1, 1, tzinfo=UTC)]], [], None], pa.list_(pa.list_(pa.timestamp("us", "UTC")))),
     "grid": pa.array([[[1], [2, 3]], [[], None], None]),
     "record": pa.array([(INSTANT, Decimal("123456789012345678.000000001"), b"\xff", datetime(2024, 3, 31, 2, 30, 0, 1)), (None,) * 4, None], RECORD),
     "lookup": pa.array([[(1, "a"), (2, None)], [], None], pa.map_(pa.int32(), pa.string())),
@@ -165,7 +166,7 @@ def test_a_value_that_would_change_is_refused_and_can_be_read_as_text(request, k
     site.configure()
     output = site.run("export", status=1)
     assert 'the column "v" of t holds a value that is no' in output
-    assert f": {shown or value}" in output
+    assert f': "{shown or value}"' in output
     site.configure('jdbcOptions.customSchema = "v string"')
     assert site.export() == [(shown or value,)]
 
@@ -173,14 +174,24 @@ def test_a_value_that_would_change_is_refused_and_can_be_read_as_text(request, k
 @pytest.mark.parametrize(
     ("kind", "column", "values", "message"),
     [
-        ("pg", "timestamp(0)", [datetime(2024, 1, 1, 0, 0, 0, 600_000)], "would round 2024-01-01 00:00:00.6"),
-        ("maria", "datetime", [datetime(2024, 1, 1, 0, 0, 0, 600_000)], "would round 2024-01-01 00:00:00.6"),
+        (
+            "pg",
+            "timestamp(0)",
+            [datetime(2024, 1, 1, 0, 0, 0, 600_000)],
+            'would round "2024-01-01 00:00:00.6"',
+        ),
+        (
+            "maria",
+            "datetime",
+            [datetime(2024, 1, 1, 0, 0, 0, 600_000)],
+            'would round "2024-01-01 00:00:00.6"',
+        ),
         ("pg", "varchar(2)", ["abc"], 'too long for type character varying(2); column v: "abc"'),
         ("pg", "text", ["a\0b"], "0x00"),
         ("maria", "varchar(2)", ["abc"], "too long for column 'v'"),
         ("maria", "text character set latin1", ["🦆"], "Incorrect string value"),
-        ("lite", "double", [math.nan], "would not keep nan"),
-        ("lite", "decimal(20,6)", [Decimal("5000000000.000001")], "would not keep 5000000000.000001"),
+        ("lite", "double", [math.nan], 'would not keep "nan"'),
+        ("lite", "decimal(20,6)", [Decimal("5000000000.000001")], 'would not keep "5000000000.000001"'),
     ],
 )
 def test_a_value_that_the_column_would_change_is_not_written(request, kind, column, values, message):

@@ -23,6 +23,34 @@ def test_overwrite_append_and_merge(any_site):
         assert any_site.tables() == ["t"]
 
 
+def test_a_merge_fetches_only_rows_near_its_keys(site, selects):
+    site.configure(MERGE)
+    site.deliver(id=[*range(7000), None], v=[0] * 7001)
+    site.workspace.load().run("ids:load")
+    for ids, fetched in [
+        ([5], "WHERE id IN (5)"),
+        ([*range(10, 6000), None], "WHERE ((id >= (10) AND id <= (5999)) OR id IS NULL)"),
+    ]:
+        site.deliver(id=ids, v=[1] * len(ids))
+        selects()
+        site.workspace.load().run("ids:load")
+        assert [select.endswith(fetched) for select in selects()] == [True]
+    assert site.rows("count(*), sum(v)") == [(7001, 5992)]
+
+
+def test_a_skipped_action_of_a_group_leaves_no_effect_of_its_sql(site):
+    site.sql("create table t (id bigint)", "insert into t values (1)")
+    site.configure(
+        'saveMode = Append, preWriteSql = "delete from t"',
+        'transaction = both, executionCondition.expression = "false"',
+        "transaction = both, inputId = src, outputId = other",
+        'dataObjects.other { type = JdbcTableDataObject, connectionId = db, table.name = other, preWriteSql = "insert into t values (7)" }',
+    )
+    site.deliver(id=[2])
+    site.run("load|export")
+    assert (site.rows(), site.rows(table="other")) == ([(1,), (7,)], [(2,)])
+
+
 def test_a_history_through_sqlalchemy(any_site):
     any_site.configure("table.primaryKey = [id]", "type = HistorizeAction")
     any_site.load(id=[1, 2], v=["a", "b"])

@@ -8,6 +8,10 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from tests.history.conftest import KINDS
+
+# The others take the same steps, and these tests are slow.
+ON_ONE_DATABASE = pytest.mark.parametrize("table", [*KINDS, "postgres"], indirect=True)
 QUICK = settings(
     derandomize=True,
     database=None,
@@ -66,6 +70,7 @@ def model(events):
 
 
 @pytest.mark.parametrize("is_cdc", [False, True])
+@ON_ONE_DATABASE
 @QUICK
 @given(
     loads=st.lists(st.dictionaries(st.sampled_from(KEYS), VALUES), min_size=3, max_size=5),
@@ -94,6 +99,7 @@ TIMES = st.sampled_from(
 )
 
 
+@ON_ONE_DATABASE
 @QUICK
 @given(
     truth=st.dictionaries(st.tuples(st.sampled_from(KEYS[:3]), TIMES), VALUES, min_size=10), data=st.data()

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec.structs import replace
-
 from sdl.engines.base import Engine, Frame
 from sdl.errors import SdlError
 from sdl.sql import types
@@ -23,7 +21,7 @@ _NOTE = "sdl-v1:"
 _JSON_OPTIONS = {
     "ignoreNullFields": "false",
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
-    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+    "timeZone": "UTC",
 }
 
 
@@ -98,32 +96,34 @@ def encoded(engine: Engine, frame: Frame, columns: Sequence[Column]) -> Frame:
     """From the columns' types to those in which they travel."""
     from sdl.sql import build
 
-    options = build.call("map", *(build.literal(text) for option in _JSON_OPTIONS.items() for text in option))
-    return _with_json(
-        engine, frame, columns, lambda c: build.call("to_json", build.column(c.name), options.copy())
-    )
+    def spelled(column: Column) -> exp.Expr:
+        value = build.cast(build.column(column.name), _with_texts(column.type, [types.TIMESTAMP_NTZ]))
+        options = (build.literal(text) for option in _JSON_OPTIONS.items() for text in option)
+        return build.call("to_json", value, build.call("map", *options))
+
+    return _with_json(engine, frame, columns, spelled)
 
 
 def decoded(engine: Engine, frame: Frame, columns: Sequence[Column]) -> Frame:
     from sdl.sql import build
 
     def parsed(column: Column) -> exp.Expr:
-        ddl = build.literal(type_ddl(_with_texts(column.type)))
+        ddl = build.literal(type_ddl(_with_texts(column.type, types.DATETIMES)))
         return build.cast(build.call("from_json", build.column(column.name), ddl), column.type)
 
     return _with_json(engine, frame, columns, parsed)
 
 
-def _with_texts(data_type: DataType) -> DataType:
-    """What JSON spells as a string is parsed as one, and then cast."""
+def _with_texts(data_type: DataType, times: Sequence[DataType]) -> DataType:
+    """Strings in place of these times and of a map's keys, for which a cast is more exact than JSON."""
     match data_type:
         case ArrayType(element):
-            return ArrayType(_with_texts(element))
+            return ArrayType(_with_texts(element, times))
         case MapType(_, value):
-            return MapType(types.STRING, _with_texts(value))
+            return MapType(types.STRING, _with_texts(value, times))
         case StructType(fields):
-            return StructType(tuple(Field(field.name, _with_texts(field.type)) for field in fields))
-    return types.STRING if data_type in types.DATETIMES else data_type
+            return StructType(tuple(Field(field.name, _with_texts(field.type, times)) for field in fields))
+    return types.STRING if data_type in times else data_type
 
 
 def _with_json(
@@ -134,9 +134,7 @@ def _with_json(
     if not any(column.is_json for column in columns):
         return frame
     values = [build.alias(converted(c) if c.is_json else build.column(c.name), c.name) for c in columns]
-    return engine.query(
-        build.select(values, "rows"), {"rows": frame}, replace(engine.settings, time_zone="UTC")
-    )
+    return engine.query(build.select(values, "rows"), {"rows": frame})
 
 
 def require_fitting_times(engine: Engine, frame: Frame, columns: Sequence[Column]) -> None:
@@ -151,6 +149,6 @@ def require_fitting_times(engine: Engine, frame: Frame, columns: Sequence[Column
             query = build.select([build.cast(build.column(column.name), types.STRING)], "rows", is_finer)
             for (value,) in engine.rows(engine.query(query.limit(1), {"rows": frame})):
                 raise SdlError(
-                    f'the column "{column.name}" is a {column.declared}, which would round {value}',
+                    f'the column "{column.name}" is a {column.declared}, which would round "{value}"',
                     hint="cut the values with date_trunc, or give the column six digits of fraction",
                 )

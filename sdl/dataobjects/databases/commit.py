@@ -52,8 +52,8 @@ class Commit:
         self._context, self._config = context, config
         self.writes: list[DatabaseWrite] = []
         """Those that are staged, in that order."""
-        self._opening: list[Text] = []
-        """The users' statements that the open transaction has run."""
+        self._opening: list[tuple[Text, DatabaseWrite | None]] = []
+        """The users' statements that the open transaction has run, each with the write that it is for."""
         self._ledger_id = os.urandom(12).hex()
         self.prepared: Prepared | None = None
         self.is_published = False
@@ -70,12 +70,12 @@ class Commit:
         with connected(self._context, self._config) as database:
             yield database
 
-    def open_with(self, sql: Text) -> None:
+    def open_with(self, sql: Text, write: DatabaseWrite | None = None) -> None:
         """Runs it now, so that the writes see its effect. It is committed with them."""
         with self._session() as database:
             database.begin_writing()
             run_script(database, sql)
-            self._opening = [*self._opening, sql] if database.state == "writing" else []
+            self._opening = [*self._opening, (sql, write)] if database.state == "writing" else []
 
     def run_soon(self, sql: Text) -> None:
         """Commits it at once, unless that would commit a part of the writes."""
@@ -92,10 +92,10 @@ class Commit:
         with self._session() as database:
             earlier = self._undo(database)
             yield
-            for sql in earlier:
-                self.open_with(sql)
+            for sql, write in earlier:
+                self.open_with(sql, write)
 
-    def _undo(self, database: Database) -> list[Text]:
+    def _undo(self, database: Database) -> list[tuple[Text, DatabaseWrite | None]]:
         """Gives what has to be run again."""
         database.rollback()
         earlier, self._opening = self._opening, []
@@ -109,10 +109,19 @@ class Commit:
     @cached_property
     def id(self) -> str:
         """Where the database can tell the fate of a transaction, no ledger is needed."""
+        self._forget_skipped()
         if not self.is_in_session:
             return self._ledger_id
         with self._session() as database:
             return database.transaction_id() or self._ledger_id
+
+    def _forget_skipped(self) -> None:
+        """An action of a group that had no data must not leave, say, the delete that was to precede it."""
+        wanted = [(sql, write) for sql, write in self._opening if write is None or write in self.writes]
+        if wanted != self._opening:
+            self._opening = wanted
+            with self.apart():
+                pass
 
     def publish(self) -> None:
         if self.is_published:
@@ -175,7 +184,7 @@ class Commit:
         ledgers = [w.ledger for w in self.writes if self.id == self._ledger_id and not w.ledger.exists]
         opening: list[Step] = []
         if apart or ledgers or not is_temporary:
-            opening = [(None, script(sql)) for sql in self._undo(database)]
+            opening = [(write, script(sql)) for sql, write in self._undo(database)]
             for ledger in ledgers:
                 ledger.create()
             for step in apart:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sdl.dataobjects.databases.columns import ANY_DECIMAL, Column, find
+from sdl.dataobjects.base import WriteRequest
+from sdl.dataobjects.databases.columns import ANY_DECIMAL, Column, find, schema_of
 from sdl.dataobjects.databases.dialects.base import Database, StoredTable, TableName
 from sdl.dataobjects.databases.options import JdbcOptions
+from sdl.dataobjects.schemas import differences
 from sdl.dataobjects.tables.evolution import holds_all
 from sdl.sql import types
-from sdl.sql.schemas import require_column, united
+from sdl.sql.schemas import require_column, united, without
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, Schema
+
+if TYPE_CHECKING:
+    from sdl.dataobjects.databases.table import JdbcTableDataObject
 
 _TIMESTAMPS = {types.TIMESTAMP, types.TIMESTAMP_NTZ}
 
@@ -59,7 +64,7 @@ def created(database: Database, name: TableName, schema: Schema, options: JdbcOp
     return Layout(columns, database.creating(name, columns, options.table_options), is_new=True)
 
 
-def altered(
+def _altered(
     database: Database, stored: StoredTable, schema: Schema, given: Schema, options: JdbcOptions
 ) -> Layout:
     """`schema` is what the table is to have, and `given` what the new rows have values for."""
@@ -81,3 +86,39 @@ def altered(
             columns.append(_new_column(database, kept, options))
             before += database.adding(stored.name, columns[-1])
     return Layout(columns, before, after)
+
+
+def holding(
+    database: Database,
+    table: JdbcTableDataObject,
+    name: TableName,
+    stored: StoredTable | None,
+    schema: Schema,
+    given: Schema,
+) -> Layout:
+    if stored is None:
+        return created(database, name, schema, table.options)
+    return _altered(database, stored, schema, given, table.options)
+
+
+def after_write(
+    database: Database,
+    table: JdbcTableDataObject,
+    name: TableName,
+    stored: StoredTable | None,
+    rows: Schema,
+    request: WriteRequest,
+) -> Layout:
+    """Of an Overwrite or an Append, whose rows may leave out the columns that have a default."""
+    if stored is None:
+        return created(database, name, rows, table.options)
+    own = schema_of(stored.columns)
+    may_recreate = table.connection.direct_table_overwrite and database.has_transactional_ddl
+    replaces_all = request.save_mode.startswith("Overwrite") and not table.virtual_partitions
+    if may_recreate and replaces_all and differences(own, fitted(own, rows), exactly=True):
+        new = created(database, name, rows, table.options)
+        return new._replace(before=[f"DROP TABLE {database.qualified(name)}", *new.before])
+    defaults = without(schema_of(column for column in stored.columns if column.has_default), rows.names)
+    return _altered(
+        database, stored, table.evolved(own, Schema(rows.fields + defaults.fields)), rows, table.options
+    )

@@ -11,9 +11,12 @@ from sqlglot import exp
 
 from sdl.dataobjects.databases.columns import Column
 from sdl.engines.base import Engine, Frame
-from sdl.sql import build
+from sdl.engines.demand import Comparison, Condition, all_of, any_of
+from sdl.sql import build, types
 from sdl.sql.convert import convert
 from sdl.sql.types import Field
+
+_MOST_KEYS = 5000
 
 
 class Split(NamedTuple):
@@ -69,3 +72,27 @@ def value_counts(engine: Engine, frame: Frame, columns: Sequence[Column]) -> dic
     counts = [build.call("count", build.column(column.name)) for column in columns]
     [found] = engine.rows(engine.query(build.select(counts, "rows"), {"rows": frame}))
     return dict(zip(columns, found, strict=True))
+
+
+def near_keys(engine: Engine, keys: Frame, columns: Sequence[Column]) -> Condition:
+    """Admits every stored row that has one of these keys, and as few others as is cheap to tell."""
+    found = []
+    for column in columns:
+        field = keys.schema.find(column.name)
+        if not (field and field.type == column.type and field.type in (types.STRING, *types.INTEGRALS)):
+            continue
+        query = build.select([build.column(field.name)], "rows").distinct().limit(_MOST_KEYS + 1)
+        values = tuple(value for (value,) in engine.rows(engine.query(query, {"rows": keys})))
+        is_null = Comparison(column.name, "IS NULL")
+        if len(values) <= _MOST_KEYS:
+            known = tuple(value for value in values if value is not None)
+            cases = [Comparison(column.name, "IN", known)] * bool(known) + [is_null] * (
+                known != values or not known
+            )
+            found.append(any_of(cases))
+        elif field.type != types.STRING:
+            ends = build.select([build.call(end, build.column(field.name)) for end in ("min", "max")], "rows")
+            [(low, high)] = engine.rows(engine.query(ends, {"rows": keys}))
+            between = all_of([Comparison(column.name, ">=", (low,)), Comparison(column.name, "<=", (high,))])
+            found.append(any_of([between, is_null]))
+    return all_of(found)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, ClassVar
 from sdl.config.model import Ref, Text
 from sdl.connections.jdbc import JdbcTableConnection
 from sdl.context import Context
-from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Reading, SaveMode, Selection, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.dataobjects.databases import conditions, layout
@@ -20,23 +19,29 @@ from sdl.dataobjects.databases.commit import Commit
 from sdl.dataobjects.databases.dialects.base import Database, StoredTable
 from sdl.dataobjects.databases.layout import Layout
 from sdl.dataobjects.databases.ledger import Ledger
+from sdl.dataobjects.databases.locking import settled
 from sdl.dataobjects.databases.options import JdbcOptions
 from sdl.dataobjects.databases.reading import Source
 from sdl.dataobjects.databases.sessions import Sessions, connected
 from sdl.dataobjects.databases.statements import Statements
 from sdl.dataobjects.databases.transfer import transfer_for
-from sdl.dataobjects.expected_partitions import PartitionCondition, require_listed
+from sdl.dataobjects.expected_partitions import (
+    PartitionCondition,
+    note_written_in_run,
+    require_listed,
+    written_in_run,
+)
 from sdl.dataobjects.increments import Increment, IncrementalSource, Partitioned, PartitionListing
 from sdl.dataobjects.lookback import Lookback
 from sdl.dataobjects.partition_values import canonical
-from sdl.dataobjects.schemas import DeclaredSchema, differences
+from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.dataobjects.tables.base import Table, repeated_columns, with_required_columns
 from sdl.dataobjects.tables.evolution import evolve_if_allowed
 from sdl.engines.base import Frame
 from sdl.errors import MissingColumn, SdlError, did_you_mean
 from sdl.expressions import Expression
 from sdl.sql import types
-from sdl.sql.schemas import require_column, require_distinct_names, without
+from sdl.sql.schemas import require_column, require_distinct_names
 from sdl.sql.types import Schema
 from sdl.storage import decisions
 from sdl.storage.partitions import Partition, Partitions, describe
@@ -190,8 +195,6 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
             found = self.find(database)
             prepared = Ledger(database, found).prepared()
         if prepared and decisions.is_committed(prepared.decision):
-            from sdl.dataobjects.databases.writing import settled
-
             Sessions.of(context).end_snapshots()
             with context.apart() as own, settled(own, self) as found:
                 pass
@@ -282,7 +285,7 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
             canonical(partition, schema_of(source.columns)) for partition in selection.partitions
         ):
             source = source.within(wanted)
-            existing = [*source.partitions(), *self._written_partitions(context)]
+            existing = [*source.partitions(), *written_in_run(context, self.id)]
             columns, condition = self.virtual_partitions, self.expected_partitions_condition
             require_listed(context, self.subject, columns, wanted, existing, condition)
         return Reading(source.frame())
@@ -302,13 +305,7 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
         return PartitionListing(source.partitions(), (), schema_of(source.columns))
 
     def note_written(self, context: Context, partitions: Partitions) -> None:
-        unset = dict.fromkeys(self.partition_columns)
-        self._written_partitions(context).extend({**unset, **partition} for partition in partitions)
-
-    def _written_partitions(self, context: Context) -> list[Partition]:
-        """Those of this run. One that got no rows is not missing."""
-        written: list[Partition] = context.memo.setdefault(("written partitions", self.id), [])
-        return written
+        note_written_in_run(context, self.id, self.partition_columns, partitions)
 
     def _writers(self, context: Context) -> list[tuple[str, Partition]]:
         writers: list[tuple[str, Partition]] = context.memo.setdefault(
@@ -345,50 +342,19 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
         allowed, span = self.allow_schema_evolution, self.span_of("allow_schema_evolution")
         return evolve_if_allowed(stored, layout.fitted(stored, wanted), allowed, span)
 
-    def layout_for(
-        self, database: Database, found: Found, stored: StoredTable | None, schema: Schema, given: Schema
-    ) -> Layout:
-        if stored is None:
-            return layout.created(database, found.name, schema, self.options)
-        return layout.altered(database, stored, schema, given, self.options)
-
-    def layout_after(
-        self,
-        context: Context,
-        database: Database,
-        found: Found,
-        stored: StoredTable | None,
-        rows: Schema,
-        request: WriteRequest,
-    ) -> Layout:
+    def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         if request.save_mode not in _SAVE_MODES:
             raise self._unknown_save_mode(request.save_mode)
-        save_modes.check_overwrite_all(context, self, request)
-        if stored is None:
-            return self.layout_for(database, found, None, rows, rows)
-        own = schema_of(stored.columns)
-        if self._may_recreate(database, request) and differences(own, layout.fitted(own, rows), exactly=True):
-            new = self.layout_for(database, found, None, rows, rows)
-            return new._replace(before=[f"DROP TABLE {database.qualified(found.name)}", *new.before])
-        defaults = without(schema_of(column for column in stored.columns if column.has_default), rows.names)
-        schema = self.evolved(own, Schema(rows.fields + defaults.fields))
-        return self.layout_for(database, found, stored, schema, rows)
-
-    def _may_recreate(self, database: Database, request: WriteRequest) -> bool:
-        replaces_all = request.save_mode.startswith("Overwrite") and not self.virtual_partitions
-        return replaces_all and self.connection.direct_table_overwrite and database.has_transactional_ddl
-
-    def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         found, stored = self._look_up(context)
         with connected(context, self.connection) as database:
             return self._checked(
-                context, self.layout_after(context, database, found, stored, schema, request)
+                context, layout.after_write(database, self, found.name, stored, schema, request)
             )
 
     def check_change(self, context: Context, schema: Schema) -> Schema:
         found, stored = self._look_up(context)
         with connected(context, self.connection) as database:
-            return self._checked(context, self.layout_for(database, found, stored, schema, schema))
+            return self._checked(context, layout.holding(database, self, found.name, stored, schema, schema))
 
     def _checked(self, context: Context, planned: Layout) -> Schema:
         """Raises for nested values that JSON cannot hold."""
@@ -398,7 +364,7 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
 
     @contextmanager
     def open_write(self, context: Context) -> Iterator[DatabaseWrite]:
-        from sdl.dataobjects.databases.writing import DatabaseWrite, settled
+        from sdl.dataobjects.databases.writing import DatabaseWrite
 
         with settled(context, self) as found:
             write = DatabaseWrite(context, self, found)

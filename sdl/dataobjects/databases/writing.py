@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,21 +15,22 @@ from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.databases import conditions, layout
 from sdl.dataobjects.databases.catalog import Found
-from sdl.dataobjects.databases.changes import ROLES, Batch, Load, TableChange, staging_name
+from sdl.dataobjects.databases.changes import Batch, Load, TableChange
 from sdl.dataobjects.databases.columns import Column, decoded, encoded, find, require_fitting_times, schema_of
-from sdl.dataobjects.databases.commit import Commit, complete
-from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable, TableName
+from sdl.dataobjects.databases.commit import Commit
+from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable
 from sdl.dataobjects.databases.layout import Layout
 from sdl.dataobjects.databases.ledger import Ledger
+from sdl.dataobjects.databases.locking import drop_tables, staging_tables, tombstones_of
 from sdl.dataobjects.databases.options import JdbcOptions
-from sdl.dataobjects.databases.pairing import split, value_counts
+from sdl.dataobjects.databases.pairing import near_keys, split, value_counts
 from sdl.dataobjects.databases.reading import Source, partitions_of
-from sdl.dataobjects.databases.sessions import Sessions, connected
+from sdl.dataobjects.databases.sessions import connected
 from sdl.dataobjects.databases.transfer import transfer_for
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables import rows
 from sdl.engines.base import Frame
-from sdl.engines.demand import Comparison, Demand
+from sdl.engines.demand import Comparison, Condition, Demand
 from sdl.engines.frames import conform, count_rows, union_by_name
 from sdl.errors import SdlError
 from sdl.sql import build, types
@@ -42,48 +43,6 @@ if TYPE_CHECKING:
     from sdl.dataobjects.databases.table import JdbcTableDataObject
 
 _START = "dl_ts_captured"
-
-
-def _tombstones_of(table: TableName) -> TableName:
-    return table.beside(f"sdl_deletes_v1_{table.digest}")
-
-
-@contextmanager
-def settled(context: Context, table: JdbcTableDataObject) -> Iterator[Found]:
-    """Holds the table's lock, once what a dead writer has left is published or removed."""
-    Sessions.of(context).join(context, table.connection, creates=True)
-    with connected(context, table.connection) as database:
-        name = table.find(database).name
-        lock = database.lock(TableName(name.schema.lower(), name.name.lower()))
-        lock.__enter__()
-    try:
-        with connected(context, table.connection) as database:
-            found = table.find(database)
-            ledger = Ledger(database, found)
-            if prepared := ledger.prepared():
-                with Commit.of(context, table.connection).apart():
-                    if decisions.settle(prepared.decision):
-                        complete(database, prepared)
-                    ledger.drop(prepared.write_id)
-                found = table.find(database)
-            if leftovers := _staging_tables(found):
-                with Commit.of(context, table.connection).apart():
-                    _drop(database, leftovers)
-        yield found
-    finally:
-        lock.__exit__(None, None, None)
-
-
-def _staging_tables(found: Found) -> list[TableName]:
-    names = (
-        staging_name(table, role) for table in (found.name, _tombstones_of(found.name)) for role in ROLES
-    )
-    return [name for name in names if name.name in found.neighbours]
-
-
-def _drop(database: Database, tables: Sequence[TableName]) -> None:
-    for table in tables:
-        database.execute(f"DROP TABLE {database.qualified(table)}")
 
 
 class DatabaseWrite:
@@ -104,6 +63,7 @@ class DatabaseWrite:
         self._removed: Frame | None = None
         self._replaced: Partitions | None = None
         """Of an Overwrite; empty for all."""
+        self._near_keys: Condition = None
         self._pinned: list[tuple[Bound | None, Frame]] = []
         with self._connected() as database:
             self.ledger = Ledger(database, found)
@@ -117,12 +77,12 @@ class DatabaseWrite:
         table = self.table
         if self.is_first and table.create_sql:
             if self._undoes_ddl:
-                self._commit.open_with(table.create_sql)
+                self._commit.open_with(table.create_sql, self)
             else:
                 with self._commit.apart():
                     self._commit.run_soon(table.create_sql)
         if table.pre_write_sql:
-            self._commit.open_with(table.filled(self._context, table.pre_write_sql, ()))
+            self._commit.open_with(table.filled(self._context, table.pre_write_sql, ()), self)
         with self._connected() as database:
             found = table.find(database) if table.create_sql or table.pre_write_sql else self._found
             self._stored = table.described(database, found)
@@ -132,7 +92,8 @@ class DatabaseWrite:
     def close(self) -> None:
         """Removes what had to be committed apart."""
         commit = self._commit
-        may_be_half_made = self.is_first and not (commit.is_published or self._undoes_ddl)
+        creates = self.is_first and (self.changes or self.table.create_sql)
+        may_be_half_made = creates and not (commit.is_published or self._undoes_ddl)
         if commit.is_in_session and self._has_temporary_tables and not may_be_half_made:
             return
         with self._connected() as database:
@@ -142,10 +103,10 @@ class DatabaseWrite:
                     return
                 self.ledger.drop(prepared.write_id)
             found = self.table.find(database)
-            _drop(database, _staging_tables(found))
+            drop_tables(database, staging_tables(found))
             if may_be_half_made and found.exists:
                 if not int(database.rows(f"SELECT count(*) FROM {database.qualified(found.name)}")[0][0]):
-                    _drop(database, [found.name])
+                    drop_tables(database, [found.name])
 
     @property
     def id(self) -> str:
@@ -192,21 +153,24 @@ class DatabaseWrite:
         copies = (Field(name, column.type) for name, column in self._key_copies.items())
         return Schema((*[Field(ROW_ID, types.STRING)] * bool(self._row_id), *copies))
 
-    def existing(self, bound: Bound | None = None) -> Frame:
+    def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
+        if keys and not bound:
+            self._near_keys = near_keys(self._engine, keys, list(self._key_copies.values()))
+            return self._located(self._near_keys) if self._near_keys else self.existing()
         reaching = (f for b, f in self._pinned if b is None or (bound and b[0] == bound[0] and b <= bound))
         if (frame := next(reaching, None)) is None:
-            self._pinned.append((bound, frame := self._located(bound)))
+            # A column without a zone is in some local time, which a day covers.
+            reach = bound and Comparison(
+                bound.column, ">=", (bound.start.replace(tzinfo=None) - timedelta(days=1),)
+            )
+            self._pinned.append((bound, frame := self._located(reach)))
         return rows.within(self._engine, frame, bound) if bound else frame
 
-    def _located(self, bound: Bound | None) -> Frame:
+    def _located(self, reach: Condition) -> Frame:
         assert self._stored
         selected = (self._row_id or "").replace("{", "{{").replace("}", "}}")
         source = self._source(
             self._stored, *[Column(ROW_ID, types.STRING, selected=selected)] * bool(selected)
-        )
-        # A column without a zone is in some local time, which a day covers.
-        reach = bound and Comparison(
-            bound.column, ">=", (bound.start.replace(tzinfo=None) - timedelta(days=1),)
         )
         frame = source.pinned(Demand(tuple(column.name for column in source.columns), reach))
         copies = (build.alias(build.column(column.name), name) for name, column in self._key_copies.items())
@@ -214,7 +178,7 @@ class DatabaseWrite:
 
     @cached_property
     def _stored_tombstones(self) -> StoredTable | None:
-        name = _tombstones_of(self._found.name)
+        name = tombstones_of(self._found.name)
         with self._connected() as database:
             return database.describe(name) if name.name in self._found.neighbours else None
 
@@ -239,8 +203,8 @@ class DatabaseWrite:
 
     def stage(self, frame: Frame, request: WriteRequest) -> None:
         with self._connected() as database:
-            planned = self.table.layout_after(
-                self._context, database, self._found, self._stored, frame.schema, request
+            planned = layout.after_write(
+                database, self.table, self._found.name, self._stored, frame.schema, request
             )
         schema = schema_of(planned.columns)
         self.request = request._replace(partitions=tuple(canonical(p, schema) for p in request.partitions))
@@ -279,7 +243,7 @@ class DatabaseWrite:
         counts = value_counts(engine, self._new, [c for c in required if not change.delivered.find(c.name)])
         given = without(change.schema, (column.name for column, count in counts.items() if count < inserted))
         with self._connected() as database:
-            planned = self.table.layout_for(database, self._found, stored, change.schema, given)
+            planned = layout.holding(database, self.table, self._found.name, stored, change.schema, given)
         schema = schema_of(planned.columns)
         result = TableChange(self._found.name, planned, is_plain=not stored or stored.is_plain)
         inserts, deleted = self._new, count_rows(engine, change.removed) if change.removed else 0
@@ -318,6 +282,8 @@ class DatabaseWrite:
                     (f"{table}.{quoted(c.name)}", f"s.{quoted(name)}") for name, c in self._key_copies.items()
                 ]
                 match = " AND ".join(f"({a} = {b} OR {a} IS NULL AND {b} IS NULL)" for a, b in pairs)
+            if near := conditions.where(database, list(self._key_copies.values()), self._near_keys):
+                match = f"{near} AND {match}"  # So that an index finds the rows.
         return change._replace(
             deletes=self._unless_empty(deletes, finders),
             updates=self._unless_empty(updates, [*assigned, *finders]),
@@ -326,7 +292,7 @@ class DatabaseWrite:
         )
 
     def _stage_tombstones(self, frame: Frame) -> None:
-        name, stored = _tombstones_of(self._found.name), self._stored_tombstones
+        name, stored = tombstones_of(self._found.name), self._stored_tombstones
         with self._connected() as database:
             planned = layout.created(database, name, frame.schema, JdbcOptions.parse({}))
             drop = [f"DROP TABLE {database.qualified(name)}"] if stored else []

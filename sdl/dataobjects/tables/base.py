@@ -18,7 +18,12 @@ from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Reading, SaveMode, Selection, Write, WriteRequest
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.dataobjects.compaction import Compacted
-from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
+from sdl.dataobjects.expected_partitions import (
+    PartitionCondition,
+    note_written_in_run,
+    require_partitions,
+    written_in_run,
+)
 from sdl.dataobjects.housekeeping import HousekeepingMode, Housekept, Move, Planner
 from sdl.dataobjects.increments import PartitionListing
 from sdl.dataobjects.partition_values import canonical, is_spelled
@@ -34,7 +39,7 @@ from sdl.sql.schemas import require_column, require_distinct_names, unite, witho
 from sdl.sql.types import Field, Schema
 from sdl.storage.folder import Folder, Listing
 from sdl.storage.location import Location, join_uri
-from sdl.storage.partitions import Partition, PartitionFilter, Partitions, folder_path
+from sdl.storage.partitions import PartitionFilter, Partitions, folder_path
 from sdl.storage.staging import Staging, staging
 
 if TYPE_CHECKING:
@@ -207,7 +212,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         if selection.files is not None:
             live = {file.stored.path: file for file in snapshot.files}
             return Reading(snapshot.scan(context, [live.get(f.path, TableFile(f)) for f in selection.files]))
-        existing = Listing([], [*snapshot.partitions, *self._written_partitions(context)], None)
+        existing = Listing([], [*snapshot.partitions, *written_in_run(context, self.id)], None)
         require_partitions(context, self.store.folder, wanted, existing, self.expected_partitions_condition)
         admits = PartitionFilter(wanted).admits
         return Reading(
@@ -234,14 +239,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         cast("ParquetTableWrite", write).arrange_folders(request)
 
     def note_written(self, context: Context, partitions: Partitions) -> None:
-        # A later read compares whole partitions, so a column that the request leaves open is filled in.
-        unset = dict.fromkeys(self.partition_columns)
-        self._written_partitions(context).extend({**unset, **partition} for partition in partitions)
-
-    def _written_partitions(self, context: Context) -> list[Partition]:
-        """Those of this run. One that got no rows has no file to show for it, yet is not missing."""
-        written: list[Partition] = context.memo.setdefault(("written partitions", self.id), [])
-        return written
+        note_written_in_run(context, self.id, self.partition_columns, partitions)
 
     def accept(self, context: Context, frame: Frame) -> Frame:
         if reserved := _lower(frame.schema.names) & set(LOCATOR.names):

@@ -76,7 +76,7 @@ class ParquetTableWrite:
     def staged_partitions(self) -> Sequence[Partition]:
         return [file.partition for file in self._staging.files]
 
-    def existing(self, bound: Bound | None = None) -> Frame:
+    def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
         if bound is None:
             return self._stored.scan(self._context, self._stored.files, located=True)
         files = [file for file in self._stored.files if file.may_reach(*bound)]

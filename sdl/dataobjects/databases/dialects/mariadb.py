@@ -6,7 +6,7 @@ import re
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, cast
 
 import pymysql
 from pymysql.constants import CLIENT, FIELD_TYPE, FLAG, SERVER_STATUS
@@ -96,7 +96,8 @@ class MariaDb(Database):
             autocommit=True,
             client_flag=CLIENT.MULTI_STATEMENTS | CLIENT.FOUND_ROWS,
             init_command=_SETTINGS,
-            conv=pymysql.converters.encoders,  # Values arrive as text, which Arrow parses much faster.
+            # Without decoders, values arrive as text, which Arrow parses much faster.
+            conv=cast(Any, pymysql.converters.encoders),
             **self._tls(options),
         )
 

@@ -14,6 +14,7 @@ from psycopg import generators, pq
 from sdl.dataobjects.databases.columns import Column, decimal_column
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable, TableName
 from sdl.engines.demand import Value
+from sdl.engines.streams import shown
 from sdl.errors import SdlError, TransientError
 from sdl.sql import types
 from sdl.sql.types import ArrayType, DataType
@@ -91,10 +92,10 @@ class Postgres(Database):
         return connection
 
     def not_connected(self, error: Exception) -> SdlError:
-        text = str(error).partition("\n")[0]
-        reason = (
-            text.rpartition("failed: ")[2] if "FATAL:" not in text else text.partition("FATAL:")[2].strip()
-        )
+        # Of a host's several addresses, the one that has answered tells the most.
+        lines = str(error).splitlines()
+        text = next((line for line in lines if re.search("FATAL:|fe_sendauth", line)), lines[0])
+        reason = re.split("failed: |FATAL: +", text)[-1]
         if re.search('database ".*" does not exist', reason):
             return self.no_such_database()
         if re.search("FATAL:|fe_sendauth", text) and not _NOT_READY.search(reason):
@@ -106,11 +107,12 @@ class Postgres(Database):
     def explained(self, error: Exception) -> SdlError:
         assert isinstance(error, psycopg.Error)
         found, state = error.diag, error.sqlstate or ""
-        if self.connection.broken:
+        if self.connection.broken or (isinstance(error, psycopg.OperationalError) and not state):
             reason = found.message_primary or str(error).partition("\n")[0]
             return TransientError(f"the connection to {self.address} was lost: {reason}")
         column = re.match(r"COPY .*?, line \d+, (column .*)", found.context or "")
-        parts = (found.message_primary or str(error), found.message_detail, column and column[1])
+        detail = found.message_detail and shown(found.message_detail, 200)  # It may hold a whole row.
+        parts = (found.message_primary or str(error), detail, column and column[1])
         kind = TransientError if state.startswith(_TRANSIENT_STATES) else SdlError
         return kind("the database says: " + "; ".join(p[:300] for p in parts if p), hint=found.message_hint)
 

@@ -66,7 +66,7 @@ class Sqlite(Database):
     writing_start = ("BEGIN IMMEDIATE",)
 
     def connect(self, creates: bool) -> Any:
-        path = self.address.database
+        path = os.path.abspath(self.address.database)
         self._is_stand_in = not (creates or os.path.exists(path))
         if creates:
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -125,7 +125,7 @@ class Sqlite(Database):
             found = [v and f"{v}{zone}" for v in found]
         if problem is not None:
             message = (
-                f'SQLite would not keep {problem} in the column "{column.name}" of type {column.declared}'
+                f'SQLite would not keep "{problem}" in the column "{column.name}" of type {column.declared}'
             )
             raise SdlError(message, hint="replace or round such values, or store them as text")
         return list(found)
@@ -199,7 +199,7 @@ class Sqlite(Database):
         return Column(name, data_type)
 
     def write_problem(self, table: TableName, exists: bool) -> str | None:
-        return Location.of(os.path.dirname(self.address.database)).write_problem()
+        return Location.of(os.path.dirname(os.path.abspath(self.address.database))).write_problem()
 
     def literal(self, value: Value, column: Column) -> str:
         literal = super().literal(value, column)

@@ -8,12 +8,14 @@ from sdl.engines.duckdb.files.output import VERBATIM, Output
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.postgres import CopyTextFormat
+from sdl.engines.streams import shown
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name, quote_text
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, Schema
 
 _SMALLEST_BUFFER = 4 << 20
 _ESCAPES = {"t": 9, "n": 10, "r": 13, "b": 8, "f": 12, "v": 11}
+_COLUMN = r'column "?_sdl_text(\d+)'
 _ELEMENT = r"""'(?s)"(?:[^"\\]|\\.)*"|[^,]+'"""
 
 
@@ -26,20 +28,21 @@ def scan(
         return f'the column "{field.name}" of {copy.subject} holds a value that is no {field.type}: '
 
     def diagnose(error: Exception) -> EngineError | None:
-        found = re.search(r'converting column "c(\d+)". Could not convert string "(.*?)" to', str(error))
-        if found and file.path in str(error):
-            return EngineError(problem(schema.fields[int(found[1])]) + found[2][:80], hint=copy.hint)
+        value, column = re.search('convert string "(.*?)" to', str(error)), re.search(_COLUMN, str(error))
+        if value and column and int(column[1]) < len(schema.fields):
+            return EngineError(problem(schema.fields[int(column[1])]) + shown(value[1]), hint=copy.hint)
         return None
 
     values = []
     for at, (name, field) in enumerate(zip(column_names(schema), schema, strict=True)):
-        refusal = f"error({quote_text(problem(field))} || left(c{at}, 80) || {quote_text(f'; {copy.hint}')})"
+        text, hint = f"_sdl_text{at}", quote_text(f'"; {copy.hint}')
+        refusal = f"error({quote_text(problem(field))} || chr(34) || left({text}, 80) || {hint})"
         is_escaped = field.type in (types.STRING, types.BINARY) or isinstance(field.type, ArrayType)
-        text = _unescaped(f"c{at}") if is_escaped else f"c{at}"
+        text = _unescaped(text) if is_escaped else text
         values.append(
             f"{_parsed(text, field.type, refusal, field.name in copy.unbounded)} AS {quote_name(name)}"
         )
-    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(values)))
+    columns = ", ".join(f"_sdl_text{at}: 'VARCHAR'" for at in range(len(values)))
     line = max(copy.longest_line + 1, _SMALLEST_BUFFER // 2)
     # An empty line is skipped, unless it stands for a null.
     null = "" if (is_single := len(values) == 1) else r"\N"
@@ -49,7 +52,7 @@ def scan(
         f"hive_partitioning=false, max_line_size={line}, buffer_size={2 * line})"
     )
     if is_single:
-        source = rf"(SELECT nullif(coalesce(c0, ''), '\N') AS c0 FROM {source})"
+        source = rf"(SELECT nullif(coalesce(_sdl_text0, ''), '\N') AS _sdl_text0 FROM {source})"
     return DuckFrame(f"SELECT {', '.join(values)} FROM {source}", schema, size=file.size, diagnose=diagnose)
 
 
@@ -92,7 +95,7 @@ def write(output: Output, copy: CopyTextFormat) -> Written:
         text = _spelled(column, field.type)
         if field.type in (types.STRING, types.BINARY) or isinstance(field.type, ArrayType):
             text = _escaped(text)
-        selection.append(f"{text} AS c{at}")
+        selection.append(f"{text} AS _sdl_text{at}")
     options = f"FORMAT csv, HEADER true, DELIMITER '\t', {VERBATIM}, NULLSTR '\\N', NEW_LINE '\\n'"
     [(rows, [path])] = output.copy(selection, f"{options}, RETURN_FILES", ".txt")
     return Written(rows, (WrittenFile(path, os.path.getsize(path), rows=rows),))
