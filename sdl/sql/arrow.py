@@ -68,11 +68,29 @@ def _arrow_field(name: str, data_type: DataType) -> pa.Field:
 
 def cast_column(column: pa.Array | pa.ChunkedArray, target: pa.DataType) -> pa.Array | pa.ChunkedArray:
     """Arrow's cast, which lacks the step from DuckDB's intervals to durations."""
-    if not (pa.types.is_interval(column.type) and pa.types.is_duration(target)):
+    if not _needs_durations(column.type, target):
         return column.cast(target)
+    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if pa.types.is_duration(target):
+        return _durations(array, target)
+    if pa.types.is_struct(target):
+        parts = [cast_column(array.field(index), field.type) for index, field in enumerate(target)]
+        return pa.StructArray.from_arrays(parts, fields=list(target), mask=array.is_null())
+    items = [cast_column(array.values, target.field(0).type)]
+    return pa.Array.from_buffers(target, len(array), array.buffers()[:2], -1, array.offset, items)
+
+
+def _needs_durations(given: pa.DataType, target: pa.DataType) -> bool:
+    if given.id == target.id and given.num_fields == target.num_fields:
+        return any(
+            _needs_durations(given.field(i).type, target.field(i).type) for i in range(given.num_fields)
+        )
+    return bool(pa.types.is_interval(given) and pa.types.is_duration(target))
+
+
+def _durations(spans: pa.Array, target: pa.DataType) -> pa.Array:
     import numpy as np
 
-    spans = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     layout = np.dtype([("months", "i4"), ("days", "i4"), ("nanos", "i8")])
     parts = np.frombuffer(spans.buffers()[1], layout, len(spans), spans.offset * layout.itemsize)
     durations = parts["days"].astype("m8[D]") + (parts["nanos"] // 1000).astype("m8[us]")

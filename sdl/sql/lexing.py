@@ -18,13 +18,13 @@ from sdl.sql import vocabulary
 from sdl.sql.clauses import Clauses, starts_clause
 from sdl.sql.ddl import parse_type, type_ddl
 from sdl.sql.errors import NotAQuery, SqlError, Unsupported
+from sdl.sql.extents import UNIT, end_of_call, end_of_type, end_of_units
 
 SPARK = Spark()
 MARK = "\ud800"
 """Half a surrogate pair, which no valid text holds."""
 MAX_NESTING = 100
 
-_UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO|NANO)?SECOND)S?")
 _PLAIN_SAMPLE = re.compile(r"[^)]+ TABLESAMPLE \( ' (PERCENT|ROWS) \) (?!REPEATABLE)")
 _VARIANT_PATH = re.compile(r"(?:(?:\.|(?<=:))[a-zA-Z_]\w*|\[\d+\]|\['[\w .-]+'\])+")
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
@@ -194,7 +194,7 @@ class _Preparer:
             self.lambdas = 0
         if word == "::":
             self._emit(TokenType.L_BRACKET, "[", token)
-            self._type(self._end_of_type())
+            self._type(min(end_of_type(self.words, self.index), len(self.tokens)))
             self._emit(TokenType.R_BRACKET, "]", token)
             return
         if word == ":" and not self.wants_operand:
@@ -242,7 +242,8 @@ class _Preparer:
         """`v:a.b[0]` becomes a subscript that holds the path, which starts with `$` as no type does."""
         written = _VARIANT_PATH.match(self.text, colon.end + 1)
         if not written:
-            raise self._error('syntax error near ":"', colon)
+            hint = "write it like v:items[0].id, or use variant_get"
+            raise Unsupported("this path into a variant", self.locate(colon.start, colon.end + 1), hint)
         while self._kind() and self.tokens[self.index].start < written.end():
             self.index += 1
         path = written[0] if written[0].startswith("[") else f".{written[0]}"
@@ -267,7 +268,7 @@ class _Preparer:
             self.index += 3
         elif word == "AS" and function in ("CAST", "TRY_CAST"):
             self._emit(TokenType.COMMA, ",", token)
-            self._type(self._end_of_call())
+            self._type(end_of_call(self.words, self.index))
         elif (
             function == "TRIM"
             and word in vocabulary.TRIM_SIDES
@@ -381,7 +382,7 @@ class _Preparer:
         while True:
             sign = self.words[self.index] if self.words[self.index] in ("+", "-") else ""
             kind = self._kind(len(sign))
-            has_unit = _UNIT.fullmatch(self.words[self.index + len(sign) + 1])
+            has_unit = UNIT.fullmatch(self.words[self.index + len(sign) + 1])
             if kind in _STRINGS and not (parts or sign or has_unit):
                 return [self._literal_text()]
             if kind not in (*_STRINGS, TokenType.NUMBER) or not has_unit:
@@ -392,38 +393,16 @@ class _Preparer:
                 self.index += 1
             else:
                 parts.append(sign + self._literal_text())
-            end = self._end_of_units(self.index)
+            end = end_of_units(self.words, self.index)
             parts += self.words[self.index : end]
             self.index = end
-
-    def _end_of_units(self, start: int) -> int:
-        is_range = self.words[start + 1] == "TO" and _UNIT.fullmatch(self.words[start + 2])
-        return start + (3 if is_range else 1)
-
-    def _end_of_call(self) -> int:
-        depth, index = 0, self.index
-        while self.words[index] and (depth or self.words[index] != ")"):
-            depth += {"(": 1, ")": -1}.get(self.words[index], 0)
-            index += 1
-        return index
-
-    def _end_of_type(self) -> int:
-        word, index = self.words[self.index], self.index + 1
-        if word == "INTERVAL" and _UNIT.fullmatch(self.words[index]):
-            return self._end_of_units(index)
-        opener, closer = "<>" if word in ("ARRAY", "MAP", "STRUCT") else "()"
-        depth = 0
-        while self.words[index] and (depth or self.words[index] == opener):
-            depth += {opener: 1, closer: -1}.get(self.words[index], 0)
-            index += 1
-            if not depth:
-                break
-        return min(index, len(self.tokens))
 
     def _type(self, end: int) -> None:
         if end == self.index:
             raise self._error("syntax error: a type must follow", self.tokens[end - 1])
         first, last = self.tokens[self.index], self.tokens[end - 1]
+        if self.words[self.index] in ("VARIANT", "TIME"):
+            raise Unsupported(f"a cast to {first.text}", self.locate(first.start, last.end + 1))
         try:
             data_type = parse_type(
                 self.text[first.start : last.end + 1],

@@ -1,6 +1,7 @@
 """Model-written queries with Spark 4.3's answers, run as a user's action through `simulate`."""
 
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -61,3 +62,31 @@ def test_answer_is_sparks(workspace, case, ansi):
     if not answer["ordered"]:
         rows, expected = sorted(rows, key=row_order), sorted(expected, key=row_order)
     assert same(rows, expected), f"{rows} != {expected}"
+
+
+def test_intervals_keep_their_units(workspace):
+    sql = """select order_date - date '2024-01-01' d, interval 2 years y, array(interval 1 hour) a,
+        struct(interval '1:30' hour to minute as i) s, map(1, interval 1 minute) m from orders"""
+    table = simulate(workspace, f"{sql} where order_id = 101", True)
+    assert table.drop_columns("y").to_pylist() == [
+        {
+            "d": timedelta(30),
+            "a": [timedelta(hours=1)],
+            "s": {"i": timedelta(minutes=90)},
+            "m": [(1, timedelta(minutes=1))],
+        }
+    ]
+    assert str(from_arrow_schema(table.schema)) == (
+        "struct<d:interval day,y:interval year,a:array<interval hour>,"
+        "s:struct<i:interval hour to minute>,m:map<int,interval minute>>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("yyyy-MM-dd", "'05.01.2024' does not fit the pattern"), ("yyyy G", "reading G in the date pattern")],
+)
+def test_a_pattern_from_a_column_fails_like_a_literal(workspace, pattern, message):
+    with pytest.raises(sdl.SdlError, match=message) as caught:
+        simulate(workspace, f"select to_date(day_eu, if(id = '1', '{pattern}', null)) from raw_csv", True)
+    assert "Error" not in caught.value.message

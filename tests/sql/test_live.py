@@ -1,6 +1,7 @@
 """Checks the stored answers, and random nestings of the cases, against a running Spark."""
 
 import random
+import re
 from contextlib import closing
 from importlib.util import find_spec
 from shutil import which
@@ -15,6 +16,7 @@ from tests.sql.harness.oracle import open_oracle
 SEED = 1
 STORED_PER_FILE = 2
 NESTINGS = 200
+OUT_OF_RANGE = re.compile("out of range", re.IGNORECASE)
 
 pytestmark = pytest.mark.skipif(not (find_spec("pyspark") and which("java")), reason="needs Java and pyspark")
 
@@ -40,5 +42,7 @@ def test_spark_agrees_with_stored_answers_and_with_nestings(oracle):
         wrong += [f"{case.sql}: {line}" for line in found if not isinstance(line, Failure)]
         failing += [f"{case.sql}: {found[0]}"] if found else []
     assert not wrong, "\n".join(wrong[:20])
-    # The engines skip different arguments once one is null, so a few fail in only one of them.
-    assert len(failing) <= NESTINGS * 0.1, "\n".join(failing)
+    # The edge values overflow integers that Spark skips after a null, and dates that it wraps around.
+    others = [line for line in failing if not OUT_OF_RANGE.search(line)]
+    assert len(failing) <= NESTINGS * 0.05, "\n".join(failing)
+    assert len(others) <= NESTINGS * 0.02, "\n".join(others)

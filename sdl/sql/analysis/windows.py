@@ -146,6 +146,9 @@ def _range(expressions: Expressions, offset: Value, keys: list[SortKey]) -> str:
         return offset.sql
     if key not in t.DATETIMES or not t.is_interval(offset.type):
         raise SqlError(f"a RANGE frame over {key} cannot have a distance of {offset.type}")
-    if key == t.TIMESTAMP and expressions.settings.time_zone != "UTC":
-        raise Unsupported("a RANGE frame over timestamps in a time zone other than UTC")
+    is_within_day = (
+        offset.constant and offset.is_constant and not (offset.constant.months or offset.constant.days)
+    )
+    if key == t.TIMESTAMP and expressions.settings.time_zone != "UTC" and not is_within_day:
+        raise Unsupported("a RANGE frame of a day or more over timestamps in a time zone other than UTC")
     return offset.sql

@@ -8,7 +8,7 @@ import msgspec
 
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
-from sdl.sql.errors import SqlError
+from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.coercion import common_type
 from sdl.sql.rules.templates import Sql, failure
 from sdl.sql.rules.value import Value, null
@@ -52,6 +52,8 @@ def cast(value: Value, target: DataType, settings: Settings, mode: Mode | None =
     request = Cast(value, target, settings, mode or ("ansi" if settings.ansi else "legacy"))
     if target == t.VOID:
         raise request.impossible()
+    if target == t.VARIANT:
+        raise Unsupported(f"a cast of {value.type} to variant", hint="use parse_json")
     result: Sql = import_module(f"sdl.sql.functions.{_family(value.type, target)}.casts").convert(request)
     if value.constant is None:
         result = null(target)
@@ -61,7 +63,7 @@ def cast(value: Value, target: DataType, settings: Settings, mode: Mode | None =
 
 
 def _family(source: DataType, target: DataType) -> str:
-    if t.is_nested(source) or t.is_nested(target) or t.VARIANT in (source, target):
+    if t.is_nested(source) or t.is_nested(target) or source == t.VARIANT:
         return "collections"
     if t.is_temporal(source) or t.is_temporal(target):
         return "datetimes"

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from sdl.sql import types as t
-from sdl.sql.rules.templates import let, without_texts
+from sdl.sql.rules.templates import failing_only_if, let, without_texts
 from sdl.sql.rules.value import Value
 
 _DIVISIONS = "/ % div mod pmod"
 _NULL_GIVES_NULL = frozenset(
     f"""{_DIVISIONS} + - * & | ^ << >> >>> atan2 conv hypot log pow power shiftleft shiftright
-    shiftrightunsigned width_bucket
+    shiftrightunsigned width_bucket bit_get getbit
     contains endswith find_in_set format_number ilike instr left levenshtein like lpad overlay regexp
     regexp_count regexp_extract regexp_extract_all regexp_instr regexp_like regexp_replace regexp_substr
     repeat replace right rlike rpad split split_part startswith substr substring substring_index translate
@@ -43,7 +43,7 @@ def skipping(args: Sequence[Value], body: Callable[..., Value], start: int = 1) 
     def guarded(*names: str) -> str:
         earlier = [replace(value, sql=name) for value, name in zip(args, names, strict=False)]
         given = " AND ".join(f"{value} IS NOT NULL" for value in earlier if not value.is_constant)
-        own = replace(args[index], sql=f"(CASE WHEN {given} THEN {args[index]} END)")
+        own = replace(args[index], sql=failing_only_if(given, args[index].sql))
         results.append(skipping([*earlier, own, *args[index + 1 :]], body, index + 1))
         return results[-1].sql
 

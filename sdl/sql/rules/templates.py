@@ -15,6 +15,7 @@ Sql = Value | str
 
 _SIMPLE = re.compile(r"[\w.]+|'[^']*'")
 _TEXT = re.compile(r"'[^']*'|\"[^\"]*\"")
+_FAILURE = re.compile(rf"{_TEXT.pattern}|\berror\(")
 _INNERMOST = re.compile(r"\([^()]*\)")
 _CLOSED = re.compile(r"[\w.{}]*\x00?")
 _SUBQUERY = "(SELECT "
@@ -119,6 +120,12 @@ def failure(message: str, *values: Sql) -> str:
     pieces = [quote_text(piece) for piece in message.split("{}", len(values))]
     parts = [part for pair in zip(pieces, map(str, values), strict=False) for part in pair] + pieces[-1:]
     return f"error(concat({', '.join(parts)}))" if values else f"error({pieces[0]})"
+
+
+def failing_only_if(condition: str, sql: str) -> str:
+    """Elsewhere each `failure` in the SQL gets a null message, and gives null. Other rows pay nothing."""
+    guarded = f"error(CASE WHEN {condition} THEN '' END || "
+    return _FAILURE.sub(lambda found: guarded if found[0] == "error(" else found[0], sql)
 
 
 def refusal(what: str, *values: Sql) -> str:

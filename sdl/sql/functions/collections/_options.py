@@ -3,10 +3,13 @@
 import json
 from typing import Any
 
+from msgspec.structs import replace
+
 from sdl.sql import types as t
 from sdl.sql.ddl import DdlError, name_ddl, parse_schema, parse_type
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.call import Call
+from sdl.sql.rules.value import Value, constant
 
 CORRUPT = "_corrupt_record"
 FORMAT_OPTIONS: dict[t.DataType, str] = {
@@ -45,6 +48,14 @@ def options_of(call: Call, index: int, *known: str) -> dict[str, str]:
         elif (name.lower(), value.lower()) not in _IDLE_OPTIONS:
             raise Unsupported(f"{call.name} with the option {name} = {value}")
     return options
+
+
+def written_moment(call: Call, value: Value, options: dict[str, str]) -> Value:
+    """A date or timestamp as text. One without a zone is written as it is, even in the gap of spring."""
+    if value.type == t.TIMESTAMP_NTZ:
+        call = Call(call.name, call.args, replace(call.settings, time_zone="UTC"))
+    pattern = options.get(FORMAT_OPTIONS[value.type], WRITTEN_FORMATS[value.type])
+    return call.apply("date_format", value, constant(pattern, t.STRING))
 
 
 def is_set(options: dict[str, str], name: str, default: bool) -> bool:

@@ -9,13 +9,14 @@ from sdl.sql.functions.collections._options import (
     WRITTEN_FORMATS,
     options_of,
     schema_of,
+    written_moment,
 )
 from sdl.sql.functions.collections._parts import fields_of, packed, shared
 from sdl.sql.functions.collections._text_values import from_text, matching
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
 from sdl.sql.rules.templates import fill, let, refusal
-from sdl.sql.rules.value import Value, constant
+from sdl.sql.rules.value import Value
 
 _FLOATING = r"\s*[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]?|NaN|Infinity)\s*|-?Inf"
 
@@ -110,8 +111,7 @@ def _to_csv(call: Call) -> str:
 def _text(call: Call, field: Value, options: dict[str, str]) -> Value:
     kind = field.type
     if kind in WRITTEN_FORMATS:
-        pattern = options.get(FORMAT_OPTIONS[kind], WRITTEN_FORMATS[kind])
-        return call.apply("date_format", field, constant(pattern, t.STRING))
+        return written_moment(call, field, options)
     if t.is_nested(kind) or t.is_interval(kind) or kind == t.BINARY:
         raise Unsupported(f"{kind} in to_csv")
     return call.cast(field, t.STRING, "legacy")

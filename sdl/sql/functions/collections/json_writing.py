@@ -9,12 +9,18 @@ from sdl.sql import types as t
 from sdl.sql.duckdb_names import column_names, quote_text
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.functions.collections._json_text import in_python
-from sdl.sql.functions.collections._options import FORMAT_OPTIONS, WRITTEN_FORMATS, is_set, options_of
+from sdl.sql.functions.collections._options import (
+    FORMAT_OPTIONS,
+    WRITTEN_FORMATS,
+    is_set,
+    options_of,
+    written_moment,
+)
 from sdl.sql.functions.collections._parts import each, entries_of, fields_of, shared
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
 from sdl.sql.rules.templates import fill
-from sdl.sql.rules.value import Value, constant
+from sdl.sql.rules.value import Value
 from sdl.sql.types import ArrayType, DecimalType, MapType, StructType
 
 
@@ -68,9 +74,7 @@ class _Writer:
 
     def _moment(self, value: Value) -> str:
         pattern = self._options.get(FORMAT_OPTIONS[value.type])
-        text = self._call.apply(
-            "date_format", value, constant(pattern or WRITTEN_FORMATS[value.type], t.STRING)
-        ).sql
+        text = written_moment(self._call, value, self._options).sql
         if pattern or value.type != t.TIMESTAMP or self._call.settings.time_zone == "UTC":
             return text
         # Before standard time, offsets had seconds.

@@ -6,7 +6,7 @@ from sdl.sql.functions.datetimes._clock import DAY, floor_div, session_zone
 from sdl.sql.functions.datetimes._interval_text import read_calendar
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import fill
+from sdl.sql.rules.templates import fill, let
 from sdl.sql.rules.value import Value
 
 
@@ -43,8 +43,15 @@ def _session_window(call: Call) -> Value:
     time, gap = call.args[0], _micros(call.args[1])
     if gap <= 0:
         raise Unsupported("session_window without a positive gap")
-    template = 'struct_pack("start" := {0}, "end" := {0} + to_microseconds({gap}))'
-    return Value(fill(template, time, gap=gap), _span(time.type))
+    length = read_calendar(call.args[1].constant)
+    assert length
+
+    def span(start: str) -> str:
+        # Unlike those of a window, its days are the calendar's.
+        end = call.apply("+", Value(start, time.type), length)
+        return f'struct_pack("start" := {start}, "end" := {end})'
+
+    return Value(let([time], span), _span(time.type))
 
 
 @rule("window_time", "struct", note="The argument is the column that `window` or `session_window` made.")

@@ -40,10 +40,17 @@ class DecimalFormat(NamedTuple):
     fewest_decimals: int
     most_decimals: int
     suffix: str
+    negative: tuple[str, str] | None = None
+    """The prefix and suffix of a negative number, if the pattern has its own after a `;`."""
 
 
 @lru_cache(maxsize=256)
 def read_decimal_format(text: str) -> DecimalFormat:
+    if both := re.fullmatch(r"([^;%]+);([^#0-9,.;'E‰¤%]*)[#0][#0,]*(?:\.[0#]+)?([^#0-9,.;'E‰¤%]*)", text):
+        positive, negative = read_decimal_format(both[1]), (both[2], both[3])
+        return positive._replace(
+            negative=None if negative == (positive.prefix, positive.suffix) else negative
+        )
     affix = "([^#0-9,.;'E‰¤-]*)"
     match = re.fullmatch(rf"{affix}([#,]*[0,]*)(?<=[#0])(?:\.(?=[0#])(0*)(#*))?{affix}", text or "#,###")
     if not match or text.count("%") > 1:

@@ -40,7 +40,9 @@ def decimal_format(number: int | float | Decimal, form: int | str) -> str | None
         with localcontext(prec=50):
             number *= 100
     digits = "∞" if math.isinf(number) else _digits(number, pattern)
-    return ("-" if math.copysign(1, number) < 0 else "") + pattern.prefix + digits + pattern.suffix
+    if math.copysign(1, number) < 0:
+        return digits.join(pattern.negative or (f"-{pattern.prefix}", pattern.suffix))
+    return pattern.prefix + digits + pattern.suffix
 
 
 def _digits(number: int | float | Decimal, pattern: DecimalFormat) -> str:
