@@ -237,6 +237,19 @@ def test_xls(files):
     assert "cut off, damaged" in files.refusal(EXCEL, files.store(stream.getvalue()[:2000], "old.xls"))
 
 
+@pytest.mark.parametrize("place", [b"\x60\xea\xe8\x03", b"\1\0\0\2"])
+def test_an_xls_cell_beyond_the_sheet_is_damage(files, capfd, place):
+    workbook, stream = xlwt.Workbook(), io.BytesIO()
+    sheet = workbook.add_sheet("Old")
+    sheet.write(0, 0, "a")
+    sheet.write(1, 0, 0.123456789)
+    workbook.save(stream)
+    number_record = b"\x03\x02\x0e\0"
+    damaged = stream.getvalue().replace(number_record + b"\1\0\0\0", number_record + place)
+    assert "it is damaged" in files.refusal(EXCEL, files.store(damaged, "old.xls"))
+    assert not capfd.readouterr().err
+
+
 def test_what_is_no_sound_workbook(files, book):
     assert "it is no workbook" in files.refusal(EXCEL, files.store("<html>", "a.xls"))
     assert "cut off, damaged" in files.refusal(EXCEL, files.store(book(TABLE).read_bytes()[:-40], "a.xlsx"))

@@ -153,7 +153,7 @@ def test_values_are_read_exactly_or_not_at_all(files, document, data_type, text)
             "no element <ROW>; set the option `rowTag` to that of a row; the file has book, a",
         ),
         ('<row a="1"/>', "_a int", 'did you mean "row"?'),
-        ("<ROW><x:a>1</x:a></ROW>", "a int", "none of the columns of `schema`; the first row has x:a"),
+        ("<ROW><b>1</b></ROW>", "a int", "none of the columns of `schema`; the first row has b"),
         ("<ROW><a>1</a><a>2</a></ROW>", "a int", 'column "a": a row has several'),
         ("<ROW><a>1</a></ROW>", "a struct<b:int>", '"1" is no struct'),
         ("<ROW>" + "<a>" * 70 + "</a>" * 70 + "</ROW>", None, "over 64 levels"),
@@ -239,3 +239,18 @@ def test_flatten(workspace):
     workspace.run()
     assert workspace.load().read("c").to_pylist() == [{"by_id": 2, "name": "A", "id": 1, "tag": "x, y"}]
     assert "<by><id>2</id>" in (workspace.root / "out" / workspace.data_files("out")[0]).read_text()
+
+
+def test_a_prefix_never_leaves_a_declared_column_empty_unnoticed(files, document):
+    path, schema = document('<ROW id="1"><a><x:n>2</x:n></a></ROW>'), "_id int, a struct<n:int>"
+    assert 'no "a.n", but "x:n"' in files.refusal(XML, path, schema=schema)
+    assert files.read(options(ignoreNamespace="true"), path, schema=schema)[1] == [(1, {"n": 2})]
+    assert files.read(options(ignoreNamespace="false"), path, schema=schema)[1] == [(1, {"n": None})]
+    both = document("<ROW><x:n>2</x:n></ROW><ROW><n>3</n></ROW>")
+    assert files.read(XML, both, schema="n int")[1] == [(None,), (3,)]
+
+
+def test_the_spellings_of_xml_schema(files, document):
+    path = document('<ROW on="0"><b> 1 </b><d>2024-01-31+01:00</d><f>-INF</f></ROW>')
+    rows = files.read(XML, path, schema="_on boolean, b boolean, d date, f double")[1]
+    assert rows == [(False, True, date(2024, 1, 31), float("-inf"))]

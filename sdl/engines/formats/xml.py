@@ -79,7 +79,8 @@ class XmlFormat(TextualFormat, frozen=True, kw_only=True):
     attribute_prefix: str = "_"
     value_tag: str = "_VALUE"
     exclude_attributes: bool = False
-    ignore_namespaces: bool = False
+    ignore_namespaces: bool | None = None
+    """None is false, but refuses a declared column that only a prefix keeps empty."""
     trim: bool = False
     infer_types: bool = True
     prefer_date: bool = True

@@ -12,7 +12,7 @@ from zlib import error as InflateError
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from sdl.engines.codecs.excel import package
+from sdl.engines.codecs.excel import package, trial
 from sdl.engines.codecs.inputs import Input
 from sdl.engines.formats.excel import ExcelFormat, column_letters
 from sdl.errors import SdlError, did_you_mean
@@ -64,6 +64,8 @@ class Sheet:
             archive = ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
             if archive:
                 package.check_size(archive)
+            else:
+                trial.check_xls(content)
             with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
                 self.name = self._chosen(workbook)
                 self.others = [name for name in workbook.sheet_names if name != self.name]

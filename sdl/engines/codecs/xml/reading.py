@@ -11,7 +11,7 @@ from sdl.engines.codecs.inputs import Input
 from sdl.engines.codecs.parsing import Parser
 from sdl.engines.codecs.xml.documents import Document, Element
 from sdl.engines.codecs.xml.members import SPACES, Members, NoElements, inner_text
-from sdl.engines.codecs.xml.texts import prepared
+from sdl.engines.codecs.xml.texts import prepared, respelt
 from sdl.engines.formats.xml import XmlFormat
 from sdl.engines.streams import shown
 from sdl.errors import SdlError
@@ -38,6 +38,19 @@ class _Gatherer:
     def __init__(self, xml: XmlFormat) -> None:
         self._xml = xml
         self._members = Members(xml).of
+        self._filled: set[tuple[str, str]] = set()
+        """Fields, by their struct's column and their name."""
+        self._twins: dict[tuple[str, str], str] = {}
+        """For a field, a member that would fill it but for a namespace prefix."""
+
+    def missed_by_prefix(self) -> tuple[str, str] | None:
+        """A column that nothing has filled so far, and its twin."""
+        missed = (item for item in self._twins.items() if item[0] not in self._filled)
+        return next(((".".join(field).lstrip("."), twin) for field, twin in missed), None)
+
+    def _unprefixed(self, name: str) -> str:
+        mark = self._xml.attribute_prefix
+        return mark * name.startswith(mark) + name.rpartition(":")[2]
 
     def of(self, data_type: DataType, column: str) -> Gather:
         match data_type:
@@ -80,9 +93,12 @@ class _Gatherer:
                             raise _WrongShape(
                                 f'column "{column}": {shown(content)} is no struct', "add the field " + name
                             )
+                        if ":" in name and (twin := find(self._unprefixed(name))):
+                            self._twins[column, twin.key] = name
                         continue
                     if len(slots) < 10_000:
                         slots[name] = slot
+                        self._filled.add((column, slot.key))
                 key, repeats, is_text, read = slot
                 if type(inner) is NoElements:
                     record.setdefault(key, [] if repeats and not inner.is_null else None)
@@ -112,11 +128,11 @@ def _as_text(data_type: DataType) -> DataType:
 
 
 def read(xml: XmlFormat, file: Input, schema: Schema, zone: str, declared: bool) -> Iterator[pa.RecordBatch]:
-    gather, parser, document = _Gatherer(xml).of(schema, ""), Parser(xml, zone), Document(file, xml)
-    text_type = to_arrow(_as_text(schema))
+    gatherer, parser, document = _Gatherer(xml), Parser(xml, zone), Document(file, xml)
+    gather, text_type = gatherer.of(schema, ""), to_arrow(_as_text(schema))
 
     def typed(texts: pa.Array, data_type: DataType, place: Place) -> pa.Array:
-        return parser.values(prepared(texts, xml), data_type, place)
+        return parser.values(respelt(prepared(texts, xml), data_type), data_type, place)
 
     before, has_values = 0, False
     for rows in document.batches():
@@ -139,6 +155,9 @@ def read(xml: XmlFormat, file: Input, schema: Schema, zone: str, declared: bool)
     strays = {name.lower() for name in (*document.others, *document.other_attributes)}
     if not before and 2 * sum(name.lower() in strays for name in schema.names) >= len(schema.fields):
         raise document.no_rows()
+    if declared and xml.ignore_namespaces is None and (missed := gatherer.missed_by_prefix()):
+        hint = 'set the option `ignoreNamespace` to "true" if they are the same, and to "false" if not'
+        raise file.error('its rows have no "{}", but "{}"'.format(*missed), hint)
     if declared and before and not has_values:
         if names := [name for name, _ in Members(xml).of(_row(file, xml, 0))]:
             hint = f"the first row has {', '.join(list(dict.fromkeys(names))[:20])}"
