@@ -41,6 +41,7 @@ from sdl.dataobjects.increments import (
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.repartition import SparkRepartition
 from sdl.dataobjects.schemas import DeclaredSchema
+from sdl.engines import codecs
 from sdl.engines.base import Frame
 from sdl.engines.formats import Format
 from sdl.engines.frames import conform
@@ -297,6 +298,8 @@ class FileDataObject(
 
     def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         self._check_writable(schema)
+        if self.file_format.name in codecs.NAMES:
+            codecs.load(self.file_format)  # So that a dry run shows a missing extra.
         kept = self._kept_by(context, request)
         if request.save_mode == "Ignore" and kept.files:
             return self._as_read(self._layout.schema_of(context, kept.files, kept.commit))

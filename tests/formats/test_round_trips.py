@@ -1,5 +1,6 @@
 """What was written reads back equal."""
 
+import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -178,3 +179,20 @@ def test_as_the_format_of_raw_files(workspace, custom):
     workspace.write("in/a.csv", "orderID,zip,day,price,region\n1,00420,2024-01-31,1.50,7\n")
     workspace.run()
     assert workspace.rows("target") == workspace.rows("copy") == workspace.rows("source")
+
+
+def test_a_dry_run_names_the_extra_that_a_write_needs(workspace, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith(("fastavro", "sdl.engines.codecs.avro"))]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setattr(sys, "meta_path", [WithoutFastavro, *sys.meta_path])
+    configure(workspace, "avro")
+    workspace.write("in/a.csv", "orderID,zip,day,price,region\n")
+    assert "sdl[avro]" in workspace.run("ids:write", "--test", "dry-run", status=3)
+    assert workspace.sdl("lint").status == 0
+
+
+class WithoutFastavro:
+    @staticmethod
+    def find_spec(name, *_):
+        if name == "fastavro":
+            raise ModuleNotFoundError(name=name)

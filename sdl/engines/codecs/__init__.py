@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from fsspec import AbstractFileSystem
 
+NAMES = ("avro", "excel", "xml")
+
 
 def load(file_format: FileFormat) -> ModuleType:
     """A format's name is also that of its package and of its extra."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
+from sdl.engines import codecs
 from sdl.engines.base import EngineError, FileFormat, FileSet, Written
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
 _MODULES = {"csv": "csv", "json": "json", "parquet": "parquet", "text": "text", "binaryFile": "binary"}
-_MODULES |= dict.fromkeys(("avro", "excel", "xml"), "coded")
+_MODULES |= dict.fromkeys(codecs.NAMES, "coded")
 _MODULES["postgres"] = "postgres"
 
 
