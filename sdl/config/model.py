@@ -107,6 +107,8 @@ class Entity(ConfigObject, frozen=True, kw_only=True):
     kind: ClassVar[str]
     capability: ClassVar[str]
     """What a reference to this class asks for, as in "needs <capability>"."""
+    misuse_hint: ClassVar[str | None] = None
+    """For a reference that asks for more than this class can do."""
 
     id: str
 

@@ -196,7 +196,9 @@ class Entities:
         assert isinstance(family, FamilyShape)
         fitting = [block.label for block in family.built_in() if issubclass(block.cls, link.needs)]
         hint = f"such types are {', '.join(fitting)}" if fitting else None
-        return SdlError(message, link.reference.id.span, hint, link.owner)
+        return SdlError(
+            message, link.reference.id.span, getattr(cls, "misuse_hint", None) or hint, link.owner
+        )
 
 
 def _with_users(labels: Iterable[str], users: dict[str, list[str]]) -> set[str]:

@@ -27,6 +27,8 @@ class Fetched:
             path = self._context.scratch.new_folder() / file.base_name
             with path.open("wb") as stream:
                 fill(stream)
+            origin = file.location.full_name(file.path) if isinstance(file, StoredFile) else file.base_name
+            self._context.scratch.origins[str(path)] = origin
             location, size = Location.of(str(path)), path.stat().st_size
             self._files[key] = StoredFile(location, location.path, file.base_name, size, 0.0, file.partition)
         return self._files[key]

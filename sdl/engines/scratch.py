@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir, mkdtemp
+
+from sdl.errors import SdlError
 
 _PREFIX = "sdl-scratch-"
 _LOCK, _LOCKED = "lock", "locked"
@@ -19,6 +22,8 @@ class Scratch:
         self._root: Path | None = None
         self._held = ExitStack()
         self._lock = threading.Lock()
+        self.origins: dict[str, str] = {}
+        """What the user knows a file as, such as the URL that it came from, by its path."""
 
     def new_folder(self) -> Path:
         with self._lock:
@@ -35,6 +40,14 @@ class Scratch:
 
     def holds(self, path: str) -> bool:
         return self._root is not None and Path(path).is_relative_to(self._root)
+
+    def name_origins(self, error: SdlError) -> None:
+        """A temporary file is gone by the time that its error is read."""
+        if self._root and str(self._root) in error.message:
+            paths = sorted((path for path in list(self.origins) if path in error.message), key=len)
+            if paths:
+                pattern = "|".join(map(re.escape, reversed(paths)))
+                error.message = re.sub(pattern, lambda found: self.origins[found[0]], error.message)
 
     def clear(self) -> None:
         self._held.close()

@@ -89,6 +89,8 @@ class Phases:
         else:
             causes = error.problems if isinstance(error, Refused) else [error]
             result.errors = [_as_error_of(action, cause) for cause in causes]
+            for told in result.errors:
+                context.scratch.name_origins(told)
             result.message = "\n".join(map(str, result.errors))
             result.end("FAILED")
             self.result.failed_phase = phase

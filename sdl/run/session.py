@@ -9,6 +9,7 @@ from sdl.config.diagnostics import Problems
 from sdl.config.model import Entity
 from sdl.context import Context, RunFacts
 from sdl.engines.scratch import Scratch
+from sdl.errors import SdlError
 from sdl.resources import Resources
 from sdl.run import checks, columns, engines, increments
 from sdl.run.pipeline import Pipeline
@@ -49,6 +50,9 @@ def open_context(
             checked_on_read=checks.checked_on_read(pipeline.dag, pipeline.data_objects.values()),
             input_counts_wanted=checks.input_counts_wanted(pipeline.dag),
         )
+    except SdlError as error:
+        scratch.name_origins(error)
+        raise
     finally:
         transaction.close()
         resources.close()

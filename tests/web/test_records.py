@@ -106,3 +106,28 @@ def test_partitions_are_columns_and_checks_ask_no_second_time(workspace, feed, s
     workspace.run()
     assert workspace.rows("dst") == [(1, "a"), (2, "bb")]
     assert len(server.requests) == 2
+
+
+def test_a_bad_value_is_told_by_its_url_and_an_option_mends_it(workspace, feed, server):
+    url = server.serve("/data", page([{"day": "31.01.2024"}]))
+    feed.copy(f"{url}?key=s3cr3t", 'recordsPath = data.items, schema = "day date"')
+    assert f'"data.items" of {url}?key=*** line 1: column "day"' in workspace.run(status=1)
+    assert f"of {url}?key=*** line 1" in workspace.sdl("show", "api").output
+    feed.copy(url, 'recordsPath = data.items, schema = "day date", jsonOptions.dateFormat = "dd.MM.yyyy"')
+    workspace.run()
+    assert workspace.rows("dst") == [(date(2024, 1, 31),)]
+
+
+def test_rows_cannot_be_sent_and_the_hint_says_what_can(workspace, feed, server):
+    workspace.config(f"""
+        dataObjects.api {{ type = WebserviceFileDataObject, url = "{server.url}" }}
+        dataObjects.rows {{ type = JsonFileDataObject, path = rows }}
+        actions.send {{ type = CopyAction, inputId = rows, outputId = api }}
+    """)
+    assert "a FileTransferAction sends" in workspace.problems()[0]
+
+
+def test_a_cursor_has_no_time_zone_of_its_own(workspace, feed, server):
+    cursor = "incrementalCursor { column = at, parameter = since }"
+    feed.copy(server.url, f"recordsPath = items, jsonOptions.timeZone = CET, {cursor}")
+    assert "`timeZone` cannot be used with" in workspace.problems()[0]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from typing import BinaryIO, Literal, cast
+from typing import BinaryIO, ClassVar, Literal, cast
 
 from sdl.config.model import Ref, Text
 from sdl.connections.sftp import SFtpFileRefConnection
@@ -30,6 +30,8 @@ from sdl.storage.partitions import restrict
 
 class SFtpFileRefDataObject(FolderSource, FileTarget, Partitioned, frozen=True, kw_only=True):
     """A folder on an SFTP server, as the input or output of a file action."""
+
+    misuse_hint: ClassVar[str | None] = "a FileTransferAction copies its files to or from a file object"
 
     path: Text
     """The folder; for reading, also one file or a glob pattern. A relative path starts in the login's

@@ -54,6 +54,9 @@ class WebserviceFileDataObject(
     can read its JSON as rows."""
 
     keeps_files: ClassVar[bool] = False
+    misuse_hint: ClassVar[str | None] = (
+        "write the rows to a file object, whose files a FileTransferAction sends"
+    )
 
     @property
     def uri(self) -> str | None:

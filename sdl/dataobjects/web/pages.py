@@ -46,8 +46,6 @@ class _Fetched:
         self.lock = threading.Lock()
         self.pages: dict[tuple[str, str], Page] = {}
         """By the URL of the first page and their own."""
-        self.urls: dict[str, str] = {}
-        """By the path."""
 
 
 def _fetched(context: Context, service: WebService) -> _Fetched:
@@ -61,7 +59,7 @@ def forget(context: Context, service: WebService) -> None:
 
 def require_format(context: Context, service: WebService, path: Path, expected: str) -> None:
     if found := content.misfit(path, expected):
-        url = _fetched(context, service).urls.get(str(path), service.url.text)
+        url = context.scratch.origins.get(str(path), service.url.text)
         hint = "check the URL and the login; the service may also be down for maintenance"
         raise SdlError(
             f"{url} gave {found}, where {expected.upper()} was expected", service.url.text.span, hint
@@ -124,7 +122,7 @@ class Pages:
         if (first, url) not in pages:
             try:
                 body = self._download(url, limit)
-                self._fetched.urls[str(body.path)] = url
+                self._context.scratch.origins[str(body.path)] = url
                 pages[first, url] = Page(body.path, self.records_of(body.path), self._next_url(first, body))
             except SdlError:
                 # By the action's next try, the earlier pages and their links may be out of date.
@@ -152,7 +150,7 @@ class Pages:
         return text
 
     def _url_of(self, path: Path) -> str:
-        return self._fetched.urls.get(str(path), path.name)
+        return self._context.scratch.origins.get(str(path), path.name)
 
     def _find(self, place: JsonPath, path: Path) -> bytes:
         text = self._text(path).strip()
@@ -184,6 +182,7 @@ class Pages:
             return page
         path = self._new_path("records")
         path.write_bytes(records)
+        self._context.scratch.origins[str(path)] = f'"{place.text}" of {self._url_of(page)}'
         return path
 
     def _next_url(self, first: str, body: Body) -> str | None:

@@ -13,7 +13,6 @@ from sdl.dataobjects.web.partitions import Request
 from sdl.dataobjects.web.settings import WebService
 from sdl.dataobjects.web.uploads import stored_file
 from sdl.engines.base import Frame
-from sdl.engines.formats import JsonFormat
 from sdl.sql.schemas import unite
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
@@ -23,7 +22,7 @@ class Records:
     def __init__(self, context: Context, service: WebService) -> None:
         self._context, self._service = context, service
         self._declared = service.schema.columns if service.schema else None
-        self._layout = FileLayout(JsonFormat(), self._declared, service.partition_columns, None)
+        self._layout = FileLayout(service.records_format, self._declared, service.partition_columns, None)
 
     def fetch(self, requests: Iterable[Request], most_pages: int | None = None) -> list[StoredFile]:
         """One file for each page that has records."""

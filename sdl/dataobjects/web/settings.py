@@ -13,9 +13,11 @@ from sdl.config.regex import Regex
 from sdl.connections.auth import AuthMode, HttpAuthMode, header_problems
 from sdl.connections.urls import UrlOrFile, is_web_url
 from sdl.dataobjects.base import DataObject
+from sdl.dataobjects.file_types import Options, format_of
 from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.dataobjects.web.json_path import JsonPath
 from sdl.dataobjects.web.partitions import PartitionDef, Requests
+from sdl.engines.formats import JsonFormat
 from sdl.errors import SdlError
 from sdl.storage.layouts import Layout
 
@@ -126,6 +128,8 @@ class WebService(DataObject, frozen=True, kw_only=True):
     the object can be read as rows."""
     schema: DeclaredSchema | None = None
     """The columns of the records. Without it they are inferred, in init from the first page."""
+    json_options: Options = {}
+    """For reading the records, as those of a JsonFileDataObject: `dateFormat`, `mode` and so on."""
     incremental_cursor: IncrementalCursor | None = None
     """Lets a DataObjectStateIncrementalMode ask for the new records."""
 
@@ -136,6 +140,10 @@ class WebService(DataObject, frozen=True, kw_only=True):
     @cached_property
     def requests(self) -> Requests:
         return Requests(self.url.text, self.partition_defs, self.partition_layout)
+
+    @cached_property
+    def records_format(self) -> JsonFormat:
+        return format_of(JsonFormat, self.json_options)
 
     @property
     def _pagings(self) -> list[str]:
@@ -153,13 +161,20 @@ class WebService(DataObject, frozen=True, kw_only=True):
             message = f"a {type(self.auth_mode).__name__} cannot log in to a web service"
             yield SdlError(message, self.span_of("auth_mode"))
         yield from self.requests.problems()
+        if (
+            self.records_format.time_zone and self.incremental_cursor
+        ):  # A cursor's column would not follow it.
+            message = "the option `timeZone` cannot be used with an incrementalCursor"
+            yield SdlError(message, self.span_of("json_options"), "set spark.sql.session.timeZone")
         if len(self._pagings) > 1:
             hint = "keep one of pagingLinkRegex, pagingLinkHeader and pagingCursor"
             yield SdlError("there are several ways to the next page", self.span_of(self._pagings[1]), hint)
         if self.paging_link_regex and self.paging_link_regex.pattern.groups != 1:
             message = "pagingLinkRegex needs exactly one group, around the link"
             yield SdlError(message, self.span_of("paging_link_regex"), "write any other group as (?:...)")
-        for attribute in ("schema", "incremental_cursor") if self.records_path is None else ():
+        for attribute in (
+            ("schema", "json_options", "incremental_cursor") if self.records_path is None else ()
+        ):
             if self.is_given(attribute):
                 hint = 'add recordsPath, which is "$" if the response is the array of records'
                 yield SdlError("this is for records, and there are none", self.span_of(attribute), hint)
