@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -97,3 +98,13 @@ def test_a_server_that_is_down_fails_in_prepare_and_its_token_stays_unseen(copy)
     url = f"sc://127.0.0.1:{free_port()}"
     output = copy.workspace.run("ids:load", "-m", f"{url}/;token=opensesame", status=3)
     assert f"Spark at {url} gave no answer within 1s" in output and "opensesame" not in output
+
+
+def test_each_test_that_is_listed_for_both_engines_exists():
+    root = Path(__file__).parents[2]
+    for pattern in (root / "tests/spark/both_engines.txt").read_text().splitlines():
+        file, _, function = pattern.partition("[")[0].partition("::")
+        assert (
+            f"def {function.removesuffix('*') if '*' in function else function + '('}"
+            in (root / file).read_text()
+        ), pattern

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import pickle
 import re
 import shutil
@@ -153,9 +154,11 @@ class Cluster:
         return self.answers(self.numbers(len(items)), partial(executors.answering, function, items))
 
     def task_bytes(self, total: int) -> int:
-        """How much of so many bytes in files one task reads. The rule and its options are Spark's."""
+        """How much of so many bytes in files one task reads. Even shares leave no core idle at the end."""
         most, least = (_bytes(self.session.conf.get(f"spark.sql.files.{name}")) for name in _SIZE_OPTIONS)
-        return min(most, max(least, total // self.slots()))
+        slots = self.slots()
+        tasks = math.ceil(total / most / slots) * slots
+        return min(most, max(least, math.ceil(total / tasks)))
 
     def view_of(self, rows: DataFrame) -> str:
         name = f"_sdl_{uuid.uuid4().hex}"

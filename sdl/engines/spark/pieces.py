@@ -19,7 +19,6 @@ from sdl.engines.formats import CsvFormat, JsonFormat, TextFormat
 from sdl.engines.formats.common import LineFormat
 from sdl.sql.types import Schema
 
-_BLOCK = 4 << 20
 _LONGEST_ROW = 16 << 20
 
 
@@ -90,7 +89,7 @@ def _row_ends(stream: IO[bytes], delimiter: bytes, quote: bytes, piece_bytes: in
         rb"(?:[^%b]++|(?<![^%b\n])%b(?:[^%b]++|%b%b)*+%b(?=[%b\r\n]))*+" % (q, d, q, q, q, q, q, d)
     )
     start, pending = stream.tell(), b""
-    while block := stream.read(min(_BLOCK, piece_bytes)) + stream.readline(_LONGEST_ROW):
+    while block := stream.read(min(CHUNK, piece_bytes)) + stream.readline(_LONGEST_ROW):
         pending += block
         if quote and quote in pending and (found := regular.match(pending)) and found.end() < len(pending):
             # Either the block ends within quotes, or the quote is irregular and no match ever gets past it.

@@ -34,7 +34,7 @@ _REQUIRED = {
     "spark.sql.variable.substitute": "false",
 }
 """So that a query and a file mean what they mean to the embedded engine."""
-_DEFAULTS = {"spark.app.name": "sdl", "spark.log.level": "WARN", "spark.ui.showConsoleProgress": "false"}
+_QUIET = {"spark.log.level": "WARN", "spark.ui.showConsoleProgress": "false"}
 _LOCAL_DEFAULTS = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
@@ -132,13 +132,14 @@ def _context(launch: Launch) -> Any:
             if launch.master not in (SUBMITTED, active.master):
                 log.warning("This process is connected to %s already, so that is used", active.master)
             return active
-        options = dict(launch.options)
+        options = {**(_LOCAL_DEFAULTS if launch.is_local else {}), **launch.options}
         if launch.master != SUBMITTED:
-            defaults = _DEFAULTS | (_LOCAL_DEFAULTS if launch.is_local else {})
-            options = {**defaults, **options, "spark.master": launch.master}
+            options = {"spark.app.name": "sdl", **options, "spark.master": launch.master}
         gateway = SparkContext._gateway or _gateway(options)
         SparkContext._ensure_initialized(gateway=gateway)
         conf = SparkConf().setAll(list(options.items()))
+        for name, value in _QUIET.items():
+            conf.setIfMissing(name, value)
         context = SparkContext(conf=conf)
         if python := _python_of_executors(str(context.master), conf.get("spark.pyspark.python")):
             context.pythonExec = python

@@ -91,4 +91,6 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-_around = cache(_Store)
+@cache
+def _around(backend: Any) -> _Store:
+    return _Store(backend)
