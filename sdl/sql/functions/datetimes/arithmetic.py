@@ -118,7 +118,8 @@ def _difference(call: Call, left: Value, right: Value) -> Value | None:
     kind = max({left.type, right.type} & set(t.DATETIMES), key=t.DATETIMES.index)
     if not call.ansi and t.STRING in (left.type, right.type) and right.type != t.DATE:
         return None
-    end, start = (wall_clock(call.cast(value, kind), session_zone(call.settings)) for value in (left, right))
+    moments = (value if value.type == t.TIMESTAMP_NTZ else call.cast(value, kind) for value in (left, right))
+    end, start = (wall_clock(value, session_zone(call.settings)) for value in moments)
     return of_amount(f"epoch_us({end}) - epoch_us({start})", _DAYS if kind == t.DATE else DAY_TIME)
 
 
