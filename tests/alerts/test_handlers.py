@@ -85,6 +85,12 @@ def test_a_handler_without_its_secret_stops_the_run_and_the_others_tell(workspac
     assert len(hook.posts) == 1 and not (workspace.root / "mid").exists()
 
 
+def test_a_state_folder_that_cannot_be_written_is_alerted(workspace, project, hook):
+    project(hook.handler + "global.onFailure = [hook]")
+    workspace.run("main", "--state-path", "in/a.csv", status=3)
+    assert "cannot write the run's record" in hook.posts[0]["message"]
+
+
 def test_a_dry_run_calls_nobody(workspace, project, hook):
     project(hook.handler + "global { onFailure = [hook], onSuccess = [hook] }")
     workspace.run("main", "--test", "dry-run")

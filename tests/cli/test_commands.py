@@ -76,11 +76,9 @@ def test_bad_usage(workspace, arguments, status, message):
 
 
 def test_the_flags_of_sdlb(workspace):
-    flags = (
-        "-c feeds -n app --state-path state --parallelism 2 -m local[*] -x client -u me --override-jars a.jar"
-    )
+    flags = "-c feeds -n app --state-path state --parallelism 2 -x client -u me --override-jars a.jar"
     workspace.run("ids:copy", *flags.split())
-    assert workspace.data_files("state") == ["succeeded/app.1.1.json"]
+    assert workspace.data_files("state/succeeded") == ["app.1.1.json"]
 
 
 def test_explain_prints_a_query_that_duckdb_runs(workspace):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,7 +25,18 @@ from sdl.run.request import RunRequest
 from sdl.run.result import RunFailed, RunResult
 from sdl.run.watch import log_files, outcomes
 from sdl.run.watch.dispatch import Dispatch, RunActions, ready_handlers
-from sdl.run.watch.reports import FORMAT_VERSION, ActionEnded, Began, Ended, Event, PhaseBegan, Report
+from sdl.run.watch.events import (
+    FORMAT_VERSION,
+    ActionBegan,
+    ActionEnded,
+    Began,
+    Ended,
+    Event,
+    PhaseBegan,
+    Planned,
+    Tolerated,
+)
+from sdl.run.watch.reports import Report
 
 if TYPE_CHECKING:
     from sdl.run.watch.audit import Audit
@@ -42,16 +54,14 @@ class Watcher:
         self._request = request
         self._jobs = [pipeline.jobs[request.job]] if request.job else []
         self._run_actions = run_actions
-        self._started = datetime.now(UTC)
-        self._report = Report.begin(request.local_folder)
+        self._started = self._changed_at = datetime.now(UTC)
+        self._report: Report | None = None
         self._run = RunIdentity(
             application=request.application,
             feed=request.feed_sel,
             environment=request.environment,
-            log_file=str(self._report.log_file),
         )
-        errors_log = request.local_folder.absolute() / log_files.ERRORS_FILE
-        self._files = log_files.LogFiles(self._report.log_file, errors_log, request.log_format)
+        self._files: log_files.LogFiles | None = None
         self.result = RunResult({})
         self._phase: Phase | None = None
         self._ended: dict[str, Facts] = {}
@@ -66,12 +76,14 @@ class Watcher:
         """Around the pass, which reports its changes to `changed`."""
         with ExitStack() as stack:
             stack.callback(self._close)
-            stack.enter_context(
-                collecting(sink._replace(write=self._files.write, folder=self._report.folder))
-            )
             try:
-                self._report.note(Began(FORMAT_VERSION, self._started, self._run))
-                self._prepare()
+                # The handlers come first, so that they hear of a full disk too.
+                problems = self._find_handlers()
+                report = self._open()
+                stack.enter_context(collecting(sink._replace(write=self._hear, folder=report.folder)))
+                if problems:
+                    raise Problems(problems)
+                self._prepare(report)
                 yield
             except KeyboardInterrupt:
                 # It is how streaming is meant to end, and a job's runner knows why it has done it.
@@ -95,17 +107,34 @@ class Watcher:
         states = {action.state for action in self.result.actions.values()}
         return self._request.streaming and states == {"SKIPPED"}
 
-    def _prepare(self) -> None:
+    def _find_handlers(self) -> Sequence[SdlError]:
         if self._request.is_clean_up:
-            return
+            return ()
         ready, problems = ready_handlers(self._pipeline, self._selected, self._jobs)
         self._dispatch = Dispatch(ready, self._run_actions, self._side_failure)
-        if problems:
-            raise Problems(problems)
+        return problems
+
+    def _open(self) -> Report:
+        folder = self._request.local_folder.absolute()
+        try:
+            report = self._report = Report.begin(folder)
+            errors_log = folder / log_files.ERRORS_FILE
+            self._files = log_files.LogFiles(report.log_file, errors_log, self._request.log_format)
+            self._run = replace(self._run, log_file=str(report.log_file))
+            report.note(Began(FORMAT_VERSION, self._started, self._run, self._request.job))
+        except OSError as error:
+            message = f"cannot write the run's record to {folder}: {error.strerror}"
+            raise SdlError(message, hint="make room there, or give another --state-path") from error
+        self._note(Planned.of(self._selected))
+        return report
+
+    def _prepare(self, report: Report) -> None:
+        if self._request.is_clean_up:
+            return
         if ids := self._pipeline.settings.audit_ids:
             from sdl.run.watch.audit import Audit
 
-            self._audits = [Audit(self._pipeline, id, self._request.local_folder, self._report) for id in ids]
+            self._audits = [Audit(self._pipeline, id, self._request.local_folder, report) for id in ids]
         if self._pipeline.settings.state_listeners:
             from sdl.run.session import with_secrets
             from sdl.run.watch.listening import Listeners
@@ -113,12 +142,17 @@ class Watcher:
             self._listeners = Listeners(with_secrets(self._pipeline, []), self._side_failure)
 
     def changed(self, phase: Phase, result: RunResult, id: str) -> None:
-        self.result = result
+        self.result, now = result, datetime.now(UTC)
         if phase != self._phase:
             self._phase = phase
             self._run = replace(self._run, run_id=result.run_id, attempt_id=result.attempt_id)
-            self._note(PhaseBegan(phase, datetime.now(UTC), result.run_id, result.attempt_id))
-        outcome = result.actions[id]
+            done = [str(id) for id, outcome in result.actions.items() if outcome.earlier_attempt]
+            # Only exec tells of an action's start. The others have begun where the last change was.
+            began = (result.actions[id].started or now) if phase == "Exec" else self._changed_at
+            self._note(PhaseBegan(phase, began, result.run_id, result.attempt_id, done))
+        outcome, self._changed_at = result.actions[id], now
+        if outcome.state == "STARTED":
+            self._note(ActionBegan(id, outcome.started or now))
         if outcome.state in _FINAL_STATES or self._listeners:
             facts = outcomes.action_facts(self._selected.actions[id], outcome, phase)
             if outcome.state in _FINAL_STATES:
@@ -128,11 +162,11 @@ class Watcher:
     def _action_ended(self, facts: Facts, errors: Sequence[SdlError]) -> None:
         action = self._selected.actions[facts.component]
         self._ended[action.id] = facts
-        self._note(ActionEnded(facts))
         for error in errors:
             tries = f", in try {facts.tries}" if (facts.tries or 0) > 1 else ""
             error.during = error.during or f"{facts.phase.lower()} of {action.typed_label}{tries}"
             self._log_error(error)
+        self._note(ActionEnded(facts, outcomes.problems(errors) if errors else ()))
         if facts.status == "FAILED":
             self._call(action.on_failure, facts, list(map(str, errors)))
         elif facts.status == "SUCCEEDED":
@@ -165,7 +199,7 @@ class Watcher:
             )
             self._call(self._of_run("on_failure"), failed, [failed.phase])
             self._dispatch.finish(with_clean_up=False)
-        self._note(Ended(facts))
+        self._note(Ended(facts, self._run, outcomes.problems([*errors, *self._side_errors])))
 
     def _of_run(self, outcome: Literal["on_failure", "on_success"]) -> list[HandlerCall]:
         return [
@@ -191,12 +225,20 @@ class Watcher:
             state = self.result.record or _no_state
             self._listeners.notify(StateChange(self._run, facts, is_final, state), self.result)
 
+    def _hear(self, record: logging.LogRecord) -> None:
+        if self._files:
+            self._files.write(record)
+        if breaches := getattr(record, "breaches", None):
+            for problem in outcomes.problems(breaches):
+                self._note(Tolerated(vars(record)["work"].action or "", problem))
+
     def _note(self, event: Event) -> None:
         with suppress(OSError):  # A full disk must not keep the alert from going out.
-            self._report.note(event)
+            if self._report:
+                self._report.note(event)
 
     def _log_error(self, error: SdlError) -> None:
-        if id(error) not in self._logged:
+        if self._files and id(error) not in self._logged:
             self._logged.add(id(error))
             self._files.write_error(error)
 
@@ -210,9 +252,11 @@ class Watcher:
             log.error("%s failed: %s", owner if owner != "global" else "Reporting", problem.message)
 
     def _close(self) -> None:
-        self._files.close()
-        self._report.release()
-        if self._is_idle:
+        if self._files:
+            self._files.close()
+        if self._report:
+            self._report.release()
+        if self._report and self._is_idle:
             for audit in self._audits:
                 audit.forget()
             shutil.rmtree(self._report.folder, ignore_errors=True)
