@@ -1,4 +1,8 @@
-"""From an edit to its diagnostics in `sdl lsp`, with 1,000 SQL steps."""
+"""From an edit to its diagnostics in `sdl lsp`, with 1,000 SQL steps.
+
+Where an edit changes the columns of many later steps, their diagnostics come in a second message,
+which is not timed.
+"""
 
 import re
 import time
@@ -59,16 +63,19 @@ def _timings(bench: Bench, blocks: list[str], place: Callable[[int], str]) -> It
         editor.save({name: text_of(name, blocks) for name in set(map(place, range(len(blocks))))})
         server = psutil.Process(editor.pid)
 
-        def timed(name: str, current: list[str]) -> tuple[float, float]:
+        def timed(name: str, current: list[str], pause: float = 0.15) -> tuple[float, float]:
             text = text_of(name, current)
             cpu, start = sum(server.cpu_times()[:2]), time.perf_counter()
             editor.type(name, text)
             wait = time.perf_counter() - start
             if bool(editor.diagnostics(name)) != (current != blocks):
                 raise BenchmarkError(f"wrong diagnostics in {name}: {editor.diagnostics(name)}")
-            return 1000 * wait, 1000 * (sum(server.cpu_times()[:2]) - cpu)
+            spent = sum(server.cpu_times()[:2]) - cpu
+            time.sleep(pause)
+            editor.fixes()  # It is answered when the server is idle again.
+            return 1000 * wait, 1000 * spent
 
-        yield timed(place(0), blocks)
+        yield timed(place(0), blocks, pause=1)
         mistakes = _MISTAKES * bench.runs
         for number, mistake in enumerate(mistakes):
             index = 1 + number * (len(blocks) - 1) // len(mistakes)

@@ -17,18 +17,21 @@ if TYPE_CHECKING:
 
 class Cache:
     def __init__(self) -> None:
-        self._actions: dict[str, tuple[object, Analysed]] = {}
+        self._actions: dict[str, list[tuple[object, Analysed]]] = {}
         self._contents: dict[tuple[str, str], tuple[Entity, object]] = {}
         self._schemas: tuple[object, dict[str, Schema]] = (None, {})
 
     def analysed(self, action_id: str, basis: object, analyse: Callable[[], Analysed]) -> Analysed:
         """`basis` is all that the result depends on. Problems are not kept, as their places move."""
-        known = self._actions.get(action_id)
-        if known and known[0] == basis:
-            return known[1]
+        known = self._actions.get(action_id, [])
+        for index, (earlier, result) in enumerate(known):
+            if earlier == basis:
+                known.insert(0, known.pop(index))
+                return result
         result = analyse()
         if not result.problems:
-            self._actions[action_id] = basis, result
+            # While an earlier action is being typed, it is by turns whole and broken.
+            self._actions[action_id] = [(basis, result), *known[:2]]
         return result
 
     def content(self, entity: Entity, block: Value) -> object:

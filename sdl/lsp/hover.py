@@ -58,7 +58,7 @@ def shown_value(version: Version, slot: Slot) -> str | None:
     except (LookupError, TypeError):  # It is overridden.
         return None
     if isinstance(value, dict):
-        return to_hocon(value)
+        return to_hocon(value).rstrip()
     if value == slot.text and "~{" in value:
         value = _with_local_values(version, slot) or value
     return json.dumps(value, ensure_ascii=False)

@@ -106,9 +106,9 @@ def _require_harmless(version: Version, edits: list[Edit]) -> None:
         source = own[0][0].source
         fills = [(span.start, span.end, text) for span, text in own]
         texts[path], _ = replace_ranges(source.text, source.locate, fills)
-    before = Counter(map(_line_of, version.problems))
+    before = Counter(map(_line_of, project.problems()))
     with project.trying(texts):
-        for problem in project.problems:
+        for problem in project.problems():
             before[_line_of(problem)] -= 1
             if before[_line_of(problem)] < 0 and severity(problem) == "error":
                 raise SdlError(f"the new name would cause an error: {problem}")

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sdl import hocon
-from sdl.columns.cache import Cache
 from sdl.columns.declared import declared_columns
 from sdl.columns.links import NOTHING_KNOWN, Columns
 from sdl.config import masking
@@ -20,6 +19,7 @@ from sdl.config.memory import Memory
 from sdl.context import log
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError
+from sdl.lsp.haste import HastyCache
 from sdl.lsp.outline import Outline, outlines_of
 from sdl.lsp.slots import Slot
 from sdl.run.columns import columns_of, has_sensitive_columns, schemas_file
@@ -38,12 +38,19 @@ class Setup(NamedTuple):
     master: str | None = None
 
 
+def check_failed(error: Exception) -> SdlError:
+    """For an error that nobody has foreseen."""
+    log.critical("checking the config failed", exc_info=error)
+    hint = "sdl lint may tell more; the server's log has the traceback"
+    return SdlError(f"checking failed: {type(error).__name__}: {error}", hint=hint)
+
+
 class Project:
     def __init__(self, setup: Setup, unsaved: Mapping[str, str]) -> None:
         """`unsaved` are the editor's texts by real path; `edit` tells of each change."""
         self.setup = setup
         self._unsaved = unsaved
-        self.memory, self.column_cache = Memory(), Cache()
+        self.memory, self.column_cache = Memory(), HastyCache()
         self._latest: Version | SdlError | None = None
         for path, text in self._unsaved.items():
             self.memory.disk.edit(path, text)
@@ -84,15 +91,19 @@ class Project:
                 error.span = error.span and error.span.in_file()
                 self._latest = error
             except Exception as error:
-                log.critical("checking the config failed", exc_info=True)
                 self.memory.readings.clear()
-                hint = "sdl lint may tell more; the server's log has the traceback"
-                self._latest = SdlError(f"checking failed: {type(error).__name__}: {error}", hint=hint)
+                self._latest = check_failed(error)
         return self._latest
 
     @property
-    def problems(self) -> Sequence[SdlError]:
+    def is_complete(self) -> bool:
+        return not isinstance(self._latest, Version) or self._latest.is_complete
+
+    def problems(self, in_haste: bool = False) -> Sequence[SdlError]:
         if isinstance(latest := self.latest, Version):
+            if not in_haste:
+                with chdir(self.setup.folder):
+                    latest.complete()
             return latest.problems
         return latest.problems if isinstance(latest, ConfigError) else [latest]
 
@@ -117,7 +128,16 @@ class Version:
         self.root = Slot.top(pipeline.files.resolved.root)
         self._disk = project.memory.disk
         self._disk.consult([schemas_file(pipeline)])
-        self.problems = all_problems(pipeline, project.column_cache)
+        problems, self.is_complete = project.column_cache.first_problems(pipeline)
+        # Masked at once, as reading another project makes masking forget the credentials of this one.
+        self.problems = list(map(masking.scrub, problems))
+
+    def complete(self) -> None:
+        """Adds the problems of the columns that were left for later."""
+        if not self.is_complete:
+            self.is_complete = True
+            self.project.memory.learn_credentials(self.pipeline.files.resolved.root)
+            self.problems = list(map(masking.scrub, all_problems(self.pipeline, self.project.column_cache)))
 
     def columns(self, object_id: str) -> Columns:
         if object_id in self._columns:

@@ -24,13 +24,15 @@ from sdl.lsp.cursor import Cursor
 from sdl.lsp.discovery import Options
 from sdl.lsp.fixes import fixes
 from sdl.lsp.hover import hover
-from sdl.lsp.project import Project, Version
+from sdl.lsp.project import Project, Version, check_failed
 from sdl.lsp.symbols import symbols
 from sdl.lsp.workspace import Workspace
 from sdl.source import Span
 
 _PAUSE = 0.002
 """Seconds in which a further edit, one that is waiting already, takes the place of the last."""
+_LULL = 0.3
+"""Seconds without an edit after which the checks that were left for later are made."""
 _POLL = 1.0
 """Seconds between looks at the saved files. Not every editor reports their changes."""
 _IDLE_POLLS = 10
@@ -60,7 +62,7 @@ class Server:
             (types.TEXT_DOCUMENT_DID_CHANGE, self._change, None),
             (types.TEXT_DOCUMENT_DID_SAVE, self._save, None),
             (types.TEXT_DOCUMENT_DID_CLOSE, self._close, None),
-            (types.TEXT_DOCUMENT_COMPLETION, self._complete, types.CompletionOptions([".", "{", "["])),
+            (types.TEXT_DOCUMENT_COMPLETION, self._complete, types.CompletionOptions([".", "{"])),
             (types.TEXT_DOCUMENT_HOVER, self._hover, None),
             (types.TEXT_DOCUMENT_DEFINITION, self._definition, None),
             (types.TEXT_DOCUMENT_REFERENCES, self._references, None),
@@ -122,15 +124,21 @@ class Server:
     def _publish_soon(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(_PAUSE, self._publish)
+        self._timer = asyncio.get_running_loop().call_later(_PAUSE, self._publish, True)
 
-    def _publish(self) -> None:
-        current, edited = self._workspace.diagnostics(), self._edited
+    def _publish(self, in_haste: bool) -> None:
+        try:
+            current, edited = self._workspace.diagnostics(in_haste), self._edited
+        except Exception as error:
+            failure = self._workspace.diagnostic(check_failed(error))
+            current, edited = {uri: [failure] for uri in self._edited}, self._edited
         changed = [uri for uri in self._published | current if self._published.get(uri) != current.get(uri)]
         self._published, self._edited, self._idle_polls = current, {}, 0
         for uri in dict.fromkeys([*changed, *edited]):
             message = types.PublishDiagnosticsParams(uri, current.get(uri, []), edited.get(uri))
             self._client.text_document_publish_diagnostics(message)
+        if in_haste and not self._workspace.is_complete:
+            self._timer = asyncio.get_running_loop().call_later(_LULL, self._publish, False)
         gc.freeze()
 
     @contextmanager
@@ -174,6 +182,9 @@ class Server:
         with self._cursor(params) as cursor:
             if cursor is None:
                 return None
+            by_brace = params.context and params.context.trigger_character == "{"
+            if by_brace and not cursor.source.text.endswith("${", 0, cursor.offset):
+                return None  # A new line comes next, and Enter would accept a suggestion.
             start, end, suggestions = complete(cursor)
             word = self._workspace.lines(cursor.source).range(start, end)
             return [

@@ -91,7 +91,12 @@ class Workspace:
     def range(self, span: Span) -> types.Range:
         return self.lines(span.source).range(span.start, span.end)
 
-    def diagnostics(self) -> dict[str, list[types.Diagnostic]]:
+    @property
+    def is_complete(self) -> bool:
+        """Whether the last diagnostics were all."""
+        return all(project.is_complete for project in self._projects.values())
+
+    def diagnostics(self, in_haste: bool) -> dict[str, list[types.Diagnostic]]:
         """By URI, for all files of the projects that have a file open. The other projects are let go."""
         opened: dict[Project, list[str]] = defaultdict(list)
         for path in self.texts:
@@ -100,7 +105,7 @@ class Workspace:
         self._projects = {project.setup: project for project in opened}
         found: dict[str, dict[object, types.Diagnostic]] = defaultdict(dict)
         for project, paths in opened.items():
-            for problem in project.problems:
+            for problem in project.problems(in_haste):
                 own = problem.span and project.path_of(problem.span.source)
                 diagnostic = self.diagnostic(problem, is_placed=bool(own))
                 for path in [own] if own else paths:

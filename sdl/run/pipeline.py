@@ -153,7 +153,7 @@ def validate(
         settings,
         by_id,
         dag,
-        _in_file_order(problems, files),
+        in_file_order(problems, files),
         reader.owners_with_secrets,
         handlers,
         jobs,
@@ -173,17 +173,17 @@ def lint(
 
         kinds = {name: base.kind for name, base in SECTIONS.items()}
         problems += [found for file in rule_files for found in violations(files.resolved.root, file, kinds)]
-    return _in_file_order(problems, files)
+    return in_file_order(problems, files)
 
 
 def all_problems(pipeline: Pipeline, kept: Cache | None = None) -> list[SdlError]:
     """With those of the columns."""
     from sdl.run.columns import column_problems
 
-    return _in_file_order([*pipeline.problems, *column_problems(pipeline, kept)], pipeline.files)
+    return in_file_order([*pipeline.problems, *column_problems(pipeline, kept)], pipeline.files)
 
 
-def _in_file_order(problems: Sequence[SdlError], files: ConfigFiles) -> list[SdlError]:
+def in_file_order(problems: Sequence[SdlError], files: ConfigFiles) -> list[SdlError]:
     """A mistake in a template shows in every object that uses it, and is listed once."""
     ranks = {source: rank for rank, source in enumerate(files.sources)}
     unique: dict[object, SdlError] = {}

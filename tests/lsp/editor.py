@@ -44,6 +44,7 @@ class Editor:
     def __init__(self, workspace, options=None, environment=None):
         self.folder = workspace
         self.texts, self.published, self.messages = {}, {}, []
+        self.history = []
         self._version = 0
         self._loop = asyncio.new_event_loop()
         self._news = asyncio.Event()
@@ -52,6 +53,7 @@ class Editor:
         @client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
         def _published(params):
             self.published[params.uri] = params
+            self.history.append(params)
             self._news.set()
 
         @client.feature(types.WINDOW_SHOW_MESSAGE)

@@ -72,6 +72,20 @@ def test_files_count_before_they_are_saved(editor):
     assert (editor.marked(ACTIONS), editor.marked("sql/new.sql")) == ([], ["nowhere"])
 
 
+def test_an_edit_that_reaches_many_actions_shows_its_own_mistake_first(editor):
+    step = """
+        dataObjects.s{0} {{ type = ParquetFileDataObject, path = "s/{0}" }}
+        actions.s{0} {{ type = CopyAction, inputId = s{1}, outputId = s{0} }}"""
+    text = 'dataObjects.s0 { type = CsvFileDataObject, path = "s/0", schema = "a int" }'
+    text += "".join(step.format(number + 1, number) for number in range(60))
+    text += """
+        actions.first { type = CopyAction, inputId = s0, outputId = top, transformer.sqlCode = "select b from s0" }
+        actions.s60.transformer.sqlCode = "select c from s59" """
+    editor.type("feeds/chain.conf", text).until(lambda: editor.marked("feeds/chain.conf") == ["b", "c"])
+    messages = [message for message in editor.history if message.uri == editor.uri("feeds/chain.conf")]
+    assert [len(message.diagnostics) for message in messages] == [1, 2]
+
+
 def test_a_change_by_another_program_shows(editor):
     editor.type(ACTIONS).save({"feeds/more/more.conf": "dataObjects.more.type = Nothing"})
     editor.until(lambda: editor.diagnostics("feeds/more/more.conf"))

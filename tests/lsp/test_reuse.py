@@ -76,7 +76,7 @@ def test_the_problems_are_those_of_lint(edits, env):
     with tempfile.TemporaryDirectory() as name:
         folder, texts = Path(name).resolve(), dict(START)
         project = _project(folder, env)
-        assert project.problems == []
+        assert project.problems() == []
         for file, how, random, is_typed in edits:
             names = {"restore": [file], "restore all": list(START)}.get(how)
             changes = {n: START[n] for n in names} if names else {file: _edited(texts[file], how, random)}
@@ -85,7 +85,7 @@ def test_the_problems_are_those_of_lint(edits, env):
             for name, text in changes.items():
                 project.edit(str(folder / name), text if is_typed else None)
             project.refresh()
-            found = list(map(as_dict, project.problems))
+            found = list(map(as_dict, project.problems()))
             masking.forget()
             with chdir(folder):
                 assert found == list(map(as_dict, lint(read_config(["feeds"], env))))
@@ -124,10 +124,10 @@ def test_an_edit_rereads_only_what_it_touches(tmp_path):
     project = _project(tmp_path)
 
     def reread(name, text):
-        assert project.problems == []
+        assert project.problems() == []
         before = dict(project.memory.readings)
         project.edit(str(tmp_path / name), text)
-        assert project.problems == []
+        assert project.problems() == []
         return {label for label, reading in project.memory.readings.items() if reading is not before[label]}
 
     assert reread(OBJECTS, "# moved\n" + START[OBJECTS]) == set()
