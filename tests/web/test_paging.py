@@ -148,3 +148,10 @@ def test_more_pages_without_a_cursor_are_not_taken_for_the_end(workspace, feed, 
     url = server.serve("/data", {"items": [{"id": 1}], "next": None, "more": True})
     feed.copy(url, "recordsPath = items, pagingCursor { path = next, parameter = page, hasMorePath = more }")
     assert 'there are more pages, but "next" is empty' in workspace.run(status=3)
+
+
+@pytest.mark.parametrize(("last", "status"), [({"error": "quota"}, 1), ({"errors": [], "items": []}, 0)])
+def test_an_error_with_the_status_200_is_no_last_page(workspace, feed, server, last, status):
+    feed.download(server.serve("/data", pages({1: "?page=2"}), last), REGEX, JSON)
+    assert ("an error in the place of a page" in workspace.run(status=status)) == bool(status)
+    assert len(workspace.data_files("dst")) == (0 if status else 2)

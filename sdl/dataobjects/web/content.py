@@ -138,6 +138,12 @@ def misfit(path: Path, expected: str) -> str | None:
     return "JSON that breaks off" if _is_cut_json(start) else None
 
 
+def is_error_report(path: Path) -> bool:
+    """JSON that starts with a filled `error` or `errors`, which some services send with the status 200."""
+    filled = rb'(?i)\s*\{\s*"errors?"\s*:\s*(?:"[^"]|true|\{\s*"|\[\s*[{"])'
+    return bool(re.match(filled, read(path, 4096)))
+
+
 def mime_type(path: Path, name: str) -> str:
     import mimetypes
 

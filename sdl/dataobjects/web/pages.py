@@ -100,6 +100,9 @@ class Pages:
             earlier = links[content.digest(page.records or page.path) if self._service.is_paged else b""]
             if page.next_url in earlier:  # One page with two URLs, as the first with and without `page=1`.
                 return
+            if url != first and page.next_url is None and content.is_error_report(page.path):
+                hint = "it has no link, so the pages after it would be missing; run again later"
+                raise SdlError(f"{url} gave an error in the place of a page", self._span, hint)
             yield page
             if page.next_url in visited:
                 if page.next_url != url:
