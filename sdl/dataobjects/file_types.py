@@ -194,7 +194,11 @@ class RawFileDataObject(FileDataObject, frozen=True, kw_only=True):
         return self.file_name
 
     def holds(self, file_name: str) -> bool:
-        return fnmatchcase(file_name.lower(), self.file_name.lower())
+        if fnmatchcase(file_name.lower(), self.file_name.lower()):
+            return True
+        # Written rows get their format's ending, whatever `fileName` says.
+        is_writable = self.custom_format not in (None, "binaryFile")
+        return is_writable and fnmatchcase(file_name, f"part-*{self.file_format.suffix}")
 
     def reads_back(self, schema: Schema) -> bool:
         return self.custom_format != "text" and super().reads_back(schema)

@@ -192,6 +192,15 @@ def test_raw_files_as_lines(workspace):
     assert workspace.rows("dst") == [("one",), ("two",)]
 
 
+def test_raw_rows_are_read_back_and_overwritten_whatever_the_file_name(workspace):
+    pipeline(workspace, target='type = RawFileDataObject, customFormat = csv, fileName = "*.dat"')
+    for value in "12":
+        workspace.write("src/a.csv", f"a\n{value}\n")
+        workspace.run()
+    assert workspace.rows("dst") == [("2",)]
+    assert len(workspace.data_files("dst")) == 1
+
+
 def test_stringify(workspace):
     workspace.write("src/b.json", '{"a": 1, "b": true}')
     pipeline(workspace, source="type = JsonFileDataObject, stringify = true")

@@ -30,7 +30,7 @@ _sound: set[bytes] = set()
 def check_xls(content: bytes) -> None:
     """Raises ValueError."""
     if (digest := hashlib.sha256(content).digest()) not in _sound:
-        command = [sys.executable, "-I", "-S", "-c", _PROGRAM, *sys.path]
+        command = [sys.executable, "-P", "-S", "-c", _PROGRAM, *sys.path]
         if subprocess.run(command, input=content, capture_output=True).returncode:
             raise ValueError("it is damaged; open it in Excel and save it as xlsx")
         _sound.add(digest)
