@@ -5,6 +5,7 @@ from typing import Any
 
 from sdl.config import masking
 from sdl.errors import SdlError
+from sdl.source import Span
 
 _EXCERPT_WIDTH = 160
 
@@ -29,17 +30,22 @@ def severity(problem: SdlError) -> str:
     return "warning" if isinstance(problem, ConfigWarning) else "error"
 
 
+def excerpt(span: Span) -> str:
+    """The source line, and a line with a marker below it."""
+    line, column = span.source.line_and_column(span.start)
+    text = masking.masked_line(span).replace("\t", " ")
+    skipped = column - _EXCERPT_WIDTH // 2 if column > _EXCERPT_WIDTH else 0
+    text, indent = text[skipped : skipped + _EXCERPT_WIDTH], column - 1 - skipped
+    width = max(1, min(span.end - span.start, len(text) - indent))
+    return f"{line:>5} | {text}\n      | {' ' * indent}{'^' * width}"
+
+
 def render(problem: SdlError) -> str:
     """The place and the message, the source line with a marker, and the hint; credentials masked."""
     place = f"{problem.span}: " if problem.span else ""
     lines = [f"{place}{severity(problem)}: {masking.mask(problem.headline)}"]
     if problem.span:
-        line, column = problem.span.source.line_and_column(problem.span.start)
-        text = masking.masked_line(problem.span).replace("\t", " ")
-        skipped = column - _EXCERPT_WIDTH // 2 if column > _EXCERPT_WIDTH else 0
-        text, indent = text[skipped : skipped + _EXCERPT_WIDTH], column - 1 - skipped
-        width = max(1, min(problem.span.end - problem.span.start, len(text) - indent))
-        lines += [f"{line:>5} | {text}", f"      | {' ' * indent}{'^' * width}"]
+        lines.append(excerpt(problem.span))
     if problem.during:
         lines.append(f"      during: {problem.during}")
     if problem.hint:

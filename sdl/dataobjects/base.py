@@ -84,6 +84,10 @@ class DataObject(Entity, frozen=True, kw_only=True):
     def has_checks(self) -> bool:
         return bool(self.constraints or self.expectations)
 
+    @property
+    def quality_rules(self) -> Sequence[Constraint | ObjectExpectation]:
+        return [*self.constraints, *self.expectations]
+
     def last_change(self, context: Context) -> datetime | None:
         """When data last arrived; None if there is none."""
         raise NotImplementedError

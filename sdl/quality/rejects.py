@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.quality.blame import blaming
-from sdl.quality.constraints import Sieve, failure_count, violation
+from sdl.quality.constraints import Sieve, failure_count, rejection, violation
 from sdl.quality.report import Report
 from sdl.quality.rules import Constraint, Subject
 from sdl.quality.samples import plural
@@ -49,5 +49,5 @@ def set_aside(
             report.fail(violation(engine, constraint, subject, sieve.failing(at), count, total))
     else:
         reasons = ", ".join(f"{constraint.name} ({count:,})" for _, constraint, count in broken)
-        log.warning("%s: %s rejected: %s", report.owner, outcome, reasons)
+        report.warn(f"{outcome} rejected: {reasons}", [rejection(c, count, total) for _, c, count in broken])
     return Parts(sieve.passing(), total - rejected, sieve.failing(), sieve.with_reasons())

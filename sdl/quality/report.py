@@ -16,8 +16,15 @@ class Report:
         error.owner = self.owner
         self._failures.append(error)
 
+    def warn(self, message: str, breaches: list[SdlError]) -> None:
+        """The run's report keeps the `breaches`."""
+        for breach in breaches:
+            breach.owner = self.owner
+        log.warning("%s: %s", self.owner, message, extra={"breaches": breaches})
+
     def fail_or_warn(self, expectation: Expectation, error: SdlError) -> None:
+        error.rule = expectation.name
         if expectation.failed_severity == "Warn":
-            log.warning("%s: %s", self.owner, error.message)
+            self.warn(error.message, [error])
         else:
             self.fail(error)

@@ -4,10 +4,12 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
 from sdl.actions.base import Action
+from sdl.config.diagnostics import excerpt
 from sdl.config.masking import mask
 from sdl.errors import SdlError
 from sdl.handlers.facts import Facts
 from sdl.run.result import ActionResult
+from sdl.run.watch.events import Problem
 
 _MOST_ERRORS = 20
 
@@ -20,6 +22,17 @@ def describe(errors: Sequence[SdlError]) -> str:
     ]
     more = len(errors) - len(lines)
     return _plain("\n".join([*lines, f"and {more:,} more"] if more else lines))
+
+
+def problems(errors: Sequence[SdlError]) -> list[Problem]:
+    def parts(error: SdlError) -> list[str | None]:
+        place, lines = (str(error.span), excerpt(error.span)) if error.span else (None, None)
+        return [error.owner, place, lines, error.during, error.hint, error.rule]
+
+    return [
+        Problem(_plain(error.message), *(part and _plain(part) for part in parts(error)))
+        for error in errors[:_MOST_ERRORS]
+    ]
 
 
 def _plain(text: str) -> str:

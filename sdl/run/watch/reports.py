@@ -15,44 +15,21 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from sdl.errors import SdlError
 from sdl.handlers.facts import Facts, RunIdentity
+from sdl.run.watch.events import FORMAT_VERSION, ActionEnded, Began, Ended, Event, PhaseBegan
 
-FORMAT_VERSION = 1
 RUNS_FOLDER = "runs"
 UNAUDITED_FOLDER = "unaudited"
 """Within that, a folder for each audit object, with an empty file for each run that owes it rows."""
-_KEY_FORMAT = "%Y%m%d-%H%M%S-%f"
-_KEY = re.compile(r"\d{8}-\d{6}-\d{6}")
-
-
-class Began(msgspec.Struct, tag="began", rename="camel"):
-    version: int
-    at: datetime
-    run: RunIdentity
-
-
-class PhaseBegan(msgspec.Struct, tag="phase", rename="camel"):
-    """By now the run has its IDs."""
-
-    phase: str
-    at: datetime
-    run_id: int
-    attempt_id: int
-
-
-class ActionEnded(msgspec.Struct, tag="action"):
-    facts: Facts
-
-
-class Ended(msgspec.Struct, tag="ended"):
-    facts: Facts
-
-
-Event = Began | PhaseBegan | ActionEnded | Ended
+REPORT_FILE = "report"
+KEY_FORMAT = "%Y%m%d-%H%M%S-%f"
+KEY = re.compile(r"\d{8}-\d{6}-\d{6}")
+_OF_ACTION = re.compile(rb'{"type":"(start|action)"')
 
 
 class Report:
@@ -63,15 +40,16 @@ class Report:
         self.key = folder.name
         """The start in UTC, so that keys sort by time."""
         self.log_file = folder / "run.log"
-        self._file = folder / "report"
+        self._file = folder / REPORT_FILE
         self._lock = FileLock(folder / "lock", thread_local=False)
         """The run holds it, and the system frees it if the run is killed."""
         self._writing = threading.Lock()
+        self._stream: BinaryIO | None = None
 
     @classmethod
     def begin(cls, state_folder: Path) -> Report:
         while True:
-            folder = state_folder.absolute() / RUNS_FOLDER / f"{datetime.now(UTC):{_KEY_FORMAT}}"
+            folder = state_folder.absolute() / RUNS_FOLDER / f"{datetime.now(UTC):{KEY_FORMAT}}"
             with suppress(FileExistsError):
                 folder.mkdir(parents=True)
                 report = cls(folder)
@@ -79,8 +57,10 @@ class Report:
                 return report
 
     def note(self, event: Event) -> None:
-        with self._writing, self._file.open("ab") as file:
-            file.write(msgspec.json.encode(event, enc_hook=str) + b"\n")
+        with self._writing:
+            self._stream = self._stream or self._file.open("ab")
+            self._stream.write(msgspec.json.encode(event, enc_hook=str) + b"\n")
+            self._stream.flush()
 
     def take_over(self) -> bool:
         """Gets the lock, unless the run is still going."""
@@ -93,11 +73,21 @@ class Report:
         return True
 
     def release(self) -> None:
+        with self._writing, suppress(OSError):  # As in `note`, the disk may be full.
+            stream, self._stream = self._stream, None
+            if stream:
+                stream.close()
         self._lock.release()
 
-    def events(self) -> list[Event]:
+    def events(self, about: str | None = None) -> list[Event]:
+        """`about` an action, it skips most of what is about others."""
         content = self._file.read_bytes() if self._file.exists() else b""
         whole = content[: content.rfind(b"\n") + 1]  # The last line may be half written.
+        if about:
+            name = msgspec.json.encode(str(about))
+            whole = b"\n".join(
+                line for line in whole.splitlines() if name in line or not _OF_ACTION.match(line)
+            )
         try:
             first = msgspec.json.decode(whole.partition(b"\n")[0] or b"{}", type=dict)
             if first.get("version", 0) > FORMAT_VERSION:
@@ -113,7 +103,9 @@ class PastRun:
 
     def __init__(self, report: Report, began: Began, events: list[Event]) -> None:
         self.report = report
+        self.events = events
         self.started_at = began.at
+        self.job = began.job
         self.phases = [event for event in events if isinstance(event, PhaseBegan)]
         self.actions = [event.facts for event in events if isinstance(event, ActionEnded)]
         self.identity = began.run
@@ -121,17 +113,17 @@ class PastRun:
             self.identity = msgspec.structs.replace(
                 began.run, run_id=phase.run_id, attempt_id=phase.attempt_id
             )
-        self._ending = events[-1].facts if isinstance(events[-1], Ended) else None
+        self.ending = next((event for event in reversed(events) if isinstance(event, Ended)), None)
 
     @classmethod
-    def of(cls, report: Report) -> PastRun | None:
-        events = report.events()
+    def of(cls, report: Report, about: str | None = None) -> PastRun | None:
+        events = report.events(about)
         return cls(report, events[0], events) if events and isinstance(events[0], Began) else None
 
     @cached_property
     def facts(self) -> Facts:
-        if self._ending:
-            return self._ending
+        if self.ending:
+            return self.ending.facts
         is_dead = self.report.take_over()
         self.report.release()
         if is_dead and isinstance(last := self.report.events()[-1], Ended):  # It has just ended.
@@ -145,7 +137,7 @@ class PastRun:
 
 
 def _keys(folder: Path) -> list[str]:
-    return sorted(filter(_KEY.fullmatch, os.listdir(folder) if folder.is_dir() else ()))
+    return sorted(filter(KEY.fullmatch, os.listdir(folder) if folder.is_dir() else ()))
 
 
 def past_runs(state_folder: Path) -> Iterator[PastRun]:
@@ -176,7 +168,7 @@ def remove_ended(state_folder: Path, before: datetime, most: int) -> list[RunIde
     """Removes the folders of runs that ended before then, unless they still owe audit rows."""
     folder, removed = state_folder / RUNS_FOLDER, []
     owing = {mark.name for mark in folder.glob(f"{UNAUDITED_FOLDER}/*/*")}
-    keys = (key for key in _keys(folder) if key < f"{before:{_KEY_FORMAT}}" and key not in owing)
+    keys = (key for key in _keys(folder) if key < f"{before:{KEY_FORMAT}}" and key not in owing)
     for report in islice((Report(folder / key) for key in keys), most):
         with suppress(OSError, SdlError):  # Another instance may be at it too.
             if report.take_over():
