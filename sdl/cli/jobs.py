@@ -176,10 +176,14 @@ def logs(
 
 @_command()
 def token(
-    session: JobSession, reader: Annotated[bool, typer.Option("--reader", help="The read-only one.")] = False
+    session: JobSession,
+    reader: Annotated[bool, typer.Option("--reader", help="The read-only one.")] = False,
+    url: Annotated[bool, typer.Option("--url", help="As a link that signs in to the web UI.")] = False,
 ) -> None:
-    """Print the operator's token for the API."""
-    from sdl.web.access import tokens_for
+    """Print the operator's token for the API and the web UI."""
+    from sdl.web.access import sign_in_link, tokens_for
 
-    tokens = tokens_for(session.settings, session.desk.config.site.folder)
-    sys.stdout.write(f"{tokens.reader if reader else tokens.operator}\n")
+    folder = session.desk.config.site.folder
+    tokens = tokens_for(session.settings, folder)
+    chosen = tokens.reader if reader else tokens.operator
+    sys.stdout.write(f"{sign_in_link(folder, chosen) if url else chosen}\n")

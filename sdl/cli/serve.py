@@ -22,7 +22,7 @@ def serve(
         Literal["text", "json"], typer.Option(help="json is one object per line.")
     ] = "text",
 ) -> None:
-    """Run the jobs of a config on their schedules, and serve the API."""
+    """Run the jobs of a config on their schedules, and serve the web UI and the API."""
     from sdl.jobs.site import Site
     from sdl.web.server import serve
 

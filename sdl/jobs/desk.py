@@ -79,6 +79,9 @@ class RunView(msgspec.Struct, kw_only=True, rename="camel"):
 class JobView(msgspec.Struct, kw_only=True, rename="camel"):
     job: str
     description: str | None
+    feed_sel: str | None
+    steps: list[str]
+    profile_ids: list[str]
     state: Literal["RUNNING", "WAITING", "CHECK_FAILED", "DISABLED", "IDLE"]
     enabled: bool
     schedule: str | None
@@ -112,6 +115,9 @@ class Desk:
         return JobView(
             job=job.id,
             description=job.metadata.description,
+            feed_sel=job.feed_sel and str(job.feed_sel),
+            steps=list(job.step_ids),
+            profile_ids=[str(reference.id) for reference in job.profile_ids],
             state=active.state if active else resting,  # type: ignore[arg-type]
             enabled=enabled,
             schedule=schedule.text if schedule else None,
@@ -142,6 +148,8 @@ class Desk:
         ):
             message = f"the arguments must be text of at most {MOST_ARGUMENT_CHARACTERS:,} characters"
             raise ConfigError([SdlError(message)])
+        if job.profile_ids and (full_refresh or partition_values is not None):
+            raise Refused(f"{job.label} only takes profiles, so it has no partitions and nothing to reset")
         self._check_arguments(job, partition_values, full_refresh)
         arguments = Arguments(
             parameters=dict(parameters),

@@ -116,14 +116,14 @@ class Dispatcher:
         for size, taken in (
             (settings.engine_pools.get(engine), [e.engine_slot for e in running if e.engine == engine]),
             (
-                settings.type_pools.get(job.type or ""),
-                [e.type_slot for e in running if e.job_type == job.type],
+                settings.type_pools.get(job.pool_type or ""),
+                [e.type_slot for e in running if e.job_type == job.pool_type],
             ),
         ):
             slots.append(size and _free_slot(size, taken))
             if size and slots[-1] is None:
                 return None
-        return Place(self._instance, engine, slots[0], job.type, slots[1])
+        return Place(self._instance, engine, slots[0], job.pool_type, slots[1])
 
     def close(self) -> None:
         """The running entries go back into the queue."""

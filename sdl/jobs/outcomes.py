@@ -21,7 +21,8 @@ class Outcomes:
     def succeeded(self, config: Snapshot, claimed: Entry, message: str) -> None:
         if self.queue.finish(claimed, "SUCCEEDED", message):
             log.info("%s: succeeded", claimed.label)
-            if claimed.arguments.steps:
+            is_profile = bool((job := config.jobs.get(claimed.job)) and job.profile_ids)
+            if claimed.arguments.steps or is_profile:  # No run has told the handlers.
                 self._tell(
                     config, claimed, Notice(claimed.job, "Exec", message, "SUCCEEDED", tells_global=False)
                 )

@@ -17,8 +17,10 @@ from sdl.run.job import Job
 from sdl.run.pipeline import Pipeline, validate
 from sdl.run.request import RunRequest
 from sdl.run.selector import selection
+from sdl.run.session import with_secrets
 from sdl.run.work import can_be_idle
 from sdl.source import Source
+from sdl.storage.location import Location
 
 JOBS_FOLDER = "jobs"
 
@@ -48,6 +50,10 @@ class Site(NamedTuple):
     @property
     def folder(self) -> Path:
         return self.state_folder / JOBS_FOLDER
+
+    def state_location(self, pipeline: Pipeline) -> Location:
+        """The state itself, which may be on a store."""
+        return Location.of(self.request().state_uri, with_secrets(pipeline, []).settings.access)
 
     def log_file(self, entry_id: int) -> Path:
         return self.folder / "logs" / f"{entry_id}.log"

@@ -78,6 +78,10 @@ def _run(
     may_publish: Callable[[], bool],
 ) -> Ending:
     job = pipeline.jobs[entry.job]
+    if job.profile_ids:
+        from sdl.jobs.profiling import take_profiles
+
+        return Succeeded(take_profiles(pipeline, job, site.state_location(pipeline), may_publish))
     request = _request(site, pipeline, job, entry)
     unfinished = recorded_request(request)
     if entry.is_check:

@@ -9,8 +9,11 @@ import threading
 import time
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
+from typing import TypeVar
 
 from sdl.jobs.messages import Heartbeat, Order
+
+Message = TypeVar("Message")
 
 
 class Link:
@@ -32,10 +35,10 @@ class Link:
             kill_marked(os.environ[MARK])
             os._exit(1)
 
-    def order(self) -> Order:
-        order = self._received.get()
-        assert isinstance(order, Order)
-        return order
+    def receive(self, kind: type[Message]) -> Message:
+        message = self._received.get()
+        assert isinstance(message, kind)
+        return message
 
     def send(self, message: object) -> None:
         with self._sending:
@@ -60,7 +63,7 @@ def main(descriptor: str, heartbeat_seconds: str) -> None:
     try:
         from sdl.jobs.tasks import carry_out
 
-        link.send(carry_out(link.order(), link.send, link.may_publish))
+        link.send(carry_out(link.receive(Order), link.send, link.may_publish))
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -20,7 +20,9 @@ class Gone(Exception):
 
 
 class WorkerProcess:
-    def __init__(self, mark: str, log_file: Path | None, heartbeat_seconds: float) -> None:
+    def __init__(
+        self, mark: str, log_file: Path | None, heartbeat_seconds: float, module: str = "sdl.jobs.worker"
+    ) -> None:
         """Without a `log_file`, it writes where the service does."""
         self._mark = mark
         ours, theirs = socket.socketpair()
@@ -30,7 +32,7 @@ class WorkerProcess:
         with theirs, log_file.open("ab") if log_file else open(os.dup(2), "ab") as output:
             # -P keeps a project's files from hiding Python's modules.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "sdl.jobs.worker", str(theirs.fileno()), str(heartbeat_seconds)],
+                [sys.executable, "-P", "-m", module, str(theirs.fileno()), str(heartbeat_seconds)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -9,6 +9,7 @@ from sdl.actions.retry import Retry
 from sdl.config.duration import Duration
 from sdl.config.model import Entity, Metadata, Parsed, Positive, Ref, Text
 from sdl.config.user_code import UserCode
+from sdl.dataobjects.base import FrameSource
 from sdl.engines.spark.settings import LOCAL, master_problems
 from sdl.errors import SdlError
 from sdl.expressions import PARTITIONS_TYPE, RecordExpression
@@ -18,6 +19,16 @@ from sdl.schedules.blocks import Blackout, Schedule
 from sdl.sql.ddl import parse_type
 
 _ONLY_WITH_SELECTOR = ("engine", "master", "type", "parallelism", "partition_values_expression")
+_NOT_WITH_PROFILES = (
+    "feed_sel",
+    "steps",
+    "engine",
+    "master",
+    "parallelism",
+    "parameters",
+    "partition_values",
+    "partition_values_expression",
+)
 
 
 class PartitionValues(Parsed):
@@ -36,11 +47,11 @@ class DuePartitions(RecordExpression):
 
 
 class Job(Entity, frozen=True, kw_only=True):
-    """A selection of actions, or a sequence of other jobs, that `sdl serve` runs."""
+    """A selection of actions, a sequence of other jobs, or a set of profiles, that `sdl serve` runs."""
 
     kind: ClassVar[str] = "Job"
     capability: ClassVar[str] = "a job"
-    needs_one_of: ClassVar[tuple[str, ...]] = ("feedSel", "steps")
+    needs_one_of: ClassVar[tuple[str, ...]] = ("feedSel", "steps", "profileIds")
 
     metadata: Metadata = Metadata()
     """Describes the job."""
@@ -48,6 +59,8 @@ class Job(Entity, frozen=True, kw_only=True):
     """The selector of its actions."""
     steps: tuple[Ref[Job], ...] = ()
     """Jobs that run one after another, until one fails."""
+    profile_ids: tuple[Ref[FrameSource], ...] = ()
+    """Data objects whose columns it profiles, as `sdl profile` does."""
     schedule: Schedule | None = None
     """Without one, it runs only when it is submitted."""
     enabled: bool = True
@@ -67,7 +80,8 @@ class Job(Entity, frozen=True, kw_only=True):
     parallelism: Positive | None = None
     """As `--parallelism`."""
     type: str | None = None
-    """A free name, such as `ingest`, for which the runner may have a pool."""
+    """A free name, such as `ingest`, for which the runner may have a pool. Default: `profile` with
+    `profileIds`."""
     retry: Retry | None = None
     """Resumes a run that has failed, for whatever reason. Without it, a job has one try."""
     timeout: Duration | None = None
@@ -83,6 +97,10 @@ class Job(Entity, frozen=True, kw_only=True):
         return list(self.retry.waits()) if self.retry else ()
 
     @property
+    def pool_type(self) -> str | None:
+        return self.type or ("profile" if self.profile_ids else None)
+
+    @property
     def step_ids(self) -> tuple[str, ...]:
         return tuple(str(step.id) for step in self.steps)
 
@@ -95,7 +113,12 @@ class Job(Entity, frozen=True, kw_only=True):
     def problems(self) -> Iterator[SdlError]:
         if len(self.id) > 100:
             yield SdlError("the ID of a job has at most 100 characters")
-        if self.is_given("steps"):
+        if self.is_given("profile_ids"):
+            if not self.profile_ids:
+                yield SdlError("name at least one data object", self.span_of("profile_ids"))
+            for name in filter(self.is_given, _NOT_WITH_PROFILES):
+                yield SdlError("a job with profileIds cannot have this", self.span_of(name))
+        elif self.is_given("steps"):
             if self.feed_sel is not None or not self.steps:
                 yield SdlError("a job has a feedSel, or else at least one step", self.span_of("steps"))
             for name in filter(self.is_given, _ONLY_WITH_SELECTOR):

@@ -18,12 +18,15 @@ def problems(jobs: Mapping[str, Job], dag: Dag | None, runner: RunnerSettings) -
         for problem in _selection_problems(job, dag) if dag else ():
             problem.owner, problem.span = job.label, problem.span or job.span_of("feed_sel")
             yield problem
+        for reference in job.profile_ids:
+            if reason := reference.target.frame_problem():
+                yield SdlError(f"its rows cannot be read: {reason}", reference.id.span, owner=job.label)
     for cycle in cycles({id: [step.id for step in job.steps] for id, job in jobs.items()}):
         first = jobs[cycle[0]]
         yield SdlError(
             "the steps form a cycle: " + " -> ".join(cycle), first.span_of("steps"), owner=first.label
         )
-    types = {job.type for job in jobs.values() if job.type}
+    types = {job.pool_type for job in jobs.values() if job.pool_type}
     for name in runner.type_pools.keys() - types if dag else ():
         message = f'no job has the type "{name}"'
         yield ConfigWarning(message, runner.span_of("type_pools"), did_you_mean(name, types), "global")

@@ -69,6 +69,8 @@ class RunnerSettings(ConfigObject, frozen=True, kw_only=True):
     Default: `30s`."""
     clean_up: HistoryCleanUp = HistoryCleanUp()
     """Of the history."""
+    preview_timeout: Duration | None = None
+    """For a preview in the web UI; a profile that is taken there has ten times as long. Default: `60s`."""
     operator_token: Text | None = None
     """For the API. Default: one that is made at the first start."""
     reader_token: Text | None = None
@@ -93,6 +95,10 @@ class RunnerSettings(ConfigObject, frozen=True, kw_only=True):
     @property
     def config_poll_seconds(self) -> float:
         return _seconds(self.config_poll_interval, 2)
+
+    @property
+    def preview_seconds(self) -> float:
+        return _seconds(self.preview_timeout, 60)
 
     @property
     def silence_seconds(self) -> float:

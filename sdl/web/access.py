@@ -4,6 +4,7 @@ import os
 import secrets
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
+from urllib.parse import quote
 
 import msgspec
 from fastapi import Depends, HTTPException, Request
@@ -15,6 +16,7 @@ from sdl.run.runner_settings import RunnerSettings
 
 FORMAT_VERSION = 1
 TOKENS_FILE = "tokens.json"
+_ADDRESS_FILE = "address-v1"
 Role = Literal["reader", "operator"]
 
 
@@ -59,6 +61,18 @@ def tokens_for(settings: RunnerSettings, folder: Path) -> Tokens:
     for token in tokens:
         masking.remember(token)
     return tokens
+
+
+def note_address(folder: Path, url: str) -> None:
+    (folder / _ADDRESS_FILE).write_text(url)
+
+
+def sign_in_link(folder: Path, token: str) -> str:
+    """To the service that has started last. A browser keeps the fragment to itself."""
+    file = folder / _ADDRESS_FILE
+    if not file.exists():
+        raise SdlError("no service has run with this state folder", hint="start sdl serve first")
+    return f"{file.read_text()}/#token={quote(token, safe='')}"
 
 
 def reader(

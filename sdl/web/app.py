@@ -14,12 +14,23 @@ from sdl.jobs.desk import Refused
 from sdl.jobs.queue import QueueFull
 from sdl.jobs.service import Service
 from sdl.jobs.site import NotFound
-from sdl.web import jobs_api, monitoring
+from sdl.run.watch.history import History
+from sdl.web import catalog_api, jobs_api, monitoring, runs_api
 from sdl.web.access import Tokens
+from sdl.web.explorers import Busy, Explorers, Unanswered
+from sdl.web.pages import add_pages
 from sdl.web.replies import COMPONENTS, reply
 
 MOST_BODY_BYTES = 2**20
-_STATUSES = {NotFound: 404, Refused: 409, ConfigError: 422, QueueFull: 429, TransientError: 503}
+_STATUSES = {
+    NotFound: 404,
+    Refused: 409,
+    ConfigError: 422,
+    QueueFull: 429,
+    Busy: 429,
+    Unanswered: 424,
+    TransientError: 503,
+}
 
 
 def _on_error(request: Request, error: Exception) -> Response:
@@ -58,13 +69,21 @@ class _App(FastAPI):
         return document
 
 
-def build_app(service: Service, tokens: Tokens) -> FastAPI:
+def build_app(service: Service, tokens: Tokens, history: History, explorers: Explorers) -> FastAPI:
     # FastAPI's own pages of docs load their scripts from a CDN.
     app = _App(title="sdl", version=__version__, docs_url=None, redoc_url=None)
     app.state.service, app.state.tokens = service, tokens
-    for router in (jobs_api.reading, jobs_api.operating, monitoring.routes):
+    app.state.history, app.state.explorers = history, explorers
+    for router in (
+        jobs_api.reading,
+        jobs_api.operating,
+        monitoring.routes,
+        runs_api.routes,
+        catalog_api.routes,
+    ):
         app.include_router(router)
     app.add_exception_handler(SdlError, _on_error)
     app.add_exception_handler(RequestValidationError, _on_bad_request)
     app.add_middleware(_with_small_bodies)
+    add_pages(app)
     return app

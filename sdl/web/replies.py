@@ -9,8 +9,16 @@ COMPONENTS: dict[str, Any] = {}
 """The schemas that `gives` has referred to."""
 
 
+def as_json(content: object) -> bytes:
+    return msgspec.json.encode(content, enc_hook=str)
+
+
+def json_reply(content: bytes, status: int = 200) -> Response:
+    return Response(content, status, media_type="application/json")
+
+
 def reply(content: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(content, enc_hook=str), status, media_type="application/json")
+    return json_reply(as_json(content), status)
 
 
 def gives(type: Any, status: int = 200) -> dict[int | str, dict[str, Any]]:

@@ -1,0 +1,47 @@
+// The queue's entries, of one job or of all: also those that wait, or that have ended with no report.
+
+import { queryString, turns, watch } from "../core/api.js";
+import { h, patch } from "../core/dom.js";
+import { duration, secondsBetween, words } from "../core/format.js";
+import { href, query } from "../core/router.js";
+import { card, empty, failure, firstLine, link, loading, muted, rowLink, status, when } from "../parts/basics.js";
+import { choice, pager } from "../parts/controls.js";
+import { table } from "../parts/table.js";
+import { cancelButton } from "./job-commands.js";
+
+const PAGE = 50;
+const STATES = ["WAITING", "RUNNING", "SUCCEEDED", "FAILED", "CANCELLED"];
+
+export function jobRunTime(run) {
+  return run.startedAt && run.state !== "WAITING" && duration(secondsBetween(run.startedAt, run.endedAt));
+}
+
+const COLUMNS = [
+  ["State", (run) => status(run.state)],
+  ["Entry", (run) => [rowLink(href.jobRun(run), run.job), " ", muted(`entry ${run.id}`)]],
+  ["Cause", (run) => (run.fullRefresh ? "Reset" : words(run.cause)), "wide-only"],
+  ["Queued", (run) => when(run.submittedAt), "wide-only"],
+  ["Time", jobRunTime, "number"],
+  ["Message", (run) => run.state !== "SUCCEEDED" && firstLine(run.message), "grow wide-only"],
+  ["", (run) => h("div.buttons", cancelButton(run), run.runKey && link(href.run(run.runKey), "Report"))],
+];
+
+export function jobHistory(signal, job) {
+  const [body, nextTurn] = [h("div.stack", loading()), turns(signal)];
+  function show(runs) {
+    const pages = [
+      ["Latest", query().before ? "" : null],
+      ["Older", runs[PAGE] && runs[PAGE - 1].id],
+    ];
+    const nothing = query().state ? empty("No entry is in that state") : empty("Nothing has been queued yet", "Each submission and each due time of a job makes an entry.");
+    patch(body, card(null, runs.length ? table(COLUMNS, runs.slice(0, PAGE), (run) => run.id) : nothing), pager(pages, reload));
+    return 2000;
+  }
+  function reload() {
+    const { state, before } = query();
+    watch(nextTurn(), `history${queryString({ job, state, before, limit: PAGE + 1 })}`, show, (error) => patch(body, failure(error)));
+  }
+  reload();
+  const states = choice("state", "State", [["", "Any state"], ...STATES.map((state) => [state, words(state)])], reload);
+  return h("div.stack", h("div.toolbar", job && h("h2.note", "History"), states), body);
+}
