@@ -125,7 +125,10 @@ def _passes(
         if result.failed_phase and result.attempt_id > 1:
             log.warning("Run %d stays unfinished, and new input waits; --fresh abandons it", result.run_id)
         _unless_failed(result)
-        journal.remove()
+        if request.streaming:
+            journal.remove()
+        else:  # Last of all, as whoever sees the run die in a handler will start it again.
+            held.push(lambda error, *_: None if error else journal.remove())
         yield result
         is_idle = result.attempt_id == 1 and all(a.state == "SKIPPED" for a in result.actions.values())
         phases = phases.again()

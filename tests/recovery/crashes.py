@@ -211,7 +211,7 @@ class Lake:
         try:
             return [(row["id"], row["v"]) for row in self._project.read(id).to_pylist()]
         except sdl.SdlError as error:
-            if self.deliveries > 1 or "has no data" not in str(error):
+            if self.deliveries > 1 or "there is no data" not in str(error):
                 raise
             return []
 
