@@ -18,7 +18,7 @@ MISTAKES = [
     ("type = CopyAction, ", "", "missing setting 'type'", "add type"),
     ("type = CopyAction", "tpye = CopyAction", "missing setting 'type'", 'rename "tpye"'),
     ("CopyAction", "copyaction", "ClassNotFoundException: copyaction", 'did you mean "CopyAction"?'),
-    ("CsvFile", "KafkaTopic", "does not support SDLB's KafkaTopicDataObject", "export the data"),
+    ("CsvFile", "KafkaTopic", "does not support SDLB's KafkaTopicDataObject", "land the topic as files"),
     ("CopyAction", "my.actions.Copy", "ClassNotFoundException: my.actions.Copy", "my/actions.py"),
     ("path = src", "path = src, acl {}", 'does not support SDLB\'s "acl"', "parent folder"),
     ("path = src", "path = [src]", '"path" must be a string', ""),
