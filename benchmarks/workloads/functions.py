@@ -4,6 +4,7 @@ Each is timed in memory, and from Parquet to Parquet as an action runs it.
 """
 
 import time
+from collections.abc import Sequence
 from statistics import geometric_mean, median
 
 import duckdb
@@ -99,20 +100,21 @@ def run(bench: Bench) -> str:
 
         installed: set[Helper] = set()
 
-        def queries(spark: str, source: str) -> list[str]:
+        def queries(source: str, *expressions: str) -> list[str]:
             """The translated query and the direct one."""
-            query = parse_query(f"select {spark} as result from t")
+            query = parse_query(f"select {_listed(expressions)} from t")
             translation = translate(query, {"t": Table(source, schema)}, Settings())
             for helper in translation.helpers - installed:
                 helper.install(database)
                 installed.add(helper)
             plain = f"select * exclude (ts, plain_ts), plain_ts as ts from {source}"
-            return [translation.sql, f"select {_EXPRESSIONS[spark] or spark} as result from ({plain})"]
+            direct = _listed([_EXPRESSIONS[spark] or spark for spark in expressions])
+            return [translation.sql, f"select {direct} from ({plain})"]
 
         for spark in _EXPRESSIONS:
             progress(f"functions: {spark}")
             try:
-                in_memory, in_file = (queries(spark, source) for source in ("in_memory", "in_file"))
+                in_memory, in_file = (queries(source, spark) for source in ("in_memory", "in_file"))
                 own, expected = (fingerprint(database, query) for query in in_memory)
                 if own != expected:
                     raise BenchmarkError(f"{own} for sdl, but {expected} for direct SQL")
@@ -126,13 +128,22 @@ def run(bench: Bench) -> str:
                 continue
             ratios.append([own / floor for own, floor in times])
             rows.append([f"`{spark}`", *(cell for pair in times for cell in _cells(bench, *pair))])
+        scalar = [spark for spark in _EXPRESSIONS if not spark.startswith(("sum(", "avg("))]
+        together = _time(bench, database, [f"copy ({q}) to '{output}'" for q in queries("in_file", *scalar)])
     titles = ("In memory: sdl / direct (ms)", "Parquet to Parquet: sdl / direct (ms)")
     header = [cell for title in titles for cell in (title, "Ratio", f"Within {_TARGET}")]
     report = table(["Expression", *header], rows)
     if faults:
         raise BenchmarkError("\n".join(["these have no time", *faults, "", report]))
     means = " and ".join(f"{geometric_mean(column):.2f}" for column in zip(*ratios, strict=True))
-    return f"{report}\n\nThe answers agree. Geometric means of the ratios: {means}."
+    return (
+        f"{report}\n\nThe answers agree. Geometric means of the ratios: {means}. One query with all but the "
+        f"aggregates, from Parquet to Parquet: {' ms, '.join(_cells(bench, *together)[:2])}."
+    )
+
+
+def _listed(expressions: Sequence[str]) -> str:
+    return ", ".join(f"{expression} as result{number}" for number, expression in enumerate(expressions))
 
 
 def _cells(bench: Bench, own: float, floor: float) -> list[str]:
