@@ -13,18 +13,19 @@ from sdl.columns.survey import Survey
 from sdl.config import masking
 from sdl.config.diagnostics import Problems
 from sdl.errors import as_sdl_error
+from sdl.jobs.masked_output import mask_output
 from sdl.jobs.worker import Link
 from sdl.lineage.columns import CONDITION, lineage_of
 from sdl.lineage.graph import Edge, Graph, Node, graph_of
 from sdl.lineage.preview import preview_of
 from sdl.lineage.profile import Profile, profile_of, stored_profile
-from sdl.logs import FULL_TIME, error_record, log, show_log
+from sdl.logs import FULL_TIME, error_record, show_log
 from sdl.run.columns import Masks, columns_of
 from sdl.run.pipeline import validate
 from sdl.run.watch.outcomes import describe
 from sdl.sql import types
 from sdl.web.diagrams import diagram_of
-from sdl.web.questions import Briefing, Column, ColumnLineage, ColumnLink, Columns, Question, Rows
+from sdl.web.questions import Briefing, Column, ColumnLineage, ColumnLink, Columns, Failure, Question, Rows
 from sdl.web.replies import as_json
 
 _LONGEST_CELL = 500
@@ -101,6 +102,7 @@ def main(descriptor: str, heartbeat_seconds: str) -> None:
     os.set_inheritable(int(descriptor), False)
     os.nice(5)  # Jobs come first.
     link = Link(Connection(int(descriptor)))
+    mask_output()
     show_log(logging.WARNING, time_format=FULL_TIME)
     explorer = Explorer(link.receive(Briefing))
     while True:
@@ -109,10 +111,13 @@ def main(descriptor: str, heartbeat_seconds: str) -> None:
             link.send(as_json(getattr(explorer, topic)(*arguments)))
         except Exception as error:
             failure = as_sdl_error(error)
+            traceback = None
             if failure is not error:
-                log.handle(error_record(failure, with_traceback=True))
+                traceback = error_record(failure, with_traceback=True).exc_text
                 failure.hint = "the service's log has the traceback"
-            link.send(describe(failure.problems if isinstance(failure, Problems) else [failure]))
+            link.send(
+                Failure(describe(failure.problems if isinstance(failure, Problems) else [failure]), traceback)
+            )
 
 
 if __name__ == "__main__":

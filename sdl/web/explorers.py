@@ -9,14 +9,15 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 from sdl.errors import SdlError
-from sdl.jobs.site import Snapshot, stamp
+from sdl.jobs.site import Snapshot
 from sdl.jobs.worker_process import Gone, WorkerProcess
+from sdl.logs import log
 from sdl.run.columns import schemas_file
-from sdl.web.questions import Briefing, Question
+from sdl.web.questions import Briefing, Failure, Question
 
 _MOST_READERS = 2
 _MOST_WAITING = 8
-_SECONDS_IDLE = 120
+_SECONDS_IDLE = 60
 _SECONDS_FOR_COLUMNS = 120
 
 
@@ -50,8 +51,11 @@ class _Process:
                 "the process that looked for it has died", hint="see the service's log"
             ) from error
         self.is_fit = True
-        if not isinstance(answer, bytes):
-            raise Unanswered(str(answer))
+        if isinstance(answer, Failure):
+            if answer.traceback:
+                log.error("%s", answer.traceback)
+            raise Unanswered(answer.message)
+        assert isinstance(answer, bytes)
         return answer
 
     def close(self) -> None:
@@ -89,7 +93,8 @@ class Explorers:
 
     def look_up(self, config: Snapshot, question: Question) -> bytes:
         """One process keeps its analysis of the columns for as long as people browse."""
-        basis = config, stamp(config.site, [str(schemas_file(config.pipeline))])
+        exported = schemas_file(config.pipeline)
+        basis = config, exported.is_file() and exported.stat().st_mtime_ns
         with _taking(self._waiting, "the columns are still being analysed"), self._using:
             self._timer.cancel()
             if not (self._kept and self._kept.is_fit and self._kept_for == basis):

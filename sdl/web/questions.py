@@ -18,10 +18,16 @@ class Briefing(NamedTuple):
 
 
 class Question(NamedTuple):
-    """The answer is JSON, or the text of an error."""
+    """The answer is JSON, or a `Failure`."""
 
     topic: Topic
     arguments: tuple[str | int, ...]
+
+
+class Failure(NamedTuple):
+    message: str
+    traceback: str | None
+    """Of an error that nobody has foreseen."""
 
 
 class Column(msgspec.Struct):

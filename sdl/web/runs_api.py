@@ -7,7 +7,8 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from sdl.jobs.site import NotFound
 from sdl.run.watch.details import ActionRun, RunDetails, details_of, plan_of, runs_of_action
-from sdl.run.watch.history import History, Page, Status, Wanted
+from sdl.run.watch.history import History, Page, Wanted
+from sdl.run.watch.index import Status
 from sdl.run.watch.reports import PastRun, Report
 from sdl.web.access import reader
 from sdl.web.diagrams import Diagram, diagram_of, planned_graph

@@ -11,7 +11,7 @@ import msgspec
 
 from sdl.errors import SdlError
 from sdl.run.watch.events import ActionBegan, ActionEnded, Event, Planned, Problem, Tolerated
-from sdl.run.watch.history import Summary, summary_of
+from sdl.run.watch.index import Summary, summary_of
 from sdl.run.watch.reports import PastRun, Report
 
 

@@ -70,7 +70,8 @@ function patchNode(old, fresh) {
   for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) === value) continue;
-    if (name === "style") old.style.cssText = value; // The content security policy refuses the attribute.
+    if (name === "style")
+      old.style.cssText = value; // The content security policy refuses the attribute.
     else old.setAttribute(name, value);
   }
   for (const name of HANDLERS) if (old[name] || fresh[name]) old[name] = fresh[name];

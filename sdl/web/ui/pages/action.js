@@ -5,7 +5,18 @@ import { h } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
 import { href, setTitle } from "../core/router.js";
 import { actionTrends } from "../parts/action-trends.js";
-import { card, empty, facts, firstLine, links, live, loaded, rowLink, status, when } from "../parts/basics.js";
+import {
+  card,
+  empty,
+  facts,
+  firstLine,
+  links,
+  live,
+  loaded,
+  rowLink,
+  status,
+  when,
+} from "../parts/basics.js";
 import { tabs } from "../parts/controls.js";
 import { table } from "../parts/table.js";
 import { tableLineage } from "./lineage.js";
@@ -22,7 +33,13 @@ const COLUMNS = [
 
 function pastRuns(runs) {
   if (!runs.length) return card(null, empty("No run has selected it yet"));
-  return [h("div.trends", actionTrends(runs)), card(null, table(COLUMNS, runs, (run) => run.key))];
+  return [
+    h("div.trends", actionTrends(runs)),
+    card(
+      null,
+      table(COLUMNS, runs, (run) => run.key),
+    ),
+  ];
 }
 
 export function actionPage(signal, id) {

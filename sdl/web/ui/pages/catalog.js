@@ -4,13 +4,25 @@ import { watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { count, number, shortType } from "../core/format.js";
 import { href, query, setTitle } from "../core/router.js";
-import { card, empty, failure, firstLine, heading, link, loaded, loading, muted, rowLink } from "../parts/basics.js";
+import {
+  card,
+  empty,
+  failure,
+  firstLine,
+  heading,
+  link,
+  loaded,
+  loading,
+  muted,
+  rowLink,
+} from "../parts/basics.js";
 import { choice, searchField, tabs } from "../parts/controls.js";
 import { graph } from "../parts/graph.js";
 import { icon } from "../parts/icons.js";
 import { table } from "../parts/table.js";
 
 const FIRST_ROWS = 200;
+const LOOKING = "; looking through the columns…";
 const KINDS = [
   ["", "Objects and actions"],
   ["objects", "Data objects"],
@@ -18,16 +30,28 @@ const KINDS = [
 ];
 
 export function tags(item) {
-  return item.tags?.map((tag) => h("a.chip", { href: `#/catalog?${new URLSearchParams({ text: tag })}` }, tag));
+  return item.tags?.map((tag) =>
+    h("a.chip", { href: `#/catalog?${new URLSearchParams({ text: tag })}` }, tag),
+  );
 }
 
 function columnLinks({ id, columns }) {
-  const shown = columns.slice(0, 5).map((column) => link(href.object(id, { tab: "lineage", column }), h("code", column)));
+  const shown = columns
+    .slice(0, 5)
+    .map((column) => link(href.object(id, { tab: "lineage", column }), h("code", column)));
   return columns.length > 0 && h("small.list", "Columns:", shown, columns.length > 5 && "…");
 }
 
 const COLUMNS = [
-  ["Name", (item) => rowLink((item.isAction ? href.action : href.object)(item.id), icon(item.isAction ? "action" : "object"), item.id)],
+  [
+    "Name",
+    (item) =>
+      rowLink(
+        (item.isAction ? href.action : href.object)(item.id),
+        icon(item.isAction ? "action" : "object"),
+        item.id,
+      ),
+  ],
   ["Type", (item) => muted(shortType(item.type))],
   ["Layer or feed", (item) => item.group, "wide-only"],
   ["Description", (item) => [firstLine(item.description ?? item.name), columnLinks(item)], "grow wide-only"],
@@ -39,7 +63,9 @@ function search(items, columnNames, text) {
   const terms = text.toLowerCase().split(/\s+/).filter(Boolean);
   const found = items.flatMap((item) => {
     const id = item.id.toLowerCase();
-    const about = [id, item.type, item.name, item.description, item.group, item.subjectArea, item.tags].join(" ").toLowerCase();
+    const about = [id, item.type, item.name, item.description, item.group, item.subjectArea, item.tags]
+      .join(" ")
+      .toLowerCase();
     const names = (terms.length && !item.isAction && columnNames.get(item.id)) || [];
     const columns = names.filter((name) => terms.some((term) => name.toLowerCase().includes(term)));
     const all = `${about} ${columns.join(" ").toLowerCase()}`;
@@ -61,21 +87,30 @@ function listTab(signal) {
       columnNames = new Map(Object.entries(names));
       done("");
     };
-    columnsNote = "; looking through columns…";
+    columnsNote = LOOKING;
     watch(signal, "catalog/columns", adopt, () => done("; columns could not be searched"));
   }
   function show() {
     const { text = "", kind } = query();
     if (!items) return;
     if (text && columnsNote === null) readColumns();
-    const found = search(items.filter((item) => !kind || item.isAction === (kind === "actions")), columnNames, text);
+    const found = search(
+      items.filter((item) => !kind || item.isAction === (kind === "actions")),
+      columnNames,
+      text,
+    );
     const actions = found.filter((item) => item.isAction).length;
     const showAll = () => ((limit = Infinity), show());
+    const nothing =
+      columnsNote === LOOKING
+        ? loading("Looking through the columns…")
+        : empty("Nothing matches", "The search looks at IDs, types, descriptions, tags and known columns.");
     patch(note, `${count(found.length - actions, "data object")}, ${count(actions, "action")}`, columnsNote);
     patch(
       body,
-      card(null, found.length ? table(COLUMNS, found.slice(0, limit)) : empty("Nothing matches", "The search looks at IDs, types, descriptions, tags and known columns.")),
-      found.length > limit && h("div.pager", h("button", { onclick: showAll }, `Show all ${number(found.length)}`)),
+      card(null, found.length ? table(COLUMNS, found.slice(0, limit)) : nothing),
+      found.length > limit &&
+        h("div.pager", h("button", { onclick: showAll }, `Show all ${number(found.length)}`)),
     );
   }
   const update = (answer) => {
@@ -83,7 +118,15 @@ function listTab(signal) {
     show();
   };
   watch(signal, "catalog", update, (error) => patch(body, failure(error)));
-  return [h("div.toolbar", searchField("text", "Search names, descriptions, columns", show), choice("kind", "Kind", KINDS, show), note), body];
+  return [
+    h(
+      "div.toolbar",
+      searchField("text", "Search names, descriptions, columns", show),
+      choice("kind", "Kind", KINDS, show),
+      note,
+    ),
+    body,
+  ];
 }
 
 function graphTab(signal) {
@@ -91,7 +134,9 @@ function graphTab(signal) {
     if (!diagram.boxes.length) return card(null, empty("The config has no data objects"));
     const drawing = graph(signal, diagram, { mostHeight: 0.68 });
     const find = (text = "") => {
-      const matching = text ? diagram.boxes.filter((box) => box.id.toLowerCase().includes(text.toLowerCase())) : [];
+      const matching = text
+        ? diagram.boxes.filter((box) => box.id.toLowerCase().includes(text.toLowerCase()))
+        : [];
       drawing.select(matching.sort((a, b) => a.id.length - b.id.length)[0]?.label);
     };
     find(query().text);

@@ -12,7 +12,11 @@ function button(selector, onclick, ...content) {
 }
 
 function atOnce(method, route, message) {
-  return () => send(method, route).then(() => toast("good", message), (error) => toast("bad", error.message));
+  return () =>
+    send(method, route).then(
+      () => toast("good", message),
+      (error) => toast("bad", error.message),
+    );
 }
 
 function queued(run) {
@@ -23,16 +27,31 @@ export function runButton(job, selector = "button") {
   const parameters = Object.entries(job.parameters);
   const submit = async (values) => {
     // Only those that were changed, as a default may be masked.
-    const changed = parameters.map(([name], at) => [name, values[at]]).filter(([name, value]) => value !== job.parameters[name]);
-    const body = { parameters: Object.fromEntries(changed), partitionValues: values.partitions?.trim() || null };
+    const changed = parameters
+      .map(([name], at) => [name, values[at]])
+      .filter(([name, value]) => value !== job.parameters[name]);
+    const body = {
+      parameters: Object.fromEntries(changed),
+      partitionValues: values.partitions?.trim() || null,
+    };
     queued(await send("POST", path`jobs/${job.job}/submit`, body));
   };
   const body = () => [
     ["RUNNING", "WAITING"].includes(job.state) && h("p", "It starts once the job's earlier runs have ended."),
     parameters.map(([name, value], at) => field(name, { name: String(at), value })),
-    !job.profileIds.length && field("Partition values", { name: "partitions", placeholder: "dt=2027-01-30,2027-01-31" }, "Leave it empty for those of the config."),
+    !job.profileIds.length &&
+      field(
+        "Partition values",
+        { name: "partitions", placeholder: "dt=2027-01-30,2027-01-31" },
+        "Leave it empty for those of the config.",
+      ),
   ];
-  return button(selector, () => openDialog({ title: `Run ${job.job}`, body: body(), confirm: "Run now", submit }), icon("play"), "Run");
+  return button(
+    selector,
+    () => openDialog({ title: `Run ${job.job}`, body: body(), confirm: "Run now", submit }),
+    icon("play"),
+    "Run",
+  );
 }
 
 export function cancelButton(run) {
@@ -49,7 +68,13 @@ export function cancelButton(run) {
 export function scheduleSwitch(job) {
   const verb = job.enabled ? "disable" : "enable";
   const onclick = atOnce("POST", path`jobs/${job.job}/${verb}`, `The schedule of ${job.job} is ${verb}d`);
-  const properties = { role: "switch", "aria-checked": String(job.enabled), "aria-label": `Schedule of ${job.job}`, title: `Click to ${verb}`, onclick };
+  const properties = {
+    role: "switch",
+    "aria-checked": String(job.enabled),
+    "aria-label": `Schedule of ${job.job}`,
+    title: `Click to ${verb}`,
+    onclick,
+  };
   return session.mayOperate && (job.schedule || !job.enabled) && h("button.switch", properties);
 }
 
@@ -57,7 +82,11 @@ export function rescheduleButton(job) {
   const [, interval, cron, zone] = job.schedule?.match(/^every (.*)$|^(.*) in (\S+)$/) ?? [];
   const body = () => [
     h("p", "This stands in for the schedule in the config, until you return to that."),
-    field("Cron expression", { name: "cron", value: cron, placeholder: "30 2 * * MON-FRI" }, "Unix or Quartz."),
+    field(
+      "Cron expression",
+      { name: "cron", value: cron, placeholder: "30 2 * * MON-FRI" },
+      "Unix or Quartz.",
+    ),
     field("Time zone", { name: "timeZone", value: zone, placeholder: "UTC" }),
     field("Or an interval", { name: "interval", value: interval, placeholder: "15 minutes" }),
   ];
@@ -65,14 +94,24 @@ export function rescheduleButton(job) {
     // Of two that are filled in, the one that was typed counts.
     const isInterval = values.interval && (!values.cron || values.cron === cron);
     const isCron = !isInterval && (!values.interval || values.interval === interval);
-    const all = Object.entries(values).filter(([name, value]) => value && (name === "interval" ? !isCron : !isInterval));
+    const all = Object.entries(values).filter(
+      ([name, value]) => value && (name === "interval" ? !isCron : !isInterval),
+    );
     return send("PUT", path`jobs/${job.job}/schedule`, Object.fromEntries(all));
   };
-  return button("button", () => openDialog({ title: `Reschedule ${job.job}`, body: body(), confirm: "Save", submit }), "Reschedule");
+  return button(
+    "button",
+    () => openDialog({ title: `Reschedule ${job.job}`, body: body(), confirm: "Save", submit }),
+    "Reschedule",
+  );
 }
 
 export function configuredScheduleButton(job) {
-  const onclick = atOnce("DELETE", path`jobs/${job.job}/schedule`, `${job.job} has its configured schedule again`);
+  const onclick = atOnce(
+    "DELETE",
+    path`jobs/${job.job}/schedule`,
+    `${job.job} has its configured schedule again`,
+  );
   return job.isRescheduled && button("button", onclick, "Return to the configured schedule");
 }
 
@@ -80,7 +119,10 @@ export function resetButton(job) {
   const dialog = () => ({
     title: `Reset ${job.job}?`,
     body: [
-      h("p", "This queues a full refresh, which replaces all that the job has loaded. What its sources no longer have is lost."),
+      h(
+        "p",
+        "This queues a full refresh, which replaces all that the job has loaded. What its sources no longer have is lost.",
+      ),
       field(`Type ${job.job} to confirm`, { name: "confirm", required: true }),
     ],
     confirm: "Reset the job",
@@ -93,10 +135,16 @@ export function resetButton(job) {
 export function abandonButton(job) {
   const dialog = () => ({
     title: `Abandon the unfinished run of ${job.job}?`,
-    body: h("p", "The next run then starts over, and does not first complete this one. What is published stays, but later actions may miss that increment."),
+    body: h(
+      "p",
+      "The next run then starts over, and does not first complete this one. What is published stays, but later actions may miss that increment.",
+    ),
     confirm: "Abandon the run",
     isDangerous: true,
-    submit: () => send("POST", path`jobs/${job.job}/abandon`).then(() => toast("good", "The unfinished run is abandoned")),
+    submit: () =>
+      send("POST", path`jobs/${job.job}/abandon`).then(() =>
+        toast("good", "The unfinished run is abandoned"),
+      ),
   });
   const mayHaveOne = job.feedSel && job.lastRun?.endedAt && job.lastRun.state !== "SUCCEEDED";
   return mayHaveOne && button("button.risky", () => openDialog(dialog()), "Abandon");

@@ -4,7 +4,18 @@ import { queryString, turns, watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { duration, secondsBetween, words } from "../core/format.js";
 import { href, query } from "../core/router.js";
-import { card, empty, failure, firstLine, link, loading, muted, rowLink, status, when } from "../parts/basics.js";
+import {
+  card,
+  empty,
+  failure,
+  firstLine,
+  link,
+  loading,
+  muted,
+  rowLink,
+  status,
+  when,
+} from "../parts/basics.js";
 import { choice, pager } from "../parts/controls.js";
 import { table } from "../parts/table.js";
 import { cancelButton } from "./job-commands.js";
@@ -33,15 +44,28 @@ export function jobHistory(signal, job) {
       ["Latest", query().before ? "" : null],
       ["Older", runs[PAGE] && runs[PAGE - 1].id],
     ];
-    const nothing = query().state ? empty("No entry is in that state") : empty("Nothing has been queued yet", "Each submission and each due time of a job makes an entry.");
-    patch(body, card(null, runs.length ? table(COLUMNS, runs.slice(0, PAGE), (run) => run.id) : nothing), pager(pages, reload));
+    const nothing = query().state
+      ? empty("No entry is in that state")
+      : empty("Nothing has been queued yet", "Each submission and each due time of a job makes an entry.");
+    patch(
+      body,
+      card(null, runs.length ? table(COLUMNS, runs.slice(0, PAGE), (run) => run.id) : nothing),
+      pager(pages, reload),
+    );
     return 2000;
   }
   function reload() {
     const { state, before } = query();
-    watch(nextTurn(), `history${queryString({ job, state, before, limit: PAGE + 1 })}`, show, (error) => patch(body, failure(error)));
+    watch(nextTurn(), `history${queryString({ job, state, before, limit: PAGE + 1 })}`, show, (error) =>
+      patch(body, failure(error)),
+    );
   }
   reload();
-  const states = choice("state", "State", [["", "Any state"], ...STATES.map((state) => [state, words(state)])], reload);
+  const states = choice(
+    "state",
+    "State",
+    [["", "Any state"], ...STATES.map((state) => [state, words(state)])],
+    reload,
+  );
   return h("div.stack", h("div.toolbar", job && h("h2.note", "History"), states), body);
 }

@@ -26,7 +26,10 @@ function overview(run) {
     facts(
       [
         ["Cause", run.fullRefresh ? "Reset" : words(run.cause)],
-        ["Step of", run.parentId && link(href.jobRun({ job: run.job, id: run.parentId }), `entry ${run.parentId}`)],
+        [
+          "Step of",
+          run.parentId && link(href.jobRun({ job: run.job, id: run.parentId }), `entry ${run.parentId}`),
+        ],
         ["Due", run.dueAt && dateTime(run.dueAt)],
         ["Queued", dateTime(run.submittedAt)],
         ["Started", run.startedAt && dateTime(run.startedAt)],
@@ -37,7 +40,13 @@ function overview(run) {
       ],
       "strip",
     ),
-    run.message && run.state !== "SUCCEEDED" && problemCard({ message: run.message }, run.endedAt ? null : "An earlier start", run.state === "FAILED" ? "bad" : "warn"),
+    run.message &&
+      run.state !== "SUCCEEDED" &&
+      problemCard(
+        { message: run.message },
+        run.endedAt ? null : "An earlier start",
+        run.state === "FAILED" ? "bad" : "warn",
+      ),
   ];
 }
 
@@ -50,7 +59,8 @@ export function jobRunPage(signal, job, id) {
     const isFirst = !run;
     run = answer;
     patch(top, overview(run));
-    if (isFirst) page.append(logView(signal, path`history/${id}/log`, `${run.job}-${id}.log`, () => !run.endedAt));
+    if (isFirst)
+      page.append(logView(signal, path`history/${id}/log`, `${run.job}-${id}.log`, () => !run.endedAt));
     return !run.endedAt && 1000;
   };
   watch(signal, path`history/${id}`, show, (error) => patch(top, failure(error)));

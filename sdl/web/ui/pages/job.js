@@ -13,7 +13,13 @@ import { runTrends } from "./run-tabs.js";
 
 export function pairs(values) {
   const entries = Object.entries(values);
-  return entries.length > 0 && h("span.list", entries.map(([name, value]) => h("code", `${name}=${value}`)));
+  return (
+    entries.length > 0 &&
+    h(
+      "span.list",
+      entries.map(([name, value]) => h("code", `${name}=${value}`)),
+    )
+  );
 }
 
 function overview(job) {
@@ -24,7 +30,12 @@ function overview(job) {
       title: job.job,
       beside: status(job.state),
       below: job.description,
-      buttons: [commands.abandonButton(job), commands.resetButton(job), commands.cancelButton(job.lastRun), commands.runButton(job, "button.primary")],
+      buttons: [
+        commands.abandonButton(job),
+        commands.resetButton(job),
+        commands.cancelButton(job.lastRun),
+        commands.runButton(job, "button.primary"),
+      ],
     }),
     job.lastError && problemCard({ message: job.lastError }, "Last error"),
     h(
@@ -61,6 +72,11 @@ export function jobPage(signal, name) {
     return 2000;
   };
   watch(signal, path`jobs/${name}`, show, (error) => patch(top, failure(error)));
-  const trends = live(signal, `runs${queryString({ application: name, limit: 30 })}`, (page) => page.runs.length > 1 && runTrends(page.runs), () => 5000);
+  const trends = live(
+    signal,
+    `runs${queryString({ application: name, limit: 30 })}`,
+    (page) => page.runs.length > 1 && runTrends(page.runs),
+    (page) => (page.unread && !page.older ? 100 : 5000),
+  );
   return h("div.stack", top, trends, jobHistory(signal, name));
 }

@@ -3,7 +3,19 @@
 import { watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { href, query, setTitle } from "../core/router.js";
-import { ago, card, empty, failure, firstLine, heading, loading, muted, rowLink, status, statusIcon } from "../parts/basics.js";
+import {
+  ago,
+  card,
+  empty,
+  failure,
+  firstLine,
+  heading,
+  loading,
+  muted,
+  rowLink,
+  status,
+  statusIcon,
+} from "../parts/basics.js";
 import { searchField } from "../parts/controls.js";
 import { table } from "../parts/table.js";
 import { cancelButton, runButton, scheduleSwitch } from "./job-commands.js";
@@ -11,19 +23,40 @@ import { cancelButton, runButton, scheduleSwitch } from "./job-commands.js";
 const EXAMPLE = 'jobs.nightly {\n  feedSel = "download|compute"\n  schedule.cron = "30 2 * * *"\n}';
 
 export function schedule(job) {
-  const text = job.schedule ? h("code", { class: !job.enabled && "muted" }, job.schedule) : muted("On demand");
+  const text = job.schedule
+    ? h("code", { class: !job.enabled && "muted" }, job.schedule)
+    : muted("On demand");
   return h("span.inline", scheduleSwitch(job), text, job.isRescheduled && h("span.chip", "rescheduled"));
 }
 
 export function lastRun({ lastRun: run }) {
-  return run && h("a.inline.quiet-link", { href: href.jobRun(run) }, statusIcon(run.state), ago(run.startedAt ?? run.submittedAt));
+  return (
+    run &&
+    h(
+      "a.inline.quiet-link",
+      { href: href.jobRun(run) },
+      statusIcon(run.state),
+      ago(run.startedAt ?? run.submittedAt),
+    )
+  );
 }
 
 const COLUMNS = [
-  ["Job", (job) => [rowLink(href.job(job.job), job.job), job.description && h("small.one-line.wide-only.description", { title: job.description }, job.description)]],
+  [
+    "Job",
+    (job) => [
+      rowLink(href.job(job.job), job.job),
+      job.description &&
+        h("small.one-line.wide-only.description", { title: job.description }, job.description),
+    ],
+  ],
   ["State", (job) => status(job.state)],
   ["Schedule", schedule, "wide-only"],
-  ["Next", (job) => (job.blackoutUntil ? ["held, ends ", ago(job.blackoutUntil)] : ago(job.nextFireTimes[0])), "wide-only"],
+  [
+    "Next",
+    (job) => (job.blackoutUntil ? ["held, ends ", ago(job.blackoutUntil)] : ago(job.nextFireTimes[0])),
+    "wide-only",
+  ],
   ["Last run", (job) => lastRun(job) ?? muted("Never")],
   ["Last error", (job) => h("span.bad-text", firstLine(job.lastError)), "grow wide-only"],
   ["", (job) => h("div.buttons", cancelButton(job.lastRun), runButton(job))],
@@ -37,7 +70,9 @@ export function jobsPage(signal) {
     if (!jobs) return;
     const wanted = query().text?.toLowerCase() ?? "";
     const found = jobs.filter((job) => `${job.job} ${job.description ?? ""}`.toLowerCase().includes(wanted));
-    const nothing = jobs.length ? empty("No job matches") : [empty("The config has no jobs", "Add one, and it appears here."), h("pre.example", EXAMPLE)];
+    const nothing = jobs.length
+      ? empty("No job matches")
+      : [empty("The config has no jobs", "Add one, and it appears here."), h("pre.example", EXAMPLE)];
     patch(body, card(null, found.length ? table(COLUMNS, found, (job) => job.job) : nothing));
   }
   const update = (answer) => {
@@ -46,5 +81,10 @@ export function jobsPage(signal) {
     return 2000;
   };
   watch(signal, "jobs", update, (error) => patch(body, failure(error)));
-  return h("div.stack", heading({ title: "Jobs" }), h("div.toolbar", searchField("text", "Search jobs", show)), body);
+  return h(
+    "div.stack",
+    heading({ title: "Jobs" }),
+    h("div.toolbar", searchField("text", "Search jobs", show)),
+    body,
+  );
 }

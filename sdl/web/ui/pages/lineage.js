@@ -37,7 +37,9 @@ export function tableLineage(signal, { id, isAction }) {
   const label = `${isAction ? "Action" : "DataObject"}~${id}`;
   const load = (signal) => {
     const steps = 2 * (query().depth ?? 3) + (isAction ? 1 : 0);
-    return loaded(signal, `catalog/graph${queryString({ label, steps })}`, (diagram) => drawn(signal, diagram, label));
+    return loaded(signal, `catalog/graph${queryString({ label, steps })}`, (diagram) =>
+      drawn(signal, diagram, label),
+    );
   };
   return section(signal, "Table lineage", (reload) => choice("depth", "Depth", DEPTHS, reload), load);
 }
@@ -65,17 +67,31 @@ export function columnLineage(signal, id) {
     const build = ({ column: label, upstream, downstream, diagram }) => {
       for (const box of diagram.boxes) box.caption = box.type;
       return [
-        diagram.arrows.length > 0 && drawn(signal, diagram, label, (box) => (location.hash = columnHref(box.label))),
-        h("div.columns", linksCard("Comes from", upstream, "No action writes it."), linksCard("Goes into", downstream, "Nothing depends on it.")),
+        diagram.arrows.length > 0 &&
+          drawn(signal, diagram, label, (box) => (location.hash = columnHref(box.label))),
+        h(
+          "div.columns",
+          linksCard("Comes from", upstream, "No action writes it."),
+          linksCard("Goes into", downstream, "Nothing depends on it."),
+        ),
       ];
     };
-    return column && loaded(signal, path`objects/${id}/lineage` + queryString({ column }), build, "Following the column…");
+    return (
+      column &&
+      loaded(signal, path`objects/${id}/lineage` + queryString({ column }), build, "Following the column…")
+    );
   };
   const chooser = (reload) => {
     const select = choice("column", "Column", [["", "Choose a column"]], reload);
     const fill = ({ columns }) => {
       const names = new Set([...columns.map((column) => column.name), query().column].filter(Boolean));
-      patch(select, options("column", [["", names.size ? "Choose a column" : "No column is known"], ...[...names].map((name) => [name, name])]));
+      patch(
+        select,
+        options("column", [
+          ["", names.size ? "Choose a column" : "No column is known"],
+          ...[...names].map((name) => [name, name]),
+        ]),
+      );
     };
     watch(signal, path`objects/${id}/columns`, fill);
     return select;

@@ -12,22 +12,49 @@ import { table } from "../parts/table.js";
 const runOf = (verdict) => href.run(verdict.key, { action: verdict.action });
 
 function history({ verdicts }) {
-  return verdicts.length > 0 && bars(verdicts.map((verdict) => ({ ...verdict, state: verdict.status, href: runOf(verdict) })));
+  return (
+    verdicts.length > 0 &&
+    bars(verdicts.map((verdict) => ({ ...verdict, state: verdict.status, href: runOf(verdict) })))
+  );
 }
 
 const COLUMNS = [
   ["Latest", ({ verdicts: [latest] }) => status(latest?.status ?? "NOT_CHECKED")],
-  ["Rule", (rule) => [h("strong", rule.name), h("small.one-line.description", { title: rule.description }, rule.description ?? shortType(rule.kind))]],
-  ["Condition", (rule) => (rule.condition ? h("code.wrap", rule.condition) : muted("only recorded")), "grow wide-only"],
+  [
+    "Rule",
+    (rule) => [
+      h("strong", rule.name),
+      h("small.one-line.description", { title: rule.description }, rule.description ?? shortType(rule.kind)),
+    ],
+  ],
+  [
+    "Condition",
+    (rule) => (rule.condition ? h("code.wrap", rule.condition) : muted("only recorded")),
+    "grow wide-only",
+  ],
   ["Value", ({ verdicts: [latest] }) => number(latest?.value), "number"],
   ["Earlier runs", history, "wide-only"],
   ["Checked", ({ verdicts: [latest] }) => latest && rowLink(runOf(latest), ago(latest.at))],
 ];
 
 function rules(records) {
-  if (!records.length) return card(null, empty("It has no rules", "Give it ", h("code", "constraints"), " or ", h("code", "expectations"), ", and their results appear here."));
+  if (!records.length)
+    return card(
+      null,
+      empty(
+        "It has no rules",
+        "Give it ",
+        h("code", "constraints"),
+        " or ",
+        h("code", "expectations"),
+        ", and their results appear here.",
+      ),
+    );
   const broken = records.map((rule) => rule.verdicts[0]).filter((verdict) => verdict?.message);
-  return [card(null, table(COLUMNS, records)), broken.map(({ message, status }) => problemCard({ message }, null, status === "FAILED" ? "bad" : "warn"))];
+  return [
+    card(null, table(COLUMNS, records)),
+    broken.map(({ message, status }) => problemCard({ message }, null, status === "FAILED" ? "bad" : "warn")),
+  ];
 }
 
 export function qualityTab(signal, id) {

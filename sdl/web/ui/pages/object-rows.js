@@ -34,7 +34,10 @@ function schemaTable(sheet, columns) {
     column.masked && maskedChip(),
   ];
   const layout = [
-    ["Column", (column) => rowLink(href.object(sheet.item.id, { tab: "lineage", column: column.name }), column.name)],
+    [
+      "Column",
+      (column) => rowLink(href.object(sheet.item.id, { tab: "lineage", column: column.name }), column.name),
+    ],
     ["Type", (column) => (column.type ? h("code.wrap", column.type) : muted("not known"))],
     ["", notes, "grow"],
   ];
@@ -45,20 +48,42 @@ export function schemaTab(signal, sheet) {
   const { id } = sheet.item;
   const build = ({ columns, isOpen, isGuessed }) => {
     const element = h("div.stack");
-    const read = reading(signal, element, path`objects/${id}/preview?limit=1`, (rows) => schemaTable(sheet, rows.columns));
+    const read = reading(signal, element, path`objects/${id}/preview?limit=1`, (rows) =>
+      schemaTable(sheet, rows.columns),
+    );
     const button = h("button", { onclick: read }, "Read them from the source");
-    const doubt = (isOpen && "There may be more columns.") || (isGuessed && "The types may be others.") || "These are the columns that the config tells.";
-    const unknown = empty("The config does not tell its columns", "Declare a schema, or run ", h("code", "sdl schemas export"), ".", button);
-    patch(element, columns.length ? [schemaTable(sheet, columns), h("div.toolbar", h("span.muted.note", doubt), button)] : card(null, unknown));
+    const doubt =
+      (isOpen && "There may be more columns.") ||
+      (isGuessed && "The types may be others.") ||
+      "These are the columns that the config tells.";
+    const unknown = empty(
+      "The config does not tell its columns",
+      "Declare a schema, or run ",
+      h("code", "sdl schemas export"),
+      ".",
+      button,
+    );
+    patch(
+      element,
+      columns.length
+        ? [schemaTable(sheet, columns), h("div.toolbar", h("span.muted.note", doubt), button)]
+        : card(null, unknown),
+    );
     return element;
   };
   return loaded(signal, path`objects/${id}/columns`, build, "Following the columns…");
 }
 
 function rowsTable({ columns, rows, hasMore }) {
-  const cell = (column, value) => (value === null ? h("span.null", "null") : h("span.cell", { class: column.masked && "muted", title: value.length > 40 && value }, value));
+  const cell = (column, value) =>
+    value === null
+      ? h("span.null", "null")
+      : h("span.cell", { class: column.masked && "muted", title: value.length > 40 && value }, value);
   const layout = columns.map((column, at) => [
-    [h("div.inline", column.masked && icon("lock"), column.name), h("small.cell", { title: column.type }, column.type)],
+    [
+      h("div.inline", column.masked && icon("lock"), column.name),
+      h("small.cell", { title: column.type }, column.type),
+    ],
     (row) => cell(column, row[at]),
     NUMERIC.test(column.type) && !column.masked && "number",
   ]);
@@ -72,6 +97,16 @@ export function previewTab(signal, id, isChosen) {
   const read = reading(signal, element, path`objects/${id}/preview`, rowsTable);
   // A link from elsewhere must not make the service open a connection, so only a click in this page does.
   if (isChosen) read();
-  else patch(element, card(null, empty("A preview reads from the source", h("button.primary", { onclick: read }, "Show the first rows"))));
+  else
+    patch(
+      element,
+      card(
+        null,
+        empty(
+          "A preview reads from the source",
+          h("button.primary", { onclick: read }, "Show the first rows"),
+        ),
+      ),
+    );
   return element;
 }

@@ -24,7 +24,8 @@ function panels(sheet) {
     Profile: (signal) => profileTab(signal, id),
     Quality: (signal) => qualityTab(signal, id),
   };
-  const Lineage = (signal) => [sheet.hasRows && columnLineage(signal, id), tableLineage(signal, sheet.item)].filter(Boolean);
+  const Lineage = (signal) =>
+    [sheet.hasRows && columnLineage(signal, id), tableLineage(signal, sheet.item)].filter(Boolean);
   return { ...(sheet.hasRows && ofRows), Lineage };
 }
 

@@ -11,9 +11,16 @@ import { secondsOf } from "../parts/timeline.js";
 
 function about(action, state) {
   const brief = ({ message }) => ({ message: message.split("\n")[0] });
-  const metrics = Object.entries(action.metrics ?? {}).map(([name, value]) => [name, number(value) || "null"]);
+  const metrics = Object.entries(action.metrics ?? {}).map(([name, value]) => [
+    name,
+    number(value) || "null",
+  ]);
   return [
-    h("header", h("h2", link(href.action(action.id), action.id)), iconButton("close", "Close the panel", () => state.select(null))),
+    h(
+      "header",
+      h("h2", link(href.action(action.id), action.id)),
+      iconButton("close", "Close the panel", () => state.select(null)),
+    ),
     facts([
       ["State", status(action.status)],
       ["Reason", !action.errors && action.message],
@@ -39,8 +46,11 @@ export function actionPanel(signal, state) {
     if (!action || shown === `${action.id} ${action.status}`) return;
     shown = `${action.id} ${action.status}`;
     const { key } = state.details.run;
-    const render = (runs) => runs.length > 1 && [h("h3", `The last ${runs.length} runs`), actionTrends(runs, key)];
-    trends.replaceChildren(live(nextTurn(), path`actions/${action.id}/runs` + queryString({ upTo: key }), render));
+    const render = (runs) =>
+      runs.length > 1 && [h("h3", `The last ${runs.length} runs`), actionTrends(runs, key)];
+    trends.replaceChildren(
+      live(nextTurn(), path`actions/${action.id}/runs` + queryString({ upTo: key }), render),
+    );
   });
   return panel;
 }

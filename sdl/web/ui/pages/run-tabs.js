@@ -29,26 +29,40 @@ function actionList(signal, state, render) {
     const start = (action) => (action.startedAt ? Date.parse(action.startedAt) : Number.MAX_SAFE_INTEGER);
     const rank = order ? (action) => -secondsOf(action, state.details) : start;
     const actions = state.details.actions
-      .filter((action) => action.id.toLowerCase().includes(name.toLowerCase()) && (!wanted || action.status === wanted))
+      .filter(
+        (action) =>
+          action.id.toLowerCase().includes(name.toLowerCase()) && (!wanted || action.status === wanted),
+      )
       .sort((a, b) => rank(a) - rank(b));
     const showAll = () => ((limit = Infinity), show());
     patch(
       body,
       card(null, actions.length ? render(actions.slice(0, limit)) : empty("No action matches")),
-      actions.length > limit && h("div.pager", h("button", { onclick: showAll }, `Show all ${number(actions.length)}`)),
+      actions.length > limit &&
+        h("div.pager", h("button", { onclick: showAll }, `Show all ${number(actions.length)}`)),
     );
   }
   state.follow(signal, show);
   const states = [["", "Any state"], ...STATES.map((state) => [state, words(state)])];
-  const filters = [searchField("name", "Filter actions", show), choice("state", "State", states, show), choice("order", "Order", ORDERS, show)];
+  const filters = [
+    searchField("name", "Filter actions", show),
+    choice("state", "State", states, show),
+    choice("order", "Order", ORDERS, show),
+  ];
   return h("div.stack", state.details.actions.length > FEW_ACTIONS && h("div.toolbar", filters), body);
 }
 
 function runGraph(signal, state, diagram) {
   const { actions } = state.details;
-  const telling = ["FAILED", "KILLED", "RUNNING"].map((status) => actions.find((action) => action.status === status)).find(Boolean);
+  const telling = ["FAILED", "KILLED", "RUNNING"]
+    .map((status) => actions.find((action) => action.status === status))
+    .find(Boolean);
   const choose = (box) => (box.isAction ? state.select(box.id) : openInCatalog(box));
-  const drawing = graph(signal, diagram, { choose, start: telling && `Action~${telling.id}`, mostHeight: 0.45 });
+  const drawing = graph(signal, diagram, {
+    choose,
+    start: telling && `Action~${telling.id}`,
+    mostHeight: 0.45,
+  });
   let selected;
   state.follow(signal, () => {
     for (const action of state.details.actions) drawing.setState(`Action~${action.id}`, action.status);
@@ -59,30 +73,61 @@ function runGraph(signal, state, diagram) {
 
 export function overviewTab(signal, state) {
   return [
-    loaded(signal, path`runs/${state.details.run.key}/graph`, (diagram) => diagram.boxes.length > 0 && runGraph(signal, state, diagram)),
+    loaded(
+      signal,
+      path`runs/${state.details.run.key}/graph`,
+      (diagram) => diagram.boxes.length > 0 && runGraph(signal, state, diagram),
+    ),
     actionList(signal, state, (actions) => timeline(state.details, actions, state.selected, state.select)),
   ];
 }
 
 export function runTrends(runs, currentKey) {
   const points = (name) =>
-    runs.map((run) => ({ value: run[name], state: run.status, at: run.startedAt, href: href.run(run.key), isCurrent: run.key === currentKey }));
-  const charts = [trend("Time of the run", points("duration"), duration), trend("Rows written", points("rowCount"))];
+    runs.map((run) => ({
+      value: run[name],
+      state: run.status,
+      at: run.startedAt,
+      href: href.run(run.key),
+      isCurrent: run.key === currentKey,
+    }));
+  const charts = [
+    trend("Time of the run", points("duration"), duration),
+    trend("Rows written", points("rowCount")),
+  ];
   return charts.some(Boolean) && h("div.trends", charts);
 }
 
 export function metricsTab(signal, state) {
   const { key, application } = state.details.run;
-  const metrics = (action) => Object.entries(action.metrics ?? {}).filter(([name]) => !repeatsRows(action, name)).slice(0, 8).map(([name, value]) => h("span", muted(name), " ", number(value) || "null"));
+  const metrics = (action) =>
+    Object.entries(action.metrics ?? {})
+      .filter(([name]) => !repeatsRows(action, name))
+      .slice(0, 8)
+      .map(([name, value]) => h("span", muted(name), " ", number(value) || "null"));
   const columns = [
-    ["Action", (action) => h("button.row-link.plain", { onclick: () => state.select(action.id) }, statusIcon(action.status), action.id)],
+    [
+      "Action",
+      (action) =>
+        h(
+          "button.row-link.plain",
+          { onclick: () => state.select(action.id) },
+          statusIcon(action.status),
+          action.id,
+        ),
+    ],
     ["Time", (action) => duration(secondsOf(action, state.details)), "number"],
     ["Rows", (action) => number(action.rowCount), "number"],
     ["Metrics", (action) => h("span.list", metrics(action)), "grow wide-only"],
   ];
   const upToThisRun = `runs${queryString({ application, before: `${key}~`, limit: 30 })}`;
   return [
-    live(signal, upToThisRun, (page) => runTrends(page.runs, key), (page) => (page.unread || page.runs[0]?.status === "RUNNING") && 2000),
+    live(
+      signal,
+      upToThisRun,
+      (page) => runTrends(page.runs, key),
+      (page) => (page.unread && !page.older ? 100 : page.runs[0]?.status === "RUNNING" && 2000),
+    ),
     actionList(signal, state, (actions) => table(columns, actions, (action) => action.id)),
   ];
 }

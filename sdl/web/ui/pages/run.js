@@ -41,8 +41,12 @@ class RunState extends EventTarget {
 }
 
 function summary({ run, actions }, jobRun) {
-  const done = actions.filter((action) => ["SUCCEEDED", "SKIPPED", "DONE_BEFORE"].includes(action.status)).length;
-  const startedBy = run.job ? link(jobRun ? href.jobRun(jobRun) : href.job(run.job), jobRun ? `Job, by ${jobRun.cause}` : "Job") : "sdl run";
+  const done = actions.filter((action) =>
+    ["SUCCEEDED", "SKIPPED", "DONE_BEFORE"].includes(action.status),
+  ).length;
+  const startedBy = run.job
+    ? link(jobRun ? href.jobRun(jobRun) : href.job(run.job), jobRun ? `Job, by ${jobRun.cause}` : "Job")
+    : "sdl run";
   return [
     heading({
       trail: [
@@ -74,21 +78,34 @@ function stopReason(run, jobRun) {
   if (!["KILLED", "CANCELLED"].includes(run.status)) return null;
   const own = run.message ?? `its process was killed in ${run.phase.toLowerCase()}`;
   const message = (jobRun?.state !== "SUCCEEDED" && jobRun?.message) || own;
-  return problemCard({ message }, run.status === "KILLED" ? "Killed" : "Cancelled", run.status === "KILLED" ? "bad" : "warn");
+  return problemCard(
+    { message },
+    run.status === "KILLED" ? "Killed" : "Cancelled",
+    run.status === "KILLED" ? "bad" : "warn",
+  );
 }
 
 function problems({ run, errors, actions }, jobRun, more) {
   const [first, ...later] = errors;
   const warnings = actions.flatMap((action) => action.warnings ?? []);
   const further = [...later.map((error) => [error, "bad"]), ...warnings.map((warning) => [warning, "warn"])];
-  const tally = [later.length && count(later.length, "more error"), warnings.length && count(warnings.length, "quality warning")];
+  const tally = [
+    later.length && count(later.length, "more error"),
+    warnings.length && count(warnings.length, "quality warning"),
+  ];
   more.hidden = !further.length;
   patch(
     more,
     h("summary", tally.filter(Boolean).join(", ")),
-    h("div.stack", further.slice(0, MOST_FURTHER_PROBLEMS).map(([problem, tone]) => problemCard(problem, null, tone))),
+    h(
+      "div.stack",
+      further.slice(0, MOST_FURTHER_PROBLEMS).map(([problem, tone]) => problemCard(problem, null, tone)),
+    ),
   );
-  return [first && problemCard(first, run.status === "SUCCEEDED" ? "A handler has failed" : "Root cause"), stopReason(run, jobRun)];
+  return [
+    first && problemCard(first, run.status === "SUCCEEDED" ? "A handler has failed" : "Root cause"),
+    stopReason(run, jobRun),
+  ];
 }
 
 export function runPage(signal, key) {
@@ -105,7 +122,7 @@ export function runPage(signal, key) {
       showTop();
       return (jobRun ? jobRun.state === "RUNNING" : state.isLive) && 2000;
     };
-    watch(signal, `history${queryString({ job, until: startedAt, limit: 20 })}`, found);
+    watch(signal, `history${queryString({ job, until: startedAt, limit: 100 })}`, found);
   }
   function show(details) {
     const isFirst = !state.details;

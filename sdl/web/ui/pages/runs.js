@@ -4,7 +4,21 @@ import { queryString, turns, watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { count, duration, number, secondsBetween, words } from "../core/format.js";
 import { href, query, setTitle } from "../core/router.js";
-import { ago, card, empty, failure, firstLine, heading, link, loading, muted, rowLink, status, statusIcon, when } from "../parts/basics.js";
+import {
+  ago,
+  card,
+  empty,
+  failure,
+  firstLine,
+  heading,
+  link,
+  loading,
+  muted,
+  rowLink,
+  status,
+  statusIcon,
+  when,
+} from "../parts/basics.js";
 import { choice, dateField, options, pager, searchField, tabs } from "../parts/controls.js";
 import { table } from "../parts/table.js";
 import { jobHistory } from "./job-history.js";
@@ -22,14 +36,25 @@ export function runNumber(run) {
 
 function outcome(run) {
   if (run.status === "RUNNING") return muted(run.phase && `in ${run.phase.toLowerCase()}`);
-  if (run.status !== "SUCCEEDED") return firstLine(run.message ?? `It was killed in ${run.phase.toLowerCase()}`);
-  return muted(firstLine(run.message?.replace(/(\w+)=(\d+) ?/g, (_, state, amount) => `${amount} ${state.toLowerCase()}, `).replace(/, $/, "")));
+  if (run.status !== "SUCCEEDED")
+    return firstLine(run.message ?? `It was killed in ${run.phase.toLowerCase()}`);
+  return muted(
+    firstLine(
+      run.message
+        ?.replace(/(\w+)=(\d+) ?/g, (_, state, amount) => `${amount} ${state.toLowerCase()}, `)
+        .replace(/, $/, ""),
+    ),
+  );
 }
 
 const COLUMNS = [
   ["Status", (run) => status(run.status)],
   ["Run", (run) => [rowLink(href.run(run.key), run.application || run.key), " ", muted(runNumber(run))]],
-  ["Started by", (run) => (run.job ? link(href.job(run.job), "job") : muted(run.application && "sdl run")), "wide-only"],
+  [
+    "Started by",
+    (run) => (run.job ? link(href.job(run.job), "job") : muted(run.application && "sdl run")),
+    "wide-only",
+  ],
   ["Started", (run) => [when(run.startedAt), h("span.muted.wide-only.after", ago(run.startedAt))]],
   ["Time", (run) => duration(runSeconds(run)), "number"],
   ["Rows", (run) => number(run.rowCount), "number wide-only"],
@@ -45,7 +70,13 @@ function startOfDay(day, daysLater = 0) {
 
 function tiles(lastDay) {
   const tile = (state) =>
-    h("a.tile", { href: href.runs({ status: state }), class: !lastDay[state] && "none" }, h("span", statusIcon(state), words(state)), h("strong", number(lastDay[state] ?? 0)), h("small", state === "RUNNING" ? "now" : "in 24 h"));
+    h(
+      "a.tile",
+      { href: href.runs({ status: state }), class: !lastDay[state] && "none" },
+      h("span", statusIcon(state), words(state)),
+      h("strong", number(lastDay[state] ?? 0)),
+      h("small", state === "RUNNING" ? "now" : "in 24 h"),
+    );
   return STATES.map(tile);
 }
 
@@ -57,9 +88,19 @@ function list(page, reload) {
   const isFiltered = [...FILTERS, "before"].some((name) => query()[name]);
   const nothing = isFiltered
     ? empty("No run matches", link(href.runs(), "Clear the filters"))
-    : empty("Nothing has run yet", "Runs of jobs appear here, and those of ", h("code", "sdl run"), " with the same state folder.");
+    : empty(
+        "Nothing has run yet",
+        "Runs of jobs appear here, and those of ",
+        h("code", "sdl run"),
+        " with the same state folder.",
+      );
   return [
-    page.runs.length > 0 ? card(null, table(COLUMNS, page.runs, (run) => run.key)) : !page.unread && card(null, nothing),
+    page.runs.length > 0
+      ? card(
+          null,
+          table(COLUMNS, page.runs, (run) => run.key),
+        )
+      : !page.unread && card(null, nothing),
     page.unread > 0 && loading(`Looking through ${count(page.unread, "older run")}…`),
     pager(pages, reload),
   ];
@@ -70,23 +111,46 @@ function history(signal) {
   const applications = choice("application", "Application", [["", "All applications"]], reload);
   function show(page) {
     const names = new Set([...page.applications, query().application].filter(Boolean));
-    patch(applications, options("application", [["", "All applications"], ...[...names].map((name) => [name, name])]));
+    patch(
+      applications,
+      options("application", [["", "All applications"], ...[...names].map((name) => [name, name])]),
+    );
     patch(summary, tiles(page.lastDay));
     patch(body, list(page, reload));
     return page.unread ? 100 : 3000;
   }
   function reload() {
     const { text, application, status, from, to, before } = query();
-    const wanted = { text, application, status, before, since: from && startOfDay(from), until: to && startOfDay(to, 1) };
+    const wanted = {
+      text,
+      application,
+      status,
+      before,
+      since: from && startOfDay(from),
+      until: to && startOfDay(to, 1),
+    };
     watch(nextTurn(), `runs${queryString(wanted)}`, show, (error) => patch(body, failure(error)));
   }
   reload();
-  const states = choice("status", "Status", [["", "Any status"], ...STATES.map((state) => [state, words(state)])], reload);
+  const states = choice(
+    "status",
+    "Status",
+    [["", "Any status"], ...STATES.map((state) => [state, words(state)])],
+    reload,
+  );
   const dates = [dateField("from", "From", reload), dateField("to", "To", reload)];
-  return [summary, h("div.toolbar", searchField("text", "Search names and errors", reload), applications, states, dates), body];
+  return [
+    summary,
+    h("div.toolbar", searchField("text", "Search names and errors", reload), applications, states, dates),
+    body,
+  ];
 }
 
 export function runsPage(signal) {
   setTitle("Runs");
-  return h("div.stack", heading({ title: "Runs" }), tabs(signal, { History: history, Queue: (signal) => jobHistory(signal) }));
+  return h(
+    "div.stack",
+    heading({ title: "Runs" }),
+    tabs(signal, { History: history, Queue: (signal) => jobHistory(signal) }),
+  );
 }

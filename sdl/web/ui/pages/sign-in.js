@@ -51,7 +51,12 @@ export async function signIn(linked) {
       "form.card.stack",
       { onsubmit },
       h("h1", "Sign in"),
-      field("Token", { name: "token", type: "password", required: true, autocomplete: "current-password" }, help),
+      h("input", { hidden: true, autocomplete: "username", value: "sdl" }), // For password managers.
+      field(
+        "Token",
+        { name: "token", type: "password", required: true, autocomplete: "current-password" },
+        help,
+      ),
       message,
       h("button.primary", "Sign in"),
       h("small", "This browser keeps the token until you sign out."),

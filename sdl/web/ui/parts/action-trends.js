@@ -11,7 +11,8 @@ export function repeatsRows(action, name) {
   return SAME_AS_ROWS.includes(name) && action.metrics?.[name] === action.rowCount;
 }
 
-export function actionTrends(runs, currentKey) {
+export function actionTrends(allRuns, currentKey) {
+  const runs = allRuns.filter(({ action }) => action.status !== "DONE_BEFORE");
   const points = (valueOf) =>
     runs.map(({ key, runStartedAt, action }) => ({
       value: valueOf(action),
@@ -21,11 +22,25 @@ export function actionTrends(runs, currentKey) {
       isCurrent: key === currentKey,
     }));
   const names = new Set(runs.flatMap((run) => Object.keys(run.action.metrics ?? {})));
-  const addsNothing = (name) => SAME_AS_ROWS.includes(name) && runs.every(({ action }) => action.rowCount == null || repeatsRows(action, name));
+  const addsNothing = (name) =>
+    SAME_AS_ROWS.includes(name) &&
+    runs.every(({ action }) => action.rowCount == null || repeatsRows(action, name));
   const metrics = [...names].filter((name) => !addsNothing(name)).slice(0, MOST_METRICS);
   return [
-    trend("Time", points((action) => action.duration), duration),
-    trend("Rows", points((action) => action.rowCount)),
-    metrics.map((name) => trend(name, points((action) => action.metrics?.[name]))),
+    trend(
+      "Time",
+      points((action) => action.duration),
+      duration,
+    ),
+    trend(
+      "Rows",
+      points((action) => action.rowCount),
+    ),
+    metrics.map((name) =>
+      trend(
+        name,
+        points((action) => action.metrics?.[name]),
+      ),
+    ),
   ];
 }

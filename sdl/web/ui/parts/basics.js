@@ -31,7 +31,11 @@ export function status(state) {
 
 export function statusIcon(state) {
   const name = words(state);
-  return h("span.status", { class: toneOf(state), title: name, role: "img", "aria-label": name }, icon(toneOf(state)));
+  return h(
+    "span.status",
+    { class: toneOf(state), title: name, role: "img", "aria-label": name },
+    icon(toneOf(state)),
+  );
 }
 
 export function link(href, ...content) {
@@ -44,7 +48,13 @@ export function rowLink(href, ...content) {
 }
 
 export function links(ids, hrefOf) {
-  return ids.length > 0 && h("span.list", ids.map((id) => link(hrefOf(id), id)));
+  return (
+    ids.length > 0 &&
+    h(
+      "span.list",
+      ids.map((id) => link(hrefOf(id), id)),
+    )
+  );
 }
 
 export function ago(moment) {
@@ -64,7 +74,11 @@ export function firstLine(text) {
 }
 
 export function iconButton(name, label, onclick) {
-  return h("button.icon-button", { class: name, type: "button", title: label, "aria-label": label, onclick }, icon(name));
+  return h(
+    "button.icon-button",
+    { class: name, type: "button", title: label, "aria-label": label, onclick },
+    icon(name),
+  );
 }
 
 export function heading({ trail, title, beside, below, buttons }) {
@@ -72,7 +86,12 @@ export function heading({ trail, title, beside, below, buttons }) {
     "header.heading",
     h(
       "div",
-      trail && h("nav.trail", { "aria-label": "Breadcrumb" }, trail.map(([name, href]) => link(href, name))),
+      trail &&
+        h(
+          "nav.trail",
+          { "aria-label": "Breadcrumb" },
+          trail.map(([name, href]) => link(href, name)),
+        ),
       h("div.title", h("h1", title), beside),
       below && h("p.lead", below),
     ),
@@ -87,7 +106,11 @@ export function card(title, ...content) {
 /** Pairs of a name and a value; those without a value are left out. */
 export function facts(pairs, layout = "rows") {
   const given = pairs.filter(([, value]) => value || value === 0);
-  return h("dl.facts", { class: layout }, given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    { class: layout },
+    given.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function empty(title, ...explanation) {
@@ -99,11 +122,20 @@ export function loading(text = "Loading…") {
 }
 
 export function notice(tone, title, text) {
-  return h("div.notice", { class: tone, role: "alert" }, icon(tone), h("div", h("strong", title), text && h("pre", text)));
+  return h(
+    "div.notice",
+    { class: tone, role: "alert" },
+    icon(tone),
+    h("div", h("strong", title), text && h("pre", text)),
+  );
 }
 
 export function failure(error) {
-  return notice(error.status === 404 ? "warn" : "bad", error.status === 404 ? "Not found" : "This could not be loaded", error.message);
+  return notice(
+    error.status === 404 ? "warn" : "bad",
+    error.status === 404 ? "Not found" : "This could not be loaded",
+    error.message,
+  );
 }
 
 /** An element that shows what `render` makes of a route's answer, anew after the milliseconds that `every` gives. */
@@ -121,6 +153,11 @@ export function live(signal, route, render, every = () => 0) {
 export function loaded(signal, route, build, waiting) {
   const element = h("div.stack", loading(waiting));
   const show = (...content) => element.replaceChildren(...h("div", ...content).childNodes);
-  watch(signal, route, (answer) => show(build(answer)), (error) => show(failure(error)));
+  watch(
+    signal,
+    route,
+    (answer) => show(build(answer)),
+    (error) => show(failure(error)),
+  );
   return element;
 }

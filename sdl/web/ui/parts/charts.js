@@ -4,8 +4,6 @@ import { h } from "../core/dom.js";
 import { dateTime, number, percent, words } from "../core/format.js";
 import { toneOf } from "./basics.js";
 
-const FEWEST_SLOTS = 12;
-
 /** Each point has `value`, `state`, `at`, `href` and perhaps `isCurrent`. The latest comes first. */
 export function bars(points, format = number) {
   const sizeOf = (point) => (typeof point.value === "number" ? Math.abs(point.value) : null);
@@ -14,11 +12,16 @@ export function bars(points, format = number) {
   const columns = points.toReversed().map((point) => {
     const text = [dateTime(point.at), words(point.state), format(point.value)].filter(Boolean).join(" · ");
     const height = `${hasSizes ? (100 * sizeOf(point)) / (largest || 1) : 100}%`;
-    const properties = { href: point.href, title: text, "aria-label": text, tabindex: -1, "aria-current": point.isCurrent && "true" };
+    const properties = {
+      href: point.href,
+      title: text,
+      "aria-label": text,
+      tabindex: -1,
+      "aria-current": point.isCurrent && "true",
+    };
     return h("a", { ...properties, class: toneOf(point.state) }, h("span", { style: { height } }));
   });
-  const unused = Array.from({ length: FEWEST_SLOTS - points.length }, () => h("i"));
-  return h("div.bars", unused, columns);
+  return h("div.bars", columns);
 }
 
 export function trend(title, points, format = number) {
@@ -48,7 +51,7 @@ export function histogram({ of, bars, others }) {
       "div",
       { class: isRest && "muted", title: `${label}: ${percent(count, total)}` },
       h("span.one-line", label === "" ? "(empty)" : label),
-      h("span.meter", h("span", { style: { width: `${(100 * count) / largest}%` } })),
+      h("span.meter", h("span", { style: { width: count ? `max(2px, ${(100 * count) / largest}%)` : 0 } })),
       h("span.number", number(count)),
     );
   const title = { values: "Most frequent values", ranges: "Ranges", lengths: "Lengths" }[of];

@@ -25,7 +25,9 @@ export function tabs(signal, panels) {
     const by = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
     if (by) buttons.at((buttons.indexOf(event.target) + by) % buttons.length).focus();
   };
-  const buttons = names.map((name) => h("button", { role: "tab", onclick: () => choose(name), onkeydown }, name));
+  const buttons = names.map((name) =>
+    h("button", { role: "tab", onclick: () => choose(name), onkeydown }, name),
+  );
   open(names.find((name) => name.toLowerCase() === query().tab) ?? names[0]);
   return h("div.stack", h("div.tabs", { role: "tablist" }, buttons), panel);
 }
@@ -44,12 +46,18 @@ export function searchField(name, label, changed) {
 }
 
 export function dateField(name, label, changed) {
-  return h("label.inline", label, h("input", { type: "date", value: query()[name], onchange: noting(name, changed) }));
+  return h(
+    "label.inline",
+    label,
+    h("input", { type: "date", value: query()[name], onchange: noting(name, changed) }),
+  );
 }
 
 /** Pairs of a value and its text. */
 export function options(name, choices) {
-  return choices.map(([value, text]) => h("option", { value, selected: value === (query()[name] ?? ""), "data-key": `=${value}` }, text));
+  return choices.map(([value, text]) =>
+    h("option", { value, selected: value === (query()[name] ?? ""), "data-key": `=${value}` }, text),
+  );
 }
 
 export function choice(name, label, choices, changed) {
@@ -63,6 +71,8 @@ export function pager(pages, changed) {
     changed();
     scrollTo(0, 0);
   };
-  const buttons = pages.map(([text, before]) => h("button", { disabled: before == null, onclick: go(before) }, text));
+  const buttons = pages.map(([text, before]) =>
+    h("button", { disabled: before == null, onclick: go(before) }, text),
+  );
   return pages.some(([, before]) => before != null) && h("nav.pager", { "aria-label": "Pages" }, buttons);
 }

@@ -23,6 +23,7 @@ export function openDialog({ title, body, confirm, isDangerous, submit }) {
     } catch (failure) {
       patch(error, notice("bad", "That did not work", failure.message));
       button.disabled = false;
+      (form.querySelector("input") ?? button).focus();
     }
   };
   const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");

@@ -24,7 +24,13 @@ function curve([first, ...points]) {
 function nodeElement(box) {
   return svg(
     "g.node",
-    { transform: `translate(${box.x} ${box.y})`, tabindex: -1, role: "button", "aria-label": box.label, class: box.isAction ? "action" : "object" },
+    {
+      transform: `translate(${box.x} ${box.y})`,
+      tabindex: -1,
+      role: "button",
+      "aria-label": box.label,
+      class: box.isAction ? "action" : "object",
+    },
     svg("rect", { width: box.width, height: box.height, rx: box.isAction ? 9 : 2 }),
     svg("text.name", { x: 12, y: 17 }, box.id),
     svg("text.type", { x: 12, y: 31 }, box.caption ?? shortType(box.type)),
@@ -38,21 +44,30 @@ export function openInCatalog(box) {
 
 function dragToScroll(view) {
   view.onpointermove = (event) => {
-    if (event.buttons === 1 && event.pointerType === "mouse" && event.target !== view) view.scrollBy(-event.movementX, -event.movementY);
+    if (event.buttons === 1 && event.pointerType === "mouse" && event.target !== view)
+      view.scrollBy(-event.movementX, -event.movementY);
   };
 }
 
 function neighbour(node, key, nodes) {
-  const nearest = (others) => others.toSorted((a, b) => Math.abs(a.box.y - node.box.y) - Math.abs(b.box.y - node.box.y))[0];
+  const nearest = (others) =>
+    others.toSorted((a, b) => Math.abs(a.box.y - node.box.y) - Math.abs(b.box.y - node.box.y))[0];
   const overlaps = ({ box }) => box.x < node.box.x + node.box.width && node.box.x < box.x + box.width;
   const side = { ArrowUp: -1, ArrowDown: 1 }[key];
-  if (side) return nearest(nodes.filter((other) => overlaps(other) && Math.sign(other.box.y - node.box.y) === side));
+  if (side)
+    return nearest(nodes.filter((other) => overlaps(other) && Math.sign(other.box.y - node.box.y) === side));
   return nearest({ ArrowLeft: node.before, ArrowRight: node.after }[key] ?? []);
 }
 
 /** `choose` gets the box that is clicked. `start` is the label to show first where not all fits. */
 export function graph(signal, diagram, { choose = openInCatalog, start, mostHeight = 0.6 } = {}) {
-  const nodes = diagram.boxes.map((box) => ({ box, element: nodeElement(box), before: [], after: [], arrows: [] }));
+  const nodes = diagram.boxes.map((box) => ({
+    box,
+    element: nodeElement(box),
+    before: [],
+    after: [],
+    arrows: [],
+  }));
   const byLabel = new Map(nodes.map((node) => [node.box.label, node]));
   const byElement = new Map(nodes.map((node) => [node.element, node]));
   const arrows = diagram.arrows.map((arrow) => {
@@ -63,11 +78,17 @@ export function graph(signal, diagram, { choose = openInCatalog, start, mostHeig
     for (const end of [source, target]) end.arrows.push(element);
     return element;
   });
-  const picture = svg("svg", { viewBox: `0 0 ${diagram.width} ${diagram.height}` }, arrows, nodes.map((node) => node.element));
+  const picture = svg(
+    "svg",
+    { viewBox: `0 0 ${diagram.width} ${diagram.height}` },
+    arrows,
+    nodes.map((node) => node.element),
+  );
   const view = h("div.view", { role: "group", "aria-label": "Graph", tabindex: -1 }, picture);
   let [scale, selected, tabStop] = [1, null, null];
 
-  const fitting = () => Math.min(1, (view.clientWidth - 2) / diagram.width, (innerHeight * mostHeight - 2) / diagram.height);
+  const fitting = () =>
+    Math.min(1, (view.clientWidth - 2) / diagram.width, (innerHeight * mostHeight - 2) / diagram.height);
   function zoom(wanted, x = view.clientWidth / 2, y = view.clientHeight / 2) {
     const before = scale;
     const [left, top] = [view.scrollLeft + x, view.scrollTop + y];
@@ -83,15 +104,19 @@ export function graph(signal, diagram, { choose = openInCatalog, start, mostHeig
   }
   function reveal({ box }) {
     const [x, y] = [(box.x + box.width / 2) * scale, (box.y + box.height / 2) * scale];
-    const isInView = Math.abs(x - view.scrollLeft - view.clientWidth / 2) < (view.clientWidth - box.width * scale) / 2 && Math.abs(y - view.scrollTop - view.clientHeight / 2) < (view.clientHeight - box.height) / 2;
+    const isInView =
+      Math.abs(x - view.scrollLeft - view.clientWidth / 2) < (view.clientWidth - box.width * scale) / 2 &&
+      Math.abs(y - view.scrollTop - view.clientHeight / 2) < (view.clientHeight - box.height) / 2;
     if (!isInView) view.scrollTo(x - view.clientWidth / 2, y - view.clientHeight / 2);
   }
   function select(label) {
-    const mark = (isOn) => selected && [selected.element, ...selected.arrows].forEach((part) => part.classList.toggle("selected", isOn));
+    const mark = (isOn) =>
+      selected &&
+      [selected.element, ...selected.arrows].forEach((part) => part.classList.toggle("selected", isOn));
     mark(false);
     selected = byLabel.get(label);
     mark(true);
-    if (selected) enterAt(selected), reveal(selected);
+    if (selected) (enterAt(selected), reveal(selected));
   }
   function setState(label, state) {
     const node = byLabel.get(label);
@@ -140,6 +165,10 @@ export function graph(signal, diagram, { choose = openInCatalog, start, mostHeig
   );
   observer.observe(view);
   signal.addEventListener("abort", () => observer.disconnect());
-  const buttons = [iconButton("plus", "Zoom in", zooms["+"]), iconButton("minus", "Zoom out", zooms["-"]), iconButton("fit", "Show all", zooms[0])];
+  const buttons = [
+    iconButton("plus", "Zoom in", zooms["+"]),
+    iconButton("minus", "Zoom out", zooms["-"]),
+    iconButton("fit", "Show all", zooms[0]),
+  ];
   return { element: h("div.graph", view, h("div.zoom", buttons)), select, setState };
 }

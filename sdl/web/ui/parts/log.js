@@ -21,12 +21,16 @@ const LEVELS = [
 
 async function readPart(route, offset, signal) {
   const response = await request(`${route}?offset=${offset}`, { signal });
-  return { bytes: new Uint8Array(await response.arrayBuffer()), next: Number(response.headers.get("X-Next-Offset")) };
+  return {
+    bytes: new Uint8Array(await response.arrayBuffer()),
+    next: Number(response.headers.get("X-Next-Offset")),
+  };
 }
 
 async function download(route, name) {
   const parts = [];
-  for (let part = await readPart(route, 0); part.bytes.length; part = await readPart(route, part.next)) parts.push(part.bytes);
+  for (let part = await readPart(route, 0); part.bytes.length; part = await readPart(route, part.next))
+    parts.push(part.bytes);
   const address = URL.createObjectURL(new Blob(parts, { type: "text/plain" }));
   h("a", { href: address, download: name }).click();
   URL.revokeObjectURL(address);
@@ -41,7 +45,13 @@ function parse(text, before) {
 }
 
 function lineElement(line) {
-  line.element ??= h("div.line", { class: line.level.toLowerCase() }, h("time", { title: line.time }, line.time?.slice(11)), h("span.level", line.time && line.level), h("span", line.text));
+  line.element ??= h(
+    "div.line",
+    { class: line.level.toLowerCase() },
+    h("time", { title: line.time }, line.time?.slice(11)),
+    h("span.level", line.time && line.level),
+    h("span", line.text),
+  );
   return line.element;
 }
 
@@ -54,13 +64,17 @@ export function logView(signal, route, fileName, isLive) {
 
   function show() {
     const [wanted, onlyProblems] = [query().find?.toLowerCase() ?? "", query().level];
-    const fits = (line) => line.text.toLowerCase().includes(wanted) && (!onlyProblems || /WARN|ERROR/.test(line.level));
+    const fits = (line) =>
+      line.text.toLowerCase().includes(wanted) && (!onlyProblems || /WARN|ERROR/.test(line.level));
     const fitting = (rest ? [...lines, parse(rest, lines.at(-1))] : lines).filter(fits);
     const shown = new Set(fitting.slice(-MOST_SHOWN).map(lineElement));
     arrange(box, shown);
     if (!shown.size) box.append(muted(lines.length ? "No line matches." : "The log is empty."));
     const isPart = isCut || shown.size < fitting.length;
-    patch(note, isPart ? `The last ${count(shown.size, "line")}; the download has all` : count(shown.size, "line"));
+    patch(
+      note,
+      isPart ? `The last ${count(shown.size, "line")}; the download has all` : count(shown.size, "line"),
+    );
     if (isFollowing) box.scrollTop = box.scrollHeight;
   }
 

@@ -18,7 +18,11 @@ function excerpt(problem) {
 
 export function problemCard(problem, title, tone = "bad") {
   const [headline, ...details] = problem.message.split("\n");
-  const context = [title && h("span.kicker", title), problem.owner && owner(problem.owner), problem.during && h("span", `during ${problem.during}`)];
+  const context = [
+    title && h("span.kicker", title),
+    problem.owner && owner(problem.owner),
+    problem.during && h("span", `during ${problem.during}`),
+  ];
   return h(
     "section.notice.problem",
     { class: tone },

@@ -20,11 +20,19 @@ function banners() {
       const { configError, errors } = await get("status");
       patch(
         element,
-        configError && notice("warn", "The changed config is broken, so the last good one stays in force", configError),
+        configError &&
+          notice("warn", "The changed config is broken, so the last good one stays in force", configError),
         errors.map((error) => notice("bad", "The runner is failing", error)),
       );
     } catch (error) {
-      patch(element, notice("bad", "No connection to the service, so this may be out of date", error.status ? error.message : ""));
+      patch(
+        element,
+        notice(
+          "bad",
+          "No connection to the service, so this may be out of date",
+          error.status ? error.message : "",
+        ),
+      );
     }
     return 4000;
   });

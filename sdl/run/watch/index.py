@@ -1,0 +1,180 @@
+"""An index of the reports. It lies in a temporary file, so the reports stay the only truth."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from sdl.errors import SdlError
+from sdl.handlers.facts import Facts
+from sdl.run.watch.events import FORMAT_VERSION, Began, Ended, Planned
+from sdl.run.watch.reports import KEY, KEY_FORMAT, REPORT_FILE, PastRun, Report
+
+Status = Literal["RUNNING", "SUCCEEDED", "FAILED", "CANCELLED", "KILLED", "UNREADABLE"]
+_SECONDS_PER_UPDATE = 0.3
+_LONGEST_MESSAGE = 300
+_COARSEST_CLOCK_SECONDS = 2
+_BEGAN, _ENDED = msgspec.json.Decoder(Began), msgspec.json.Decoder(Ended)
+_TABLES = """
+    pragma journal_mode = off;
+    create table unread (key text primary key) without rowid;
+    create table runs (
+        key text primary key, application text, status text, plan blob, words text, summary blob
+    ) without rowid;
+    create index by_application on runs (application, key);
+    create index by_status on runs (status, key);
+    create index by_plan on runs (plan, key);
+    create table planned (action text, plan blob, primary key (action, plan)) without rowid;
+"""
+
+
+class Summary(msgspec.Struct, kw_only=True, rename="camel"):
+    key: str
+    application: str
+    status: str
+    started_at: datetime
+    feed: str = ""
+    job: str | None = None
+    run_id: int | None = None
+    attempt_id: int | None = None
+    phase: str | None = None
+    duration: float | None = None
+    row_count: int | None = None
+    message: str | None = None
+    """Its first line."""
+
+
+def summary_of(run: PastRun) -> Summary:
+    began = Began(FORMAT_VERSION, run.started_at, run.identity, run.job)
+    return _summary(run.report.key, began, run.facts)
+
+
+def _summary(key: str, began: Began, facts: Facts) -> Summary:
+    return Summary(
+        key=key,
+        application=began.run.application,
+        status=facts.status,
+        started_at=began.at,
+        feed=began.run.feed,
+        job=began.job,
+        run_id=began.run.run_id,
+        attempt_id=began.run.attempt_id,
+        phase=facts.phase,
+        duration=facts.duration,
+        row_count=facts.row_count,
+        message=facts.message and facts.message.partition("\n")[0][:_LONGEST_MESSAGE],
+    )
+
+
+class Index:
+    """For one thread at a time. Each update reads some more reports, the latest first."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.database = sqlite3.connect("", check_same_thread=False)
+        self.database.executescript(_TABLES)
+        self._listed: int | None = None
+        self._newest, self._digest = "", 0
+        """Of the keys that are listed."""
+
+    def update(self) -> int:
+        """Gives the number of reports that are still unread."""
+        with self.database as database:
+            self._list()
+            deadline = time.monotonic() + _SECONDS_PER_UPDATE
+            for (key,) in database.execute("select key from runs where status = 'RUNNING'").fetchall():
+                self._read(key)
+            while time.monotonic() < deadline:
+                keys = database.execute("select key from unread order by key desc limit 200").fetchall()
+                if not keys:
+                    break
+                database.executemany("delete from unread where key = ?", keys)
+                for (key,) in keys:
+                    self._read(key)
+            return int(database.execute("select count(*) from unread").fetchone()[0])
+
+    def _list(self) -> None:
+        changed = self._folder.stat().st_mtime_ns if self._folder.is_dir() else 0
+        if changed == self._listed:
+            return
+        # A second change within one tick of the file system's clock would leave the time as it is.
+        self._listed = changed if time.time() - changed / 1e9 > _COARSEST_CLOCK_SECONDS else None
+        later, digest = [], 0
+        for key in self._keys() if self._newest else ():
+            if key > self._newest:
+                later.append(key)
+            else:
+                digest += hash(key)
+        if self._newest and digest == self._digest:  # As most often, runs have only been added.
+            self.database.executemany("insert into unread values (?)", zip(later))
+            self._newest, self._digest = max(later, default=self._newest), digest + sum(map(hash, later))
+        else:
+            self._list_anew()
+
+    def _keys(self) -> Iterator[str]:
+        with suppress(FileNotFoundError), os.scandir(self._folder) as entries:
+            yield from filter(KEY.fullmatch, (entry.name for entry in entries))
+
+    def _list_anew(self) -> None:
+        ask = self.database.execute
+        ask("delete from unread")
+        self.database.executemany("insert or ignore into unread values (?)", zip(self._keys()))
+        self._newest = ask("select coalesce(max(key), '') from unread").fetchone()[0]
+        self._digest = sum(hash(key) for (key,) in ask("select key from unread"))
+        ask("delete from runs where key not in (select key from unread)")
+        ask("delete from unread where key in (select key from runs)")
+
+    def _read(self, key: str) -> None:
+        try:
+            summary, plan = self._skimmed(key)
+        except (OSError, SdlError, ValueError) as error:
+            summary, plan = _without_report(key, "UNREADABLE", str(error)), None
+        words = " ".join([key, summary.application, summary.feed, summary.message or ""]).lower()
+        row = [key, summary.application, summary.status, plan, words, msgspec.json.encode(summary)]
+        self.database.execute("insert or replace into runs values (?, ?, ?, ?, ?, ?)", row)
+
+    def _skimmed(self, key: str) -> tuple[Summary, bytes | None]:
+        """Of a run that has ended, three lines tell all."""
+        try:
+            with open(f"{self._folder}/{key}/{REPORT_FILE}", "rb") as file:
+                first, second, rest = file.readline(), file.readline(), file.read()
+        except FileNotFoundError:
+            first = second = rest = b""
+        plan = self._note_plan(second) if second.endswith(b"\n") else None
+        last = rest[rest.rfind(b"\n", 0, -1) + 1 :]
+        if last.startswith(b'{"type":"ended"') and last.endswith(b"\n"):
+            began, ended = _BEGAN.decode(first), _ENDED.decode(last)
+            if began.version <= FORMAT_VERSION:
+                began.run = ended.run or began.run
+                return _summary(key, began, ended.facts), plan
+        if run := PastRun.of(Report(self._folder / key)):
+            return summary_of(run), plan
+        starting = _without_report(key, "RUNNING", None)
+        is_old = (datetime.now(UTC) - starting.started_at).total_seconds() > 60
+        return _without_report(key, "UNREADABLE", "its report is empty") if is_old else starting, plan
+
+    def _note_plan(self, line: bytes) -> bytes:
+        """Most runs repeat the plan of another, so each is read once."""
+        digest = hashlib.sha256(line).digest()[:12]
+        if not self.database.execute("select 1 from runs where plan = ?", [digest]).fetchone():
+            steps = msgspec.json.decode(line, type=Planned).steps
+            rows = ([step.id, digest] for step in steps)
+            self.database.executemany("insert or ignore into planned values (?, ?)", rows)
+        return digest
+
+
+def _without_report(key: str, status: Status, message: str | None) -> Summary:
+    try:
+        started = datetime.strptime(key, KEY_FORMAT).replace(tzinfo=UTC)
+    except ValueError:
+        started = datetime.fromtimestamp(0, UTC)
+    return Summary(key=key, application="", status=status, started_at=started, message=message)

@@ -1,0 +1,134 @@
+"""The UI in a real browser, on a lake with a past."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.web_ui.conftest import token_of
+from tests.web_ui.shop import MARKUP
+
+
+def rows(page):
+    return page.locator("main tbody tr")
+
+
+def test_signing_in_keeps_the_deep_link_and_leaves_no_token_in_the_address(lake, visit):
+    page = visit(lake, "objects/orders?tab=quality", role=None)
+    page.get_by_label("Token").fill("not the one ☃")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not valid")
+    page.get_by_label("Token").fill(f" {token_of(lake)} ")
+    page.keyboard.press("Enter")
+    expect(rows(page).filter(has_text="noNote")).to_contain_text("Warned")
+    expect(rows(page).filter(has_text="positive")).to_contain_text("Passed")
+
+    page.goto(f"{lake.service.url}/#token=a-link-from-somebody-else")
+    expect(page.get_by_role("heading", name="Runs")).to_be_visible()
+    assert "token" not in page.url and page.context.cookies() == []
+    page.get_by_label("Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_the_morning_after_a_failure_by_keyboard(lake, visit):
+    page = visit(lake)
+    expect(rows(page)).to_have_count(3)
+    page.keyboard.press("/")
+    page.keyboard.type("plausible")
+    expect(rows(page)).to_have_count(1)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+
+    cause = page.locator(".problem").first
+    expect(cause).to_contain_text(
+        re.compile(r'Root cause.*"plausible" fails for 1 of.*app.conf:\d+.*total < 100000', re.S)
+    )
+    expect(page.locator(".lane.phase")).to_have_text(
+        [re.compile(name) for name in ("Prepare", "Init", "Exec")]
+    )
+    expect(page.locator(".node[data-tone=good]")).to_have_count(4)
+    page.get_by_label("Action~sum-revenue: Failed").focus()
+    for key in ("ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".panel")).to_contain_text("sum-revenue did not succeed")
+    page.reload()
+    expect(page.locator(".panel .trend").first.locator(".bars a")).to_have_count(3)
+    page.keyboard.press("Escape")
+    expect(page.locator(".panel")).to_be_hidden()
+
+    page.get_by_role("tab", name="Metrics").click()
+    expect(rows(page).filter(has_text="load-orders")).to_contain_text("noNote 0.1")
+    page.get_by_role("tab", name="Log").click()
+    page.get_by_label("Level").select_option("problems")
+    expect(page.get_by_role("log")).to_contain_text("Exec failed")
+    expect(page.get_by_role("log")).not_to_contain_text("Prepare started")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Download").click()
+    assert saved.value.path().read_bytes() == max(lake.root.glob(".sdl/runs/2*/run.log")).read_bytes()
+    page.go_back()
+    expect(page.get_by_label("Search names and errors")).to_have_value("plausible")
+
+
+def test_the_catalog_masks_what_is_sensitive_and_shows_markup_as_text(lake, visit):
+    page = visit(lake, "catalog?text=email")
+    expect(page.locator(".row-link")).to_have_text(["raw-customers", "customers"])
+    page.get_by_role("link", name="customers", exact=True).click()
+    expect(rows(page).filter(has_text="email")).to_contain_text("sensitive")
+    page.get_by_role("tab", name="Preview").click()
+    expect(rows(page)).to_have_count(100)
+    expect(rows(page).first).to_contain_text("***")
+    assert "example.com" not in page.content()
+
+    page.goto(f"{lake.service.url}/#/objects/orders?tab=profile")
+    page.get_by_role("button", name="Take a profile").click()
+    expect(page.locator(".profile").filter(has_text="note").locator(".histogram")).to_contain_text(MARKUP)
+    assert page.locator("main img, main b").count() == 0
+
+    page.goto(f"{lake.service.url}/#/objects/sales?tab=lineage")
+    page.get_by_label("Column", exact=True).select_option("amount")
+    page.get_by_label("revenue.total").click()
+    expect(rows(page).filter(has_text="sum-revenue").first).to_contain_text("computed")
+    page.get_by_label("Action~export").click()
+    expect(rows(page)).to_contain_text(["Cancelled", "Succeeded", "Succeeded"])
+
+
+def test_a_link_alone_opens_no_connection(lake, visit):
+    page, asked = visit(lake), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(f"{lake.service.url}/#/objects/orders?tab=preview")
+    expect(page.get_by_role("button", name="Show the first rows")).to_be_visible()
+    assert not any("preview" in url for url in asked)
+
+
+def test_wrong_addresses_and_narrow_dark_windows(lake, visit):
+    page = visit(lake, "objects/ordres")
+    expect(page.get_by_role("alert")).to_contain_text('did you mean "orders"')
+    key = lake.get("runs")["runs"][0]["key"]
+    page.set_viewport_size({"width": 380, "height": 700})
+    for place, text in {
+        "runs/20200101-000000-000000": "there is no report",
+        "nowhere/%": "no such page",
+        "runs?status=KILLED": "No run matches",
+        f"runs/{key}": "CsvFile",
+        "jobs/nightly": "Nothing has been queued",
+        "catalog?tab=graph": "rank-markets",
+    }.items():
+        page.goto(f"{lake.service.url}/#/{place}")
+        expect(page.locator("main")).to_contain_text(text)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), place
+    light = page.evaluate("getComputedStyle(document.body).color")
+    page.keyboard.press("t")
+    page.reload()
+    expect(page.locator(".bar")).not_to_have_css("color", light)
+
+
+def test_a_reader_has_no_buttons_that_change_anything(lake, visit):
+    page = visit(lake, "jobs", role="reader")
+    expect(rows(page)).to_have_count(3)
+    assert page.locator("main button").count() == 0
+    rows(page).first.click()
+    expect(page.locator("main")).to_contain_text("30 2 29 2 *")
+    assert page.locator("main button").count() == 0
+    page.goto(f"{lake.service.url}/#/objects/sales?tab=profile")
+    expect(page.locator("main")).to_contain_text("no profile yet")
+    assert page.locator("[role=tabpanel] button").count() == 0
