@@ -28,7 +28,10 @@ MAX_NESTING = 100
 _PLAIN_SAMPLE = re.compile(r"[^)]+ TABLESAMPLE \( ' (PERCENT|ROWS) \) (?!REPEATABLE)")
 _VARIANT_PATH = re.compile(r"(?:(?:\.|(?<=:))[a-zA-Z_]\w*|\[\d+\]|\['[\w .-]+'\])+")
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
-_QUOTED = (*_STRINGS, TokenType.NUMBER, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.HINT)
+_QUOTED = {*_STRINGS, TokenType.NUMBER, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.HINT}
+_NAMES = {TokenType.VAR, TokenType.IDENTIFIER}
+_PLAIN_SYMBOLS = {".", "=", "<>", "!=", "<", "<=", ">=", "-", "/", "%", "||"}
+"""sqlglot reads them as Spark does, and an operand follows."""
 _BEFORE_NO_LITERAL = (TokenType.ALIAS, TokenType.NUMBER, TokenType.R_PAREN, TokenType.TRUE, TokenType.VAR)
 _SIGN_AFTER_EXPONENT = re.compile(r"([eE]\d+)[+-](?=\d)")
 _VARIABLE = re.compile(r"\$\{[^\s}]+\}")
@@ -89,15 +92,16 @@ class _Preparer:
         self.clauses = Clauses()
 
     def run(self) -> list[Token]:
-        tokens, words = self.tokens, self.words
-        while self.index < len(tokens):
+        tokens, words, count, name = self.tokens, self.words, len(self.tokens), TokenType.VAR
+        while self.index < count:
             token, word = tokens[self.index], words[self.index]
             self.index += 1
-            token.comments = []
-            if self.open and not self.wants_operand and self._is_field_alias(token):
+            if token.comments:
+                token.comments = []
+            if self.open and self.open[-1].function == "STRUCT" and self._is_field_alias(token):
                 self._emit(TokenType.ALIAS, "AS", token)
             if (
-                token.token_type is TokenType.VAR
+                token.token_type is name
                 and words[self.index] not in ("(", "FROM")
                 and word not in vocabulary.SPECIAL
             ):
@@ -105,7 +109,10 @@ class _Preparer:
                 self.output.append(token)
                 self.wants_operand, self.prefixes = False, 0
                 continue
-            if word == "'":
+            if word in _PLAIN_SYMBOLS:
+                self.output.append(token)
+                self.wants_operand = True
+            elif word == "'":
                 self._quoted(token)
             elif word[0].isalnum() or word[0] == "_":
                 self._word(token, word)
@@ -300,7 +307,7 @@ class _Preparer:
         """Whether the TABLE just taken is the query `TABLE name`."""
         before = self.words[self.index - 2]
         is_first = before in vocabulary.BEFORE_QUERY or (before == ")" and self.words[0] == "WITH")
-        return is_first and self._kind() in (TokenType.VAR, TokenType.IDENTIFIER)
+        return is_first and self._kind() in _NAMES
 
     def _is_one_name(self) -> bool:
         """Whether `('name')` follows, and no call."""
@@ -319,8 +326,7 @@ class _Preparer:
 
     def _is_field_alias(self, token: Token) -> bool:
         """As in `struct(a b)`, where sqlglot needs AS."""
-        is_name = token.token_type in (TokenType.VAR, TokenType.IDENTIFIER)
-        return is_name and self.open[-1].function == "STRUCT" and self.words[self.index] in (",", ")")
+        return not self.wants_operand and token.token_type in _NAMES and self.words[self.index] in (",", ")")
 
     def _keyword_or_name(self, token: Token, word: str, function: str, wanted_operand: bool) -> None:
         if word == "FOR" and function == "PIVOT" and self.words[self.index - 2] in (")", "'"):

@@ -6,7 +6,7 @@ Every call is an `Anonymous` with its written name and arguments. A typed litera
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -23,6 +23,7 @@ MAX_LENGTH = 2_000_000
 
 _QUERY_STARTS = {TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.FROM, TokenType.L_PAREN}
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
+_NAMING = {exp.Anonymous, exp.Table, exp.With}
 
 
 class TableName(NamedTuple):
@@ -30,16 +31,28 @@ class TableName(NamedTuple):
     span: Span | None
 
 
+class ParsedQuery(NamedTuple):
+    tree: exp.Query
+    naming: list[exp.Expr]
+    """Its calls, tables and WITHs, in order. Searching the tree for them takes a sixth as long as parsing."""
+
+
 def parse_query(text: str, locate: Locator | None = None) -> exp.Query:
+    return parse_with_names(text, locate).tree
+
+
+def parse_with_names(text: str, locate: Locator | None = None) -> ParsedQuery:
     locate = locate or Source("query", text).locate
     tokens = _tokens(text, locate)
-    tree = _parse(text, tokens, locate) if tokens[0].token_type in _QUERY_STARTS else None
+    nodes = _parse(text, tokens, locate) if tokens[0].token_type in _QUERY_STARTS else []
+    tree = nodes[0] if nodes else None
     if isinstance(tree, exp.Values):
-        return exp.Select(expressions=[exp.Star()], from_=exp.From(this=tree))
+        tree = exp.Select(expressions=[exp.Star()], from_=exp.From(this=tree))
     if not isinstance(tree, exp.Query):
         span = locate(tokens[0].start, tokens[0].end + 1)
         raise NotAQuery("only a query is allowed here", span, "start it with SELECT or WITH")
-    return tree
+    # The calls that stood for casts have left the tree.
+    return ParsedQuery(tree, [node for node in nodes if type(node) in _NAMING and node.parent])
 
 
 def parse_expression(text: str, locate: Locator | None = None) -> exp.Expr:
@@ -48,7 +61,8 @@ def parse_expression(text: str, locate: Locator | None = None) -> exp.Expr:
     tokens = _tokens(text, locate)
     first = tokens[0]
     select = Token(TokenType.SELECT, "SELECT", first.line, first.col, first.start, first.end)
-    tree = None if first.token_type == TokenType.SELECT else _parse(text, [select, *tokens], locate)
+    nodes = [] if first.token_type == TokenType.SELECT else _parse(text, [select, *tokens], locate)
+    tree = nodes[0] if nodes else None
     if not isinstance(tree, exp.Select) or len(list(tree.iter_expressions())) != 1 or not tree.expressions:
         raise SqlError("one expression is expected here", locate(0, len(text)))
     expression: exp.Expr = tree.expressions[0].pop()
@@ -64,14 +78,14 @@ def verbatim(text: str, locate: Locator) -> exp.Expr:
     return call
 
 
-def table_names(tree: exp.Expr) -> list[TableName]:
+def table_names(tree: exp.Expr, naming: Sequence[exp.Expr] | None = None) -> list[TableName]:
     """The tables that a tree reads, as written. Names given by WITH are not among them."""
-    return [TableName(table.name, span_of(table.this)) for table in _tables(tree)]
+    found = list(tree.find_all(exp.Table, exp.With, bfs=False)) if naming is None else naming
+    return [TableName(table.name, span_of(table.this)) for table in _tables(tree, found)]
 
 
-def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
-    found: list[exp.Expr] = list(tree.find_all(exp.Table, exp.With, bfs=False))
-    if not any(isinstance(node, exp.With) for node in found):  # The usual case, in sqlglot's compiled walk.
+def _tables(tree: exp.Expr, found: Sequence[exp.Expr]) -> Iterator[exp.Table]:
+    if not any(isinstance(node, exp.With) for node in found):
         yield from (n for n in found if isinstance(n, exp.Table) and isinstance(n.this, exp.Identifier))
         return
     pending: list[tuple[exp.Expr, frozenset[str]]] = [(tree, frozenset())]
@@ -86,7 +100,11 @@ def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
             own = {cte.alias.lower()}
             parts.append((cte.this, defined | own if with_ and with_.recursive else defined))
             defined |= own
-        parts += [(child, defined) for child in node.iter_expressions() if child is not with_]
+        parts += [
+            (child, defined)
+            for child in node.iter_expressions()
+            if child is not with_ and type(child) is not exp.Column
+        ]
         pending += reversed(parts)
 
 
@@ -99,7 +117,8 @@ def _tokens(text: str, locate: Locator) -> list[Token]:
     return tokens
 
 
-def _parse(text: str, tokens: list[Token], locate: Locator) -> exp.Expr | None:
+def _parse(text: str, tokens: list[Token], locate: Locator) -> list[exp.Expr]:
+    """The nodes as they were read, the root first. There are none unless it is a query."""
     try:
         tree = SPARK.parser().parse(tokens, text)[0]
     except ParseError as error:
@@ -107,7 +126,7 @@ def _parse(text: str, tokens: list[Token], locate: Locator) -> exp.Expr | None:
     except RecursionError:
         raise SqlError("the SQL nests too deeply", locate(0, 1), "split it into steps with WITH") from None
     if tree is None or not isinstance(tree, _QUERIES):
-        return None
+        return []
     origin = Origin(locate)
     nodes = list(tree.dfs())
     tree.meta.update(start=0, end=len(text) - 1)
@@ -124,7 +143,7 @@ def _parse(text: str, tokens: list[Token], locate: Locator) -> exp.Expr | None:
             hint = "a query reads its inputs by their names; `backticks` quote a name"
             raise SqlError("syntax error: a string is not a table", span_of(node.this), hint)
     regroup_operators(nodes)
-    return tree
+    return nodes
 
 
 def _syntax_error(error: ParseError, text: str, tokens: list[Token], locate: Locator) -> SqlError:

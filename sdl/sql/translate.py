@@ -1,6 +1,6 @@
 """Spark SQL as DuckDB SQL that gives the same answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -132,10 +132,10 @@ def _reading(sql: str, read: set[str], columns: list[Column], schema: Schema) ->
     return f"invoke(lambda {', '.join(stored)}: {sql}, {', '.join(stored.values())})"
 
 
-def check_supported(tree: exp.Expr) -> None:
+def check_supported(tree: exp.Expr, naming: Sequence[exp.Expr] | None = None) -> None:
     """Finds what can be found without a schema: unknown functions, and wrong numbers of arguments."""
-    for node in tree.find_all(exp.Anonymous, bfs=False):
-        if node.name.lower() in GROUPING_FUNCTIONS:
+    for node in tree.find_all(exp.Anonymous, bfs=False) if naming is None else naming:
+        if not isinstance(node, exp.Anonymous) or node.name.lower() in GROUPING_FUNCTIONS:
             continue
         with located(node):
             source = node.parent

@@ -15,7 +15,7 @@ from sdl.sql.tokens import fill_tokens, token_keys
 from sdl.transformers.base import view_name
 
 if TYPE_CHECKING:
-    from sqlglot import exp
+    from sdl.sql.parse import ParsedQuery
 
 Dialect = Literal["spark", "duckdb"]
 VIEW_SUFFIX = "_sdltemp"
@@ -32,21 +32,21 @@ def spellings(name: str) -> list[str]:
 
 class SqlCode:
     def __init__(self, text: Text, dialect: Dialect) -> None:
-        self._text = text
+        self.text = text
         self._dialect = dialect
         self.keys = set(token_keys(text))
-        self._trees: dict[str, exp.Query] = {}
+        self._by_text: dict[str, ParsedQuery] = {}
 
     def _filled(self, values: Mapping[str, str]) -> tuple[str, Locator]:
-        return fill_tokens(self._text, self._text.locate, values, standard_quotes=self._dialect == "duckdb")
+        return fill_tokens(self.text, self.text.locate, values, standard_quotes=self._dialect == "duckdb")
 
-    def _tree(self, values: Mapping[str, str]) -> exp.Query:
-        from sdl.sql.parse import parse_query
+    def _parsed(self, values: Mapping[str, str]) -> ParsedQuery:
+        from sdl.sql.parse import parse_with_names
 
         text, locate = self._filled(values)
-        if text not in self._trees:
-            self._trees[text] = parse_query(text, locate)
-        return self._trees[text]
+        if text not in self._by_text:
+            self._by_text[text] = parse_with_names(text, locate)
+        return self._by_text[text]
 
     def _tables(self, values: Mapping[str, str]) -> Sequence[tuple[str, Span | None]]:
         """Raises for a mistake in syntax."""
@@ -56,7 +56,7 @@ class SqlCode:
             return parse_native(*self._filled(values)).tables
         from sdl.sql.parse import table_names
 
-        return table_names(self._tree(values))
+        return table_names(*self._parsed(values))
 
     def _settled(
         self, known: Mapping[str, str], open_keys: Collection[str]
@@ -68,7 +68,7 @@ class SqlCode:
         def stays_in_strings(key: str) -> bool:
             # Only there does a quote become two characters. A raw string refuses it.
             with suppress(SdlError):
-                return len(self._filled({**values, key: "'"})[0]) - length == self._text.count(f"%{{{key}}}")
+                return len(self._filled({**values, key: "'"})[0]) - length == self.text.count(f"%{{{key}}}")
             return False
 
         return values, [key for key in sorted(self.keys.intersection(open_keys)) if not stays_in_strings(key)]
@@ -83,7 +83,7 @@ class SqlCode:
         if not unknown and self._dialect == "spark":
             from sdl.sql.translate import check_supported
 
-            return check_supported(self._tree(known))
+            return check_supported(*self._parsed(known))
         errors = []
         for stand_ins in islice(product(_STAND_INS, repeat=len(unknown)), _MOST_TRIALS):
             try:
@@ -115,4 +115,4 @@ class SqlCode:
         views = {spelling: frame for name, frame in frames.items() for spelling in spellings(name)}
         if self._dialect == engine.name:
             return engine.native_query(*self._filled(values), views)
-        return engine.query(self._tree(values), views)
+        return engine.query(self._parsed(values).tree, views)

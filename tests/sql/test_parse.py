@@ -6,7 +6,7 @@ from sqlglot import exp
 from sdl.source import Source
 from sdl.sql.ddl import parse_schema
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.parse import parse_expression, parse_query, table_names
+from sdl.sql.parse import parse_expression, parse_query, parse_with_names, table_names
 from sdl.sql.settings import Settings
 from sdl.sql.translate import Table, check_supported, translate
 
@@ -110,6 +110,20 @@ def test_table_names_leave_out_those_given_by_with():
     found = table_names(parse_query(text))
     assert sorted(name for name, _ in found) == ["A", "Other", "c", "inner_one"]
     assert all(text[span.start : span.end] == name for name, span in found)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "values (upper('a'))",
+        "select cast(try_cast(abs(a) as int) as string) || lower(s) || trim(s), length(s)::int from t, u",
+        "with w as (select max(a) from t) select (select min(a) from u) from w, range(3)",
+    ],
+)
+def test_the_parser_names_what_a_search_of_its_tree_finds(text):
+    tree, naming = parse_with_names(text)
+    found = tree.find_all(exp.Anonymous, exp.Table, exp.With, bfs=False)
+    assert list(map(id, naming)) == list(map(id, found))
 
 
 @pytest.mark.parametrize(
