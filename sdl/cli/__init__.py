@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 
 
 def main() -> None:
@@ -10,8 +11,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     # A scheduler that stops the job gets the same tidy end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    from sdl.cli.app import app
+    from sdl.cli.app import app, keep_only
 
+    keep_only("".join(sys.argv[1:2]))
     try:
         app(prog_name="sdl")
     finally:

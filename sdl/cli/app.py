@@ -42,6 +42,13 @@ app.add_typer(runs, name="runs")
 app.add_typer(alerts, name="alerts")
 
 
+def keep_only(name: str) -> None:
+    """If it is a plain command. typer builds all that it knows, whichever one is called."""
+    for command in app.registered_commands:
+        if name == (command.name or getattr(command.callback, "__name__", None)):
+            app.registered_commands, app.registered_groups = [command], []
+
+
 @app.callback(invoke_without_command=True)
 def _root(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
     """Data pipelines from HOCON files: validated and dry-run before any data moves."""

@@ -1,7 +1,6 @@
 """One spelling for each value of a typed partition column, whoever wrote or typed it."""
 
 from contextlib import suppress
-from ctypes import c_float
 from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 
@@ -44,6 +43,8 @@ def is_spelled(text: str | None, data_type: DataType) -> bool:
 
 def _shortest_single(number: float) -> float:
     """Of the doubles that round to the same 32-bit float, the one with the fewest digits."""
+    from ctypes import c_float
+
     candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
     return next((c for c in candidates if c_float(c).value == c_float(number).value), number)
 
