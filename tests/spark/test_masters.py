@@ -101,9 +101,11 @@ def test_the_example_and_a_history_on_a_cluster_that_loses_a_worker(workspace):
         (2, "b", False),
         (3, "c", True),
     ]
-    logs = {path.name: path.read_text() for path in workspace.root.glob(".sdl/**/*.log")}
+    logs = {path: path.read_text() for path in workspace.root.glob(".sdl/**/*.log")}
     assert any("Lost executor" in text for text in logs.values()) and "Lost executor" not in output
-    assert any(name.startswith("spark-executor-") and "Running task" in text for name, text in logs.items())
+    assert any(
+        path.name.startswith("spark-executor-") and "Running task" in text for path, text in logs.items()
+    )
 
 
 def test_a_script_starts_local_spark_for_its_action_alone(copy):
@@ -121,8 +123,11 @@ def test_a_script_starts_local_spark_for_its_action_alone(copy):
 
 def test_under_spark_submit_where_a_timeout_frees_the_only_core(copy):
     hanging = f"""
+        dataObjects.first {{ type = ParquetFileDataObject, path = first }}
+        actions.begin {{ type = CopyAction, inputId = src, outputId = first
+          transformers = [{{ type = SQLDfTransformer, code = "{SLEEPING.replace("600000", "0")}" }}] }}
         dataObjects.never {{ type = ParquetFileDataObject, path = never }}
-        actions.hang {{ type = CopyAction, inputId = src, outputId = never, timeout = 8s
+        actions.hang {{ type = CopyAction, inputId = src, outputId = never, timeout = 5s
           transformers = [{{ type = SQLDfTransformer, code = "{SLEEPING}" }}] }}"""
     copy.workspace.write("feeds/a.conf", hanging)
     copy.sql("select reflect('java.lang.System', 'getProperty', 'spark.master') as master from src limit 1")

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -123,7 +124,7 @@ def test_a_failure_is_told_by_its_cause_and_kept_whole_in_the_log(copy, spark_co
         sdl.load("feeds").run("ids:load", master=spark_connect)
     [error] = caught.value.result.actions["load"].errors
     assert error.message.startswith("[DIVIDE_BY_ZERO]") and "\n" not in error.message
-    assert "org.apache.spark" in caught.value.result.log_file.read_text()
+    assert "org.apache.spark" in Path(caught.value.result.log_file).read_text()
 
 
 def test_options_apply_and_sorted_rows_stay_sorted(copy, on_spark):

@@ -66,6 +66,7 @@ class Cluster:
         self._staging: Folder | None = None
         self._made_folders: list[Path] = []
         self._session: SparkSession | None = None
+        self._is_connected = False
         self._views: list[str] = []
         self._stoppers: dict[str, Callable[[], None]] = {}
         self.reached: set[str] = set()
@@ -85,7 +86,7 @@ class Cluster:
     ) -> Result:
         """Does work that calls Spark. A `bounded` one must end within the request timeout."""
         try:
-            if self._session is None:
+            if not self._is_connected:
                 self._wait(_in_thread(self._start), is_cancelled, bounded=True)
             tag, session = f"sdl-{uuid.uuid4().hex}", self.session
             future = _in_thread(partial(_tagged, session, tag, work))
@@ -102,14 +103,15 @@ class Cluster:
             self._has_failed = True
             failure = failures.explained(error, self.launch.shown)
             if isinstance(failure, TransientError):  # The next try finds out if it needs a new session.
-                self._session = None
+                self._is_connected = False
             raise failure from error
 
     def _start(self) -> None:
         with self._starting:
-            if self._session is None:
+            if not self._is_connected:
                 log.info("Connecting to Spark at %s", self.launch.shown)
                 self._session = sessions.session_for(self.launch, self.settings)
+                self._is_connected = True
 
     def _wait(self, future: Future[Result], is_cancelled: Callable[[], bool], bounded: bool) -> Result:
         timeout, last_sign = self.spark.request_timeout, time.monotonic()
@@ -119,7 +121,7 @@ class Cluster:
             if not bounded and self._has_executors():
                 last_sign = time.monotonic()
             if time.monotonic() - last_sign > timeout.length.total_seconds():
-                lacking = "no executor" if self._session else "no answer"
+                lacking = "no executor" if self._is_connected else "no answer"
                 raise TransientError(
                     f"Spark at {self.launch.shown} gave {lacking} within {timeout.text}",
                     hint="check that it runs and has room, or raise global.spark.requestTimeout",
@@ -130,9 +132,8 @@ class Cluster:
         """Without any, Spark would wait for ever. A Connect server does not tell."""
         if self.launch.is_connect or self.is_local or self._session is None:
             return True
-        return (
-            len(self._session.sparkContext.statusTracker()._jtracker.getExecutorInfos()) > 1
-        )  # And the driver.
+        with_driver = self._session.sparkContext.statusTracker()._jtracker.getExecutorInfos()
+        return len(with_driver) > 1
 
     @property
     def is_local(self) -> bool:
@@ -190,9 +191,9 @@ class Cluster:
         for stop in list(self._stoppers.values()):  # Of threads that a timeout has abandoned.
             stop()
         wanted = self.spark.keep_executor_logs
-        if self._session and (wanted == "always" or (wanted == "onFailure" and self._has_failed)):
+        if self._is_connected and (wanted == "always" or (wanted == "onFailure" and self._has_failed)):
             self._tidy("The executors' logs were not kept", self._keep_logs)
-        if self._session and self._views:
+        if self._is_connected and self._views:
             self._tidy("Spark's views were not dropped", self._drop_views)
         if self._staging:
             path, filesystem = self._staging

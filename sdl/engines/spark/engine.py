@@ -65,12 +65,9 @@ class SparkEngine:
 
         def staged() -> DataFrame:
             numbered = self.embedded.renamed(frame, positions(frame.schema))
-            files = _file_set(
-                self.cluster.staging.write(self.embedded, numbered, ParquetFormat()), self.cluster
-            )
-            return scan_rows(
-                self.cluster, self.embedded, Scan(files, numbered.schema, False, self.settings), False
-            )
+            written = self.cluster.staging.write(self.embedded, numbered, ParquetFormat())
+            scan = Scan(_file_set([written], self.cluster), numbered.schema, False, self.settings)
+            return scan_rows(self.cluster, self.embedded, scan, in_order=False)
 
         return SparkFrame(
             self, frame.schema, staged, twin=lambda: frame, ordered=ordered, guessed=frame.guessed
@@ -96,10 +93,12 @@ class SparkEngine:
     def on_demand(self, schema: Schema, fetch: Callable[[Demand], Frame]) -> Frame:
         return pending.on_demand(self, schema, fetch)
 
-    def from_spark(self, rows: DataFrame, guessed: bool = False) -> Frame:
+    def from_spark(self, rows: DataFrame, ordered: bool, guessed: bool = False) -> Frame:
         """Like `to_spark`, only within `run`."""
         schema = schema_of(rows)
-        return SparkFrame(self, schema, lambda: rows.toDF(*positions(schema)), ordered=True, guessed=guessed)
+        return SparkFrame(
+            self, schema, lambda: rows.toDF(*positions(schema)), ordered=ordered, guessed=guessed
+        )
 
     def to_spark(self, frame: SparkFrame) -> DataFrame:
         return frame.data(self.cluster).toDF(*frame.schema.names)
@@ -111,9 +110,10 @@ class SparkEngine:
         )
         if is_told or self.cluster.launch.is_local or self._is_private(file.path for file in file_set.files):
             return self.embedded.infer_schema(file_set)
-        return self.run(lambda: self.cluster.each(partial(reading.infer_schema, self.settings), [file_set]))[
-            0
-        ]
+        [schema] = self.run(
+            partial(self.cluster.each, partial(reading.infer_schema, self.settings), [file_set])
+        )
+        return schema
 
     def _is_private(self, paths: Iterable[str]) -> bool:
         """Such as a download: only this machine has it."""
@@ -176,8 +176,7 @@ class SparkEngine:
         return kept
 
     def _staged(self, parts: Sequence[Written], schema: Schema, in_order: bool) -> SparkFrame:
-        written = Written(0, tuple(file for part in parts for file in part.files))
-        rows = self.scan(_file_set(written, self.cluster), positional(schema), in_order=in_order)
+        rows = self.scan(_file_set(parts, self.cluster), positional(schema), in_order=in_order)
         return self.own(self.renamed(rows, schema.names))
 
     def query(self, tree: exp.Query, views: Mapping[str, Frame]) -> Frame:
@@ -250,8 +249,8 @@ class SparkEngine:
         """The run closes the cluster."""
 
 
-def _file_set(written: Written, cluster: Cluster) -> FileSet:
-    files = tuple(DataFile(file.path, file.size) for file in written.files)
+def _file_set(parts: Sequence[Written], cluster: Cluster) -> FileSet:
+    files = tuple(DataFile(file.path, file.size) for part in parts for file in part.files)
     return FileSet(ParquetFormat(), files, filesystem=cluster.staging.filesystem)
 
 

@@ -18,7 +18,9 @@ _LOST = re.compile(
 def read(engine: SparkEngine, options: Mapping[str, str]) -> Frame:
     with explained():
         return engine.run(
-            lambda: engine.from_spark(engine.cluster.session.read.format("jdbc").options(**options).load())
+            lambda: engine.from_spark(
+                engine.cluster.session.read.format("jdbc").options(**options).load(), ordered=False
+            )
         )
 
 

@@ -34,7 +34,6 @@ _REQUIRED = {
     "spark.sql.variable.substitute": "false",
 }
 """So that a query and a file mean what they mean to the embedded engine."""
-_QUIET = {"spark.log.level": "WARN", "spark.ui.showConsoleProgress": "false"}
 _LOCAL_DEFAULTS = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
@@ -138,8 +137,7 @@ def _context(launch: Launch) -> Any:
         gateway = SparkContext._gateway or _gateway(options)
         SparkContext._ensure_initialized(gateway=gateway)
         conf = SparkConf().setAll(list(options.items()))
-        for name, value in _QUIET.items():
-            conf.setIfMissing(name, value)
+        conf.setIfMissing("spark.log.level", "WARN").set("spark.ui.showConsoleProgress", "false")
         context = SparkContext(conf=conf)
         if python := _python_of_executors(str(context.master), conf.get("spark.pyspark.python")):
             context.pythonExec = python

@@ -156,4 +156,7 @@ class _Script:
             if not isinstance(value, DataFrame):
                 message = f"{setter} was given a {type(value).__module__}.{type(value).__name__}"
                 raise SdlError(message, self._text.span, "give it what Spark calls a DataFrame")
-        return {str(name): engine.from_spark(rows, guessed) for name, rows in results.items()}
+        return {
+            str(name): engine.from_spark(rows, ordered=True, guessed=guessed)
+            for name, rows in results.items()
+        }
