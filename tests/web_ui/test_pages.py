@@ -71,7 +71,7 @@ def test_the_morning_after_a_failure_by_keyboard(lake, visit):
 
 def test_the_catalog_masks_what_is_sensitive_and_shows_markup_as_text(lake, visit):
     page = visit(lake, "catalog?text=email")
-    expect(page.locator(".row-link")).to_have_text(["raw-customers", "customers"])
+    expect(page.locator(".row-link")).to_have_text(["customers", "raw-customers"])
     page.get_by_role("link", name="customers", exact=True).click()
     expect(rows(page).filter(has_text="email")).to_contain_text("sensitive")
     page.get_by_role("tab", name="Preview").click()

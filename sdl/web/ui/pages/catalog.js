@@ -23,6 +23,7 @@ import { table } from "../parts/table.js";
 
 const FIRST_ROWS = 200;
 const LOOKING = "; looking through the columns…";
+const ORDER = new Intl.Collator("en", { numeric: true });
 const KINDS = [
   ["", "Objects and actions"],
   ["objects", "Data objects"],
@@ -114,7 +115,7 @@ function listTab(signal) {
     );
   }
   const update = (answer) => {
-    items = answer;
+    items = answer.sort((a, b) => a.isAction - b.isAction || ORDER.compare(a.id, b.id));
     show();
   };
   watch(signal, "catalog", update, (error) => patch(body, failure(error)));

@@ -67,6 +67,13 @@ export function columnLineage(signal, id) {
     const build = ({ column: label, upstream, downstream, diagram }) => {
       for (const box of diagram.boxes) box.caption = box.type;
       return [
+        diagram.boxes.some((box) => box.id === "*") &&
+          h(
+            "p.muted",
+            "* stands for columns that the config does not tell. ",
+            h("code", "sdl schemas export"),
+            " makes those of the sources known.",
+          ),
         diagram.arrows.length > 0 &&
           drawn(signal, diagram, label, (box) => (location.hash = columnHref(box.label))),
         h(

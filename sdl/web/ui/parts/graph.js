@@ -6,7 +6,7 @@ import { href } from "../core/router.js";
 import { iconButton, toneOf } from "./basics.js";
 import { PATHS } from "./icons.js";
 
-const LEAST_READABLE_SCALE = 0.7;
+const LEAST_READABLE_SCALE = 0.65;
 const LEAST_HEIGHT = 130;
 const ZOOM_STEP = 1.3;
 
