@@ -134,7 +134,7 @@ class NumberShape:
 class ChoiceShape:
     def __init__(self, choices: list[str]) -> None:
         self.choices = {choice.lower(): choice for choice in choices}
-        self.label = "one of " + ", ".join(choices)
+        self.label = "one of " + ", ".join(c if any(map(str.isalnum, c)) else f'"{c}"' for c in choices)
 
     def read(self, value: Value, reader: Reader) -> str:
         word = _scalar_text(value)

@@ -67,11 +67,10 @@ def test_an_environment_overrides_values_and_keeps_its_own_state(workspace, fold
     workspace.run("download")
     workspace.run("download", "--env", "test")
     assert workspace.data_files("test/stg-airports") == ["result.csv"]
-    assert workspace.data_files(".sdl") == [
-        "env/test/succeeded/download.1.1.json",
-        "succeeded/download.1.1.json",
-        "succeeded/download.2.1.json",
-    ]
+    assert workspace.data_files(".sdl/succeeded") == ["download.1.1.json", "download.2.1.json"]
+    assert workspace.data_files(".sdl/env/test/succeeded") == ["download.1.1.json"]
+    assert len(list(workspace.root.glob(".sdl/runs/*/run.log"))) == 2
+    assert len(list(workspace.root.glob(".sdl/env/test/runs/*/run.log"))) == 1
     assert 'did you mean "test"' in workspace.run("download", "--env", "tset", status=2)
 
 

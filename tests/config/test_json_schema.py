@@ -45,7 +45,7 @@ def example(shape, depth=0):
         case MapShape():
             return {"k": example(shape.item, depth)}
         case ChoiceShape():
-            return shape.label.rpartition(" ")[2]
+            return [*shape.choices.values()][-1]
         case BooleanShape():
             return True
         case NumberShape():
