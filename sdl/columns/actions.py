@@ -17,10 +17,11 @@ from sdl.actions.subfeed import SubFeed
 from sdl.actions.transfer import FileTransferAction
 from sdl.columns.declared import declared_columns
 from sdl.columns.links import Columns, Flow, How
+from sdl.columns.mirrors import as_read_by
 from sdl.columns.outlines import Outline, OutlineEngine, made_of_all, stored
-from sdl.columns.steps import Findings, Steps, is_built_in
+from sdl.columns.steps import Findings, Given, Steps, is_built_in
 from sdl.context import Context
-from sdl.dataobjects.base import DataObject, FrameSource, FrameTarget, Reading
+from sdl.dataobjects.base import FrameSource, FrameTarget, Reading
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.sql.schemas import without
@@ -31,6 +32,7 @@ class Analysed(NamedTuple):
     flows: Mapping[str, Flow]
     """By output."""
     problems: list[SdlError]
+    given: Given
 
 
 def analyse(action: Action, context: Context, inputs: Mapping[str, Columns]) -> Analysed:
@@ -38,8 +40,9 @@ def analyse(action: Action, context: Context, inputs: Mapping[str, Columns]) -> 
     traces = cast(OutlineEngine, context.engine).traces
     frames = {id: stored(id, columns, traces) for id, columns in inputs.items()}
     findings = Findings(action.label, trusts_types=not action.runs_on_spark(context.has_master))
+    steps = Steps(findings, traces)
     if isinstance(action, FrameAction) and is_built_in(action):
-        context = replace(context, apply_step=Steps(findings, traces))
+        context = replace(context, apply_step=steps)
         outputs = _FrameAnalysis(action, context, findings).outputs(frames)
     elif type(action) is FileTransferAction:
         target = action.main_output
@@ -49,16 +52,8 @@ def analyse(action: Action, context: Context, inputs: Mapping[str, Columns]) -> 
         outputs = {output.target.id: unknown for output in action.all_outputs}
     for problem in findings.problems:
         problem.span = problem.span or action.origin.span
-    return Analysed({id: rows.flow(action.id, traces) for id, rows in outputs.items()}, findings.problems)
-
-
-def as_read_by(reader: DataObject, source: DataObject, rows: Outline) -> Outline:
-    """The source's files hold all its columns, under the same names only if both read them alike."""
-    formats = [getattr(data, "file_format", data) for data in (reader, source)]
-    declared = declared_columns(reader)
-    if formats[0] == formats[1] and declared == declared_columns(source):
-        return rows.as_schema(without(rows.schema, cast(FrameSource, source).columns_added_on_read)).opened()
-    return made_of_all([rows], How.ASSUMED)
+    flows = {id: rows.flow(action.id, traces) for id, rows in outputs.items()}
+    return Analysed(flows, findings.problems, steps.given)
 
 
 class _FrameAnalysis:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,27 +12,41 @@ from sdl.hocon import Array, Object, Scalar, Value
 from sdl.sql.types import Schema
 
 if TYPE_CHECKING:
+    from sdl.actions.base import Action
     from sdl.columns.actions import Analysed
+    from sdl.columns.links import Columns
 
 
 class Cache:
+    has_gaps = False
+    """Some actions were passed over, so what reaches their outputs is not known."""
+
     def __init__(self) -> None:
         self._actions: dict[str, list[tuple[object, Analysed]]] = {}
         self._contents: dict[tuple[str, str], tuple[Entity, object]] = {}
         self._schemas: tuple[object, dict[str, Schema]] = (None, {})
 
-    def analysed(self, action_id: str, basis: object, analyse: Callable[[], Analysed]) -> Analysed:
-        """`basis` is all that the result depends on. Problems are not kept, as their places move."""
-        known = self._actions.get(action_id, [])
+    def analysed(
+        self, action: Action, inputs: Mapping[str, Columns], basis: object, analyse: Callable[[], Analysed]
+    ) -> Analysed:
+        """`basis` is all that the result depends on."""
+        known = self._actions.get(action.id, [])
         for index, (earlier, result) in enumerate(known):
             if earlier == basis:
                 known.insert(0, known.pop(index))
                 return result
-        result = analyse()
-        if not result.problems:
+        result, may_keep = self._anew(action, inputs, analyse)
+        if may_keep:
             # While an earlier action is being typed, it is by turns whole and broken.
-            self._actions[action_id] = [(basis, result), *known[:2]]
+            self._actions[action.id] = [(basis, result), *known[:2]]
         return result
+
+    def _anew(
+        self, action: Action, inputs: Mapping[str, Columns], analyse: Callable[[], Analysed]
+    ) -> tuple[Analysed, bool]:
+        """And whether it may be kept. Problems may not, as their places move."""
+        result = analyse()
+        return result, not result.problems
 
     def content(self, entity: Entity, block: Value) -> object:
         """Equal for two versions of an entity that mean the same."""

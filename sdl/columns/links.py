@@ -79,7 +79,6 @@ class Flow(NamedTuple):
     """The columns that choose, match, group or sort its rows."""
 
     def source_objects(self) -> set[str]:
-        distinct = {
-            id(links): links for links in self.sources.values()
-        }  # Behind a Python step they are shared.
+        # Behind a Python step they are shared.
+        distinct = {id(links): links for links in self.sources.values()}
         return {source.object_id for links in (*distinct.values(), self.conditions) for source in links}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 _REST = "sdlunknowncolumns"
 """Starts the name of a column that stands for all that are not known, and that `*` takes along."""
-_DECRYPTING = ("aes_decrypt", "try_aes_decrypt")
+_DECRYPTING = "aes_decrypt"
+"""Also the end of `try_aes_decrypt`."""
 
 
 class Outline:
@@ -70,6 +72,25 @@ class Outline:
     def opened(self) -> Outline:
         rest = (*self.schema.fields, Field(_REST, VOID))
         return self if self.is_open else self.as_schema(Schema(rest))
+
+    def lacks(self, names: Iterable[str]) -> list[str]:
+        """Those that can only be among the columns that are not known."""
+        distinct = {name.lower(): str(name) for name in names} if self.is_open else {}
+        return [name for name in distinct.values() if not self.schema.find(name)]
+
+    def assuming(self, names: Iterable[str], like: Outline) -> Outline:
+        """With these columns too. They are made as the unknown columns of `like` are."""
+        if not (added := self.lacks(names)):
+            return self
+        schema = Schema((*self.schema.fields, *(Field(name, VOID) for name in added)))
+        sources = [*self.sources, *[like.sources_of(OTHERS)] * len(added)]
+        return Outline(schema, sources, self.conditions, self.guessed)
+
+    def beside(self, other: Outline) -> Outline:
+        schema = Schema((*self.schema.fields, *other.schema.fields))
+        return Outline(
+            schema, [*self.sources, *other.sources], self.conditions | other.conditions, self.guessed
+        )
 
     def flow(self, action_id: str | None, traces: bool) -> Flow:
         columns = Columns(self.known, self.is_open, self.guessed)
@@ -130,14 +151,15 @@ class OutlineEngine(NamedTuple):
         read = [views[name] for name in names] if set(names) <= views.keys() else list(views.values())
         if not any(frame.is_open for frame in read):
             return self._examined(tree, views)
-        try:
-            return (
-                made_of_all(read, How.UNKNOWN)
-                if _needs_all_columns(tree, read)
-                else self._examined(tree, views)
-            )
-        except SdlError:
-            return made_of_all(read, How.UNKNOWN)
+        doubt = made_of_all(read, How.DECRYPTED if self.traces and _decrypts(tree) else How.UNKNOWN)
+        if _needs_all_columns(tree, read):
+            return doubt
+        with suppress(SdlError):
+            return self._examined(tree, views)
+        if self.traces:  # What it does with the columns that are known can still be told, and may be a leak.
+            with suppress(SdlError):
+                return self._examined(tree, _with_named_columns(tree, views, read, doubt)).beside(doubt)
+        return doubt
 
     def _examined(self, tree: exp.Query, views: Mapping[str, Outline]) -> Outline:
         from sdl.sql.translate import Table, examine
@@ -177,7 +199,25 @@ def _needs_all_columns(tree: exp.Expr, read: Sequence[Outline]) -> bool:
     )
 
 
+def _with_named_columns(
+    tree: exp.Expr, views: Mapping[str, Outline], read: Sequence[Outline], doubt: Outline
+) -> dict[str, Outline]:
+    """Takes the query at its word. It does not matter whose column one is, as each may hold anything."""
+    from sqlglot import exp
+
+    columns = [column for column in tree.find_all(exp.Column) if not column.is_star]
+    shared = [key.name for join in tree.find_all(exp.Join) for key in join.args.get("using") or ()]
+    shared += [column.name for column in columns if column.table]
+    bare = [c.name for c in columns if not any(frame.schema.find(c.name) for frame in read)]
+    first = next(frame for frame in read if frame.is_open)
+    return {name: frame.assuming(shared + bare * (frame is first), doubt) for name, frame in views.items()}
+
+
+def decrypts(sql: str) -> bool:
+    return _DECRYPTING in sql.lower()
+
+
 def _decrypts(tree: exp.Expr) -> bool:
     from sqlglot import exp
 
-    return any(call.name.lower() in _DECRYPTING for call in tree.find_all(exp.Anonymous))
+    return any(decrypts(call.name) for call in tree.find_all(exp.Anonymous))

@@ -164,7 +164,11 @@ class Sensitivity:
             if uncleared:
                 yield self._leak(data, uncleared)
             for name in data.partition_columns:
-                if _plain(taints.get(name.lower(), {})).keys() and name.lower() in cleared and data.uri:
+                if (
+                    data.uri
+                    and _plain(taints.get(name.lower(), {}))
+                    and name.lower() not in _lower(uncleared)
+                ):
                     message = (
                         f'the sensitive column "{name}" would be shown in the names of folders and in logs'
                     )
@@ -186,7 +190,9 @@ class Sensitivity:
         hint += f"drop or encrypt it first, or give {data.id} sensitiveColumns or releasedColumns = [{spelt}]"
         span = next(o.id.span for o in writer.all_outputs if o.id == data.id) if writer else data.origin.span
         leak = Leak(message, span, hint, (writer or data).label)
-        leak.is_certain = any(how is not How.UNKNOWN for how in origins.values())
+        leak.is_certain = any(
+            how is not How.UNKNOWN for links in uncleared.values() for how in links.values()
+        )
         return leak
 
 

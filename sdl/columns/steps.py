@@ -8,18 +8,21 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from sdl.columns.links import How, combined
-from sdl.columns.outlines import Outline, made_of_all
+from sdl.columns.outlines import Outline, decrypts, made_of_all
 from sdl.errors import MissingColumn, SdlError
 from sdl.sql import build
+from sdl.sql.types import Schema
 from sdl.transformers.base import MultiTransformer, Step, Transformer, TransformerBase
-from sdl.transformers.columns import AdditionalColumnsTransformer
+from sdl.transformers.columns import AdditionalColumnsTransformer, WhitelistTransformer
 from sdl.transformers.debug import DebugTransformer
 from sdl.transformers.encryption import DecryptColumnsTransformer, EncryptColumnsTransformer
 from sdl.transformers.queries import with_columns
 from sdl.transformers.rows import DeduplicateTransformer, FilterTransformer
-from sdl.transformers.sql import SQLDfsTransformer, SQLDfTransformer, with_stand_ins
+from sdl.transformers.sql import SQLDfsTransformer, SQLDfTransformer, queries_of, with_stand_ins
 
 Frames = Mapping[str, Outline]
+Given = Sequence[Mapping[str, Schema]]
+"""For each step of an action, the known columns of what it gets, by the names that its SQL has for them."""
 
 
 def is_built_in(block: object) -> bool:
@@ -51,8 +54,22 @@ class Steps:
     def __init__(self, findings: Findings, traces: bool) -> None:
         self._findings = findings
         self._traces = traces
+        self._is_within_step = False
+        self.given: list[Mapping[str, Schema]] = []
 
     def __call__(
+        self, transformer: Transformer | MultiTransformer, given: Any, step: Step
+    ) -> Outline | Frames:
+        if self._is_within_step:  # A wrapper applies another.
+            return self._result(transformer, given, step)
+        named = dict.fromkeys(step.place.input_names, given) if isinstance(given, Outline) else given
+        self.given.append({name: frame.known for name, frame in named.items()})
+        self._is_within_step = True
+        result = self._result(transformer, given, step)
+        self._is_within_step = False
+        return result
+
+    def _result(
         self, transformer: Transformer | MultiTransformer, given: Any, step: Step
     ) -> Outline | Frames:
         frames: Sequence[Outline] = [given] if isinstance(given, Outline) else list(given.values())
@@ -63,7 +80,8 @@ class Steps:
             is_idle = not self._traces and all(frame.is_blank for frame in frames)
             usable = None if is_idle else with_stand_ins(transformer, step.place)
             if usable is None:
-                return _unfollowed(transformer, frames, step, How.ASSUMED)
+                reveals = self._traces and any(decrypts(query.text) for query in queries_of(transformer))
+                return _unfollowed(transformer, frames, step, How.DECRYPTED if reveals else How.ASSUMED)
         try:
             if isinstance(given, Outline):
                 return _applied(usable, given, step)
@@ -95,6 +113,14 @@ def _applied(transformer: Transformer, frame: Outline, step: Step) -> Outline:
             return frame
         case FilterTransformer() | DeduplicateTransformer() if frame.is_open:
             return frame  # Whichever columns they name, they change none.
+        case WhitelistTransformer(column_whitelist=names) if frame.lacks(names):
+            doubt = made_of_all([frame], How.UNKNOWN)
+            return cast(Outline, transformer.apply(frame.assuming(names, doubt), step)).beside(doubt)
+        case (
+            EncryptColumnsTransformer(encrypt_columns=names)
+            | DecryptColumnsTransformer(decrypt_columns=names)
+        ):
+            frame = frame.assuming(names, frame)
         case AdditionalColumnsTransformer(additional_columns=constants) if constants:
             nulls = {name: build.literal(None, value.result_type()) for name, value in constants.items()}
             frame = cast(Outline, with_columns(step, frame, nulls))

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from sdl.actions.base import Action
 from sdl.actions.frames import FrameAction
-from sdl.columns.actions import Analysed, analyse, as_read_by
+from sdl.columns.actions import Analysed, analyse
 from sdl.columns.declared import declared_columns, listing_problems, with_listed
-from sdl.columns.links import NOTHING_KNOWN, OTHERS, ColumnId, Columns, Flow, How, Links
-from sdl.columns.outlines import made_of_all, stored
+from sdl.columns.links import NOTHING_KNOWN, OTHERS, ColumnId, Columns, Flow, Links
+from sdl.columns.mirrors import mirrors
+from sdl.columns.steps import Given
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError
 from sdl.sql.schemas import unite, without
 from sdl.sql.types import Schema
-from sdl.storage.location import canonical, local_path
 
 Remember = Callable[[Action, Mapping[str, Columns], Callable[[], Analysed]], Analysed]
 
@@ -28,6 +28,8 @@ class Survey(NamedTuple):
     flows: Mapping[str, Sequence[Flow]]
     """Into each object that has any, in an order in which writers come before readers."""
     problems: Sequence[SdlError]
+    given: Mapping[str, Given]
+    """By the actions that were followed."""
 
     def names(self, object_id: str) -> list[str]:
         columns = self.objects[object_id]
@@ -85,11 +87,11 @@ class _Surveyor:
         self._columns: dict[str, Columns] = {}
 
     def run(self, context: Context, traces: bool, remember: Remember | None) -> Survey:
-        problems = []
+        problems, given = [], {}
         for action in self._actions:
             inputs = {r.target.id: self._columns_of(r.id) for r in (*action.inputs, *action.recursive_inputs)}
             work = partial(analyse, action, context, inputs)
-            flows, found = remember(action, inputs, work) if remember else work()
+            flows, found, given[action.id] = remember(action, inputs, work) if remember else work()
             problems += found
             for id, flow in flows.items():
                 self._flows.setdefault(id, []).append(flow)
@@ -97,15 +99,15 @@ class _Surveyor:
         for id, data in self._objects.items():
             if data.sensitive_columns or data.released_columns:
                 problems += listing_problems(data, columns[id])
-        return Survey(columns, (self._mirrors(columns) if traces else {}) | self._flows, problems)
+        mirrored = mirrors(self._objects.values(), self._writers, columns) if traces else {}
+        return Survey(columns, mirrored | self._flows, problems, given)
 
     def _columns_of(self, id: str) -> Columns:
         if id in self._columns:
             return self._columns[id]
         data, flows, writers = self._objects[id], self._flows.get(id, []), self._writers.get(id, [])
-        is_final = len(flows) == len(
-            writers
-        )  # A recursive input is read before its writers have had their turn.
+        # A recursive input is read before its writers have had their turn.
+        is_final = len(flows) == len(writers)
         columns = with_listed(data, self._best_known(data, flows if is_final else [], writers))
         if is_final:
             self._columns[id] = columns
@@ -135,25 +137,3 @@ class _Surveyor:
                 schema, guessed = unite(schema, part.schema, keep_old_types=True), True
         schema = Schema(schema.fields + without(declared.schema, schema.names).fields)
         return Columns(schema, not parts or any(part.is_open for part in parts), guessed)
-
-    def _mirrors(self, columns: Mapping[str, Columns]) -> dict[str, list[Flow]]:
-        """Into the objects that no action writes, from those whose data they show."""
-        objects, flows = self._objects.values(), defaultdict(list)
-        places = {data.id: local_path(data.uri) or canonical(data.uri) for data in objects if data.uri}
-        shared = Counter(places.values())
-        for data in (data for data in objects if data.id not in self._writers):
-            has_twin = shared[places.get(data.id, "")] > 1
-            if not has_twin and type(data).shows_rows_of is DataObject.shows_rows_of:
-                continue
-            for other in (other for other in objects if other is not data):
-                is_origin = other.id in self._writers or (
-                    other.sensitive_columns and not data.sensitive_columns
-                )
-                if data.shows_rows_of(other):
-                    rows = made_of_all([stored(other.id, columns[other.id], True)], How.ASSUMED)
-                elif has_twin and is_origin and places.get(other.id) == places[data.id]:
-                    rows = as_read_by(data, other, stored(other.id, columns[other.id], True))
-                else:
-                    continue
-                flows[data.id].append(rows.flow(None, traces=True))
-        return dict(flows)

@@ -18,7 +18,7 @@ from sdl.quality.rules import Constraint, Metric, ObjectExpectation
 from sdl.sql.types import Schema
 from sdl.storage.access import STANDARD_ACCESS, Access
 from sdl.storage.folder import StoredFile
-from sdl.storage.location import Location
+from sdl.storage.location import Location, canonical, local_path
 from sdl.storage.partitions import Partition, Partitions
 
 SaveMode = Literal[
@@ -129,6 +129,11 @@ class DataObject(Entity, frozen=True, kw_only=True):
     def place(self) -> str | None:
         """Where its data is, also if that is no folder."""
         return self.uri
+
+    @property
+    def home(self) -> str | None:
+        """Equal for two objects that read the same files or table. It needs no secret, and is not shown."""
+        return self.uri and (local_path(self.uri) or canonical(self.uri).rstrip("/"))
 
     @property
     def runs_sql_first(self) -> bool:

@@ -18,7 +18,8 @@ from sdl.lsp.cursor import Cursor
 from sdl.lsp.hover import shown_value
 from sdl.lsp.mentions import NAMING_OWN_OBJECTS
 from sdl.lsp.project import Version
-from sdl.lsp.queries import OUTPUTS, Query, ids_of, maps_results
+from sdl.lsp.queries import OUTPUTS, Query, ids_of, is_expression, maps_results
+from sdl.lsp.scopes import Frames, frames_while_typing, names_column
 from sdl.lsp.slots import SECTION_OF_KIND, TOP_SHAPES, Slot
 from sdl.lsp.sql_names import is_in_string_or_comment
 from sdl.sql.types import StructType
@@ -30,6 +31,7 @@ _KEY = re.compile(r'(?:^|[{,])\s*"?((?:[\w-]+\.)*)[\w-]*\Z')
 _ITEM = re.compile(r'(?:^|[\[,])\s*"?[\w-]*\Z')
 _WORD = r"[\w-]*"
 _LOOK_BACK = 300
+_MERGED_ROWS = ("new", "existing")
 
 
 class Suggestion(NamedTuple):
@@ -52,7 +54,7 @@ class Completion(NamedTuple):
 def complete(cursor: Cursor) -> Completion:
     text, offset = cursor.source.text, cursor.offset
     before = text[max(0, offset - _LOOK_BACK) : offset].rpartition("\n")[2]
-    query = cursor.query
+    query = cursor.query or cursor.expression
     word = r"\w*" if query else _WORD
     start = offset - len(re.findall(word, before[::-1])[0])
     end = offset + len(re.findall(word, text[offset : offset + _LOOK_BACK])[0])
@@ -72,12 +74,12 @@ def _in_config(cursor: Cursor, before: str, is_new_key: bool) -> Iterable[Sugges
     if (found := _SUBSTITUTION.search(before)) and not in_string:
         return _substitutions(version, found[1].split(".")[:-1], cursor.outline.top.keys)
     if cursor.value and in_string:
-        return _values(version, cursor.value[0])
+        return _values(cursor, cursor.value[0])
     if cursor.outline.block_at(cursor.offset).is_list:
-        return _values(version, block.item(-1, None)) if _ITEM.search(before) else ()
+        return _values(cursor, block.item(-1, None)) if _ITEM.search(before) else ()
     if found := _VALUE.search(before):
         slot = block.at(found[1].split("."))
-        return _values(version, slot.item(-1, None) if "+=" in found[0] else slot)
+        return _values(cursor, slot.item(-1, None) if "+=" in found[0] else slot)
     if found := _KEY.search(before):
         return _keys(block.at(found[1].split(".")[:-1]), is_new_key)
     return ()
@@ -116,7 +118,7 @@ def _keys(slot: Slot, is_new: bool) -> Iterator[Suggestion]:
                 yield suggestion(attribute.key, is_block, detail, docs.get(attribute.name))
 
 
-def _values(version: Version, slot: Slot) -> Iterator[Suggestion]:
+def _values(cursor: Cursor, slot: Slot) -> Iterator[Suggestion]:
     shape, attribute = slot.scalar_shape, slot.holder.attribute
     if slot.parent and slot.path[-1] == "type" and not slot.attribute:
         for family in slot.parent.families:
@@ -126,9 +128,14 @@ def _values(version: Version, slot: Slot) -> Iterator[Suggestion]:
     elif isinstance(shape, BooleanShape):
         yield from (Suggestion(word, Kind.Keyword) for word in ("true", "false"))
     elif isinstance(shape, RefShape):
-        yield from _fitting_ids(version, shape, slot)
+        yield from _fitting_ids(cursor.version, shape, slot)
     elif isinstance(shape, ListShape):
-        yield from (item._replace(text=f"[{item.label}]") for item in _values(version, slot.item(-1, None)))
+        yield from (item._replace(text=f"[{item.label}]") for item in _values(cursor, slot.item(-1, None)))
+    elif names_column(slot):
+        frames = frames_while_typing(cursor, slot).items()
+        yield from {
+            c.label: c._replace(text=None) for name, found in frames for c in _columns(found, name)
+        }.values()
     elif attribute and attribute.name in NAMING_OWN_OBJECTS:
         yield from (Suggestion(id, Kind.Reference) for id in ids_of(slot, NAMING_OWN_OBJECTS[attribute.name]))
 
@@ -154,39 +161,40 @@ def _fitting_ids(version: Version, shape: RefShape, asking: Slot) -> Iterator[Su
 
 
 def _in_sql(cursor: Cursor, query: Query, start: int) -> Iterator[Suggestion]:
+    """In a query or an expression."""
     from sdl.sql.rules.registry import function_names
 
     literal_start = cursor.value[1].span.start if cursor.value else 0
     before = cursor.source.text[literal_start:start].lstrip('"')
     if is_in_string_or_comment(before):
         return
-    views = query.views()
-    if qualified := re.search(r"(\w+|%\{[^}]*\})((?:\.\w+)*)\.\Z", before[-_LOOK_BACK:]):
-        yield from _members(cursor.version, query, qualified[1].lower(), qualified[2].split(".")[1:])
+    before, is_query = before[-_LOOK_BACK:], query is cursor.query
+    tables = dict.fromkeys(query.inputs, "input") | dict.fromkeys(query.earlier_results, "earlier result")
+    views = [Suggestion(view_name(name), Kind.Struct, kind) for name, kind in tables.items() if is_query]
+    if is_query and re.search(r"(?i)\b(from|join)\s+\Z", before):
+        yield from views
         return
-    if not re.search(r"(?i)\b(from|join)\s+\Z", before[-_LOOK_BACK:]):
-        read = [views[name.table] for name in query.names() if name.table in views]
-        for id in dict.fromkeys(read or query.inputs):
-            yield from _columns(cursor.version.columns(id).schema, id)
-        functions = function_names()
-    else:
-        functions = []
-    for name in dict.fromkeys([*query.inputs, *query.earlier_results]):
-        yield Suggestion(view_name(name), Kind.Struct, "input" if name in query.inputs else "earlier result")
-    yield from (Suggestion(name, Kind.Function) for name in functions)
+    frames = frames_while_typing(cursor, query.slot)
+    if qualified := re.search(r"(\w+|%\{[^}]*\})((?:\.\w+)*)\.\Z", before):
+        yield from _members(frames, query, qualified[1].lower(), qualified[2].split(".")[1:])
+        return
+    for name in query.read_among(frames):
+        yield from _columns(frames[name], name)
+    yield from views
+    yield from (Suggestion(name, Kind.Function) for name in function_names())
 
 
-def _members(version: Version, query: Query, first: str, rest: list[str]) -> Iterator[Suggestion]:
+def _members(frames: Frames, query: Query, first: str, rest: list[str]) -> Iterator[Suggestion]:
     """After the name or alias of a view, or after a column that is a struct."""
-    views = query.views()
     table = next((name.table for name in query.names() if name.text == first and name.table), first)
-    ids, path = ([views[table]], rest) if table in views else (query.inputs, [first, *rest])
-    for id in ids:
-        found: object = version.columns(id).schema
-        for name in path:
-            field = found.find(name) if isinstance(found, StructType) else None
+    view = query.views(frames).get(table)
+    is_row = view in frames or (first in _MERGED_ROWS and is_expression(query.slot))
+    for name in [view] if view and view in frames else query.read_among(frames):
+        found: object = frames[name]
+        for key in rest if is_row else [first, *rest]:
+            field = found.find(key) if isinstance(found, StructType) else None
             found = field and field.type
-        yield from _columns(found, id) if isinstance(found, StructType) else ()
+        yield from _columns(found, name) if isinstance(found, StructType) else ()
 
 
 def _columns(schema: StructType, id: str) -> Iterator[Suggestion]:

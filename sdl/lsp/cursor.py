@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from sdl.config.model import Text
@@ -11,7 +11,7 @@ from sdl.hocon.combine import Substitution
 from sdl.lsp.mentions import Mention, mentions_in
 from sdl.lsp.outline import Field, Outline, key_spans, pieces_of
 from sdl.lsp.project import Version
-from sdl.lsp.queries import Query, is_inline_sql, queries_of, query_in
+from sdl.lsp.queries import Query, is_expression, is_inline_sql, queries_of
 from sdl.lsp.slots import SECTION_OF_KIND, TOP_SHAPES, Slot
 from sdl.source import Source, Span
 
@@ -64,14 +64,21 @@ class Cursor:
         if self.outline is None:
             queries = (query for entity in self._naming_entities() for query in queries_of(entity))
             return next((query for query in queries if self.is_in(query.text.span)), None)
+        return self._sql_if(is_inline_sql)
+
+    @cached_property
+    def expression(self) -> Query | None:
+        return self._sql_if(is_expression)
+
+    def _sql_if(self, holds_it: Callable[[Slot], bool]) -> Query | None:
         slot, piece = self.value or (None, None)
-        if not (slot and piece and is_inline_sql(slot)):
+        if not (slot and piece and holds_it(slot)):
             return None
         source, start, end = piece.span
         if isinstance(piece, Invalid) and source.text.startswith('"', start):  # Its quote is still open.
             text = source.text[start:end].replace('"', " ")
             return Query(slot, Text(text, piece.span, lambda a, b: source.locate(start + a, start + b)))
-        return query_in(slot) if isinstance(piece, Scalar) else None
+        return Query(slot, slot.text) if isinstance(piece, Scalar) and slot.text is not None else None
 
     @cached_property
     def mention(self) -> Mention | None:

@@ -18,6 +18,7 @@ from sdl.lsp.mentions import DATA_OBJECTS, Mention
 from sdl.lsp.navigation import is_id
 from sdl.lsp.project import Version
 from sdl.lsp.queries import Query
+from sdl.lsp.scopes import frames_at
 from sdl.lsp.slots import Slot
 from sdl.source import Source, Span
 
@@ -34,6 +35,8 @@ def hover(cursor: Cursor) -> tuple[Span, str] | None:
         span, parts = mention.span, _substitution(version, mention)
     elif cursor.query:
         return _in_sql(cursor, cursor.query)
+    elif cursor.expression and (found := _in_sql(cursor, cursor.expression)):
+        return found
     elif cursor.key:
         span, parts = cursor.key[1], _key(version, cursor.key[0])
     elif cursor.value:
@@ -127,8 +130,8 @@ def _key(version: Version, slot: Slot) -> list[str | None]:
 def _in_sql(cursor: Cursor, query: Query) -> tuple[Span, str] | None:
     from sdl.sql.rules.registry import find_rules
 
-    names, views, version = query.names(), query.views(), cursor.version
-    for name in names:
+    views, version = query.views(), cursor.version
+    for name in query.names():
         if not cursor.is_in(span := query.text.locate(name.start, name.end).in_file()):
             continue
         if name.role == "function":
@@ -138,9 +141,10 @@ def _in_sql(cursor: Cursor, query: Query) -> tuple[Span, str] | None:
         if name.role != "other":
             id = views.get(name.table or "")
             return _joined(span, _entity(version, version.root.at((DATA_OBJECTS, id))) if id else [])
-        tables = [name.table] if name.table else [other.table or "" for other in names]
-        ids = dict.fromkeys(views[table] for table in tables if table in views)
-        fields = {id: version.columns(id).schema.find(name.text) for id in ids}
+        frames = frames_at(version, query.slot)
+        own = query.views(frames).get(name.table or "", "")
+        ids = [own] if own in frames else query.read_among(frames)
+        fields = {id: frames[id].find(name.text) for id in ids}
         lines = [f"{id}.{field.name} {field.type}" for id, field in fields.items() if field]
         return _joined(span, [_code("\n".join(lines), "sql")])
     return None

@@ -71,7 +71,7 @@ def require_renamable(version: Version, path: KeyPath) -> None:
 
 
 def rename(version: Version, path: KeyPath, name: str) -> list[Edit]:
-    """Refuses if the config would have more errors afterwards. The version is spoilt by finding out."""
+    """Refuses if the config would have more errors, or another meaning. Finding out spoils the version."""
     require_renamable(version, path)
     if not re.fullmatch(ID_PATTERN, name):
         raise SdlError(f'"{name}" is not a valid name', hint="use letters, digits, - and _")
@@ -81,13 +81,13 @@ def rename(version: Version, path: KeyPath, name: str) -> list[Edit]:
         raise SdlError(f'"{name}" exists already')
     if errors := [error for document in version.pipeline.files.documents for error in document.errors]:
         raise SdlError(f"a syntax error may hide some uses: {errors[0]}")
-    edits = [
-        (mention.span, view_name(name) if mention.is_view else name)
-        for mention in references(version, path)
-        if _is_spelled_out(mention)
-    ]
-    _require_harmless(version, edits)
+    edits = [(m.span, view_name(name) if m.is_view else name) for m in _spelled_out(version, path)]
+    _require_harmless(version, edits, (*path[:-1], name))
     return edits
+
+
+def _spelled_out(version: Version, path: KeyPath) -> list[Mention]:
+    return list(filter(_is_spelled_out, references(version, path)))
 
 
 def _is_spelled_out(mention: Mention) -> bool:
@@ -96,7 +96,7 @@ def _is_spelled_out(mention: Mention) -> bool:
     return view_name(source.text[start:end]).lower() == view_name(mention.path[-1]).lower()
 
 
-def _require_harmless(version: Version, edits: list[Edit]) -> None:
+def _require_harmless(version: Version, edits: list[Edit], new: KeyPath) -> None:
     project = version.project
     by_file: dict[str, list[Edit]] = defaultdict(list)
     for edit in edits:
@@ -112,6 +112,10 @@ def _require_harmless(version: Version, edits: list[Edit]) -> None:
             before[_line_of(problem)] -= 1
             if before[_line_of(problem)] < 0 and severity(problem) == "error":
                 raise SdlError(f"the new name would cause an error: {problem}")
+        uses = len(_spelled_out(after, new)) if isinstance(after := project.latest, Version) else 0
+    # No error shows where a WITH or an alias takes over a use, or a variable hides one of the environment.
+    if uses < len(edits) or (uses > len(edits) and not is_id(new)):
+        raise SdlError(f'"{new[-1]}" is in use for something else, so the config would change its meaning')
 
 
 def _line_of(problem: SdlError) -> object:
@@ -125,6 +129,6 @@ def consequence(path: KeyPath) -> str | None:
     if not (is_id(path) and path[0] in ("dataObjects", "actions", "jobs")):
         return None
     return (
-        f'Stored data and state stay under the ID "{path[-1]}": '
-        "a path or a table that is named with ~{id} will be a new one."
+        f'Stored data and state stay under the ID "{path[-1]}": a path or a table that is named with ~{{id}} '
+        "will be a new one. Python code that names the ID is not changed."
     )

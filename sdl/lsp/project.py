@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from sdl import hocon
 from sdl.columns.declared import declared_columns
 from sdl.columns.links import NOTHING_KNOWN, Columns
+from sdl.columns.survey import Survey
 from sdl.config import masking
 from sdl.config.diagnostics import ConfigError
 from sdl.config.files import SUFFIXES, ConfigFiles, environment_folders, read_config
@@ -100,10 +101,12 @@ class Project:
         return not isinstance(self._latest, Version) or self._latest.is_complete
 
     def problems(self, in_haste: bool = False) -> Sequence[SdlError]:
+        """In haste, each call makes one round of checks, until it `is_complete`."""
+        is_new = self._latest is None
         if isinstance(latest := self.latest, Version):
-            if not in_haste:
+            if not (in_haste and is_new):
                 with chdir(self.setup.folder):
-                    latest.complete()
+                    latest.check_on(to_the_end=not in_haste)
             return latest.problems
         return latest.problems if isinstance(latest, ConfigError) else [latest]
 
@@ -128,28 +131,34 @@ class Version:
         self.root = Slot.top(pipeline.files.resolved.root)
         self._disk = project.memory.disk
         self._disk.consult([schemas_file(pipeline)])
-        problems, self.is_complete = project.column_cache.first_problems(pipeline)
-        # Masked at once, as reading another project makes masking forget the credentials of this one.
-        self.problems = list(map(masking.scrub, problems))
+        self._keep(*project.column_cache.round(pipeline, is_first=True))
 
-    def complete(self) -> None:
-        """Adds the problems of the columns that were left for later."""
+    def _keep(self, problems: Sequence[SdlError], is_complete: bool) -> None:
+        # Masked at once, as reading another project makes masking forget the credentials of this one.
+        self.problems, self.is_complete = list(map(masking.scrub, problems)), is_complete
+
+    def check_on(self, to_the_end: bool) -> None:
+        """Adds the problems of columns that were left for later."""
         if not self.is_complete:
-            self.is_complete = True
-            self.project.memory.learn_credentials(self.pipeline.files.resolved.root)
-            self.problems = list(map(masking.scrub, all_problems(self.pipeline, self.project.column_cache)))
+            pipeline, cache = self.pipeline, self.project.column_cache
+            self.project.memory.learn_credentials(pipeline.files.resolved.root)
+            found = (
+                (all_problems(pipeline, cache), True) if to_the_end else cache.round(pipeline, is_first=False)
+            )
+            self._keep(*found)
+
+    def survey(self, action_ids: Iterable[str]) -> Survey:
+        """Of these actions and those before them."""
+        pipeline = self.pipeline
+        traces = has_sensitive_columns(pipeline)  # As lint has them, so that they share the cache.
+        return columns_of(pipeline, self.project.column_cache, traces, pipeline.dag.with_upstream(action_ids))
 
     def columns(self, object_id: str) -> Columns:
-        if object_id in self._columns:
-            return self._columns[object_id]
+        if object_id in self.pipeline.data_objects:
+            return self.survey(self.pipeline.dag.writers.get(object_id, ())).objects[object_id]
         flawed = self.project.memory.readings.get(f"{DataObject.kind}~{object_id}")
         data = flawed and flawed.entity
         return declared_columns(data) if isinstance(data, DataObject) else NOTHING_KNOWN
-
-    @cached_property
-    def _columns(self) -> Mapping[str, Columns]:
-        traces = has_sensitive_columns(self.pipeline)  # As lint has them, so that they share the cache.
-        return columns_of(self.pipeline, self.project.column_cache, traces).objects
 
     @cached_property
     def masked_values(self) -> Any:

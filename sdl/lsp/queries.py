@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from sdl.config.model import Text
 from sdl.config.shapes import MapShape, ParsedShape, RefShape
 from sdl.errors import SdlError
+from sdl.expressions import Expression
 from sdl.lsp.slots import Slot
 from sdl.lsp.sql_names import Name, names_in
 from sdl.quality import expectations
+from sdl.quality.rules import Comparison
+from sdl.sql.types import Schema
 from sdl.transformers.single import CustomDfsTransformerConfig, CustomDfTransformerConfig
 from sdl.transformers.sql import VIEW_TOKEN, SQLDfsTransformer, SQLDfTransformer
 from sdl.transformers.sql_code import spellings
@@ -49,12 +52,18 @@ class Query(NamedTuple):
             return ids_of(entity, OUTPUTS) or [str(entity.path[-1])]
         return ids_of(self.slot, INPUTS)
 
-    def views(self) -> dict[str, str]:
-        """From each way to name a data object here, in lower case, to its ID."""
+    def views(self, results: Iterable[str] = ()) -> dict[str, str]:
+        """From each way to name a data object here, or one of these results, in lower case, to its name."""
         inputs = self.inputs
-        ids = [*(id for id in ids_of(self.slot, OUTPUTS) if id in self.earlier_results), *inputs]
+        ids = [*results, *(id for id in ids_of(self.slot, OUTPUTS) if id in self.earlier_results), *inputs]
         views = {name: id for id in ids for name in (*spellings(id), f"%{{{VIEW_TOKEN}_{id}}}".lower())}
         return views | ({f"%{{{VIEW_TOKEN}}}".lower(): inputs[0]} if len(inputs) == 1 else {})
+
+    def read_among(self, frames: Mapping[str, Schema]) -> list[str]:
+        """The names of those that it reads, or else of all. A frame with several names has its first."""
+        views = self.views(frames)
+        read = [name for found in self.names() if (name := views.get(found.table or "", "")) in frames]
+        return list({id(frames[name]): name for name in reversed(read or list(frames))}.values())[::-1]
 
 
 def _checks_rows(slot: Slot) -> bool:
@@ -71,6 +80,15 @@ def _key_of_sql(slot: Slot) -> str | None:
 
 def is_inline_sql(slot: Slot) -> bool:
     return _key_of_sql(slot) in _INLINE and not isinstance(slot.shape, MapShape)
+
+
+def is_expression(slot: Slot) -> bool:
+    shape = slot.shape
+    return (
+        isinstance(shape, ParsedShape)
+        and issubclass(shape.parsed, Expression)
+        and shape.parsed is not Comparison
+    )
 
 
 def maps_results(slot: Slot) -> bool:

@@ -31,8 +31,6 @@ from sdl.source import Span
 
 _PAUSE = 0.002
 """Seconds in which a further edit, one that is waiting already, takes the place of the last."""
-_LULL = 0.3
-"""Seconds without an edit after which the checks that were left for later are made."""
 _POLL = 1.0
 """Seconds between looks at the saved files. Not every editor reports their changes."""
 _IDLE_POLLS = 10
@@ -94,12 +92,17 @@ class Server:
 
     def _open(self, params: types.DidOpenTextDocumentParams) -> None:
         self._workspace.refresh()
-        self._change(params)
+        self._take(params.text_document, params.text_document.text)
 
-    def _change(self, params: types.DidChangeTextDocumentParams | types.DidOpenTextDocumentParams) -> None:
-        uri = params.text_document.uri
-        self._workspace.edit(uri, self._client.workspace.get_text_document(uri).source)
-        self._edited[uri] = params.text_document.version
+    def _change(self, params: types.DidChangeTextDocumentParams) -> None:
+        document = params.text_document
+        self._take(document, self._workspace.edited(document.uri, params.content_changes))
+
+    def _take(
+        self, document: types.TextDocumentItem | types.VersionedTextDocumentIdentifier, text: str
+    ) -> None:
+        self._workspace.edit(document.uri, text)
+        self._edited[document.uri] = document.version
         self._publish_soon()
 
     def _save(self, params: types.DidSaveTextDocumentParams) -> None:
@@ -124,21 +127,21 @@ class Server:
     def _publish_soon(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(_PAUSE, self._publish, True)
+        self._timer = asyncio.get_running_loop().call_later(_PAUSE, self._publish)
 
-    def _publish(self, in_haste: bool) -> None:
+    def _publish(self) -> None:
         try:
-            current, edited = self._workspace.diagnostics(in_haste), self._edited
+            current, goes_on = self._workspace.diagnostics(), not self._workspace.is_complete
         except Exception as error:
             failure = self._workspace.diagnostic(check_failed(error))
-            current, edited = {uri: [failure] for uri in self._edited}, self._edited
+            current, goes_on = {uri: [failure] for uri in self._edited}, False
         changed = [uri for uri in self._published | current if self._published.get(uri) != current.get(uri)]
-        self._published, self._edited, self._idle_polls = current, {}, 0
+        edited, self._published, self._edited, self._idle_polls = self._edited, current, {}, 0
         for uri in dict.fromkeys([*changed, *edited]):
             message = types.PublishDiagnosticsParams(uri, current.get(uri, []), edited.get(uri))
             self._client.text_document_publish_diagnostics(message)
-        if in_haste and not self._workspace.is_complete:
-            self._timer = asyncio.get_running_loop().call_later(_LULL, self._publish, False)
+        if goes_on:
+            self._publish_soon()
         gc.freeze()
 
     @contextmanager

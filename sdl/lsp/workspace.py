@@ -62,6 +62,17 @@ class Workspace:
         for project in self._projects.values():
             project.edit(path, text)
 
+    def edited(self, uri: str, changes: Iterable[types.TextDocumentContentChangeEvent]) -> str:
+        """The server asks for whole texts, but some clients send ranges all the same."""
+        text = self.texts.get(self.path(uri), "")
+        for change in changes:
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                start, end = map(Lines(text, self._codec).offset, (change.range.start, change.range.end))
+                text = text[:start] + change.text + text[end:]
+            else:
+                text = change.text
+        return text
+
     def refresh(self) -> bool:
         """Whether a saved file has changed."""
         return any([project.refresh() for project in self._projects.values()])  # noqa: C419
@@ -96,7 +107,7 @@ class Workspace:
         """Whether the last diagnostics were all."""
         return all(project.is_complete for project in self._projects.values())
 
-    def diagnostics(self, in_haste: bool) -> dict[str, list[types.Diagnostic]]:
+    def diagnostics(self) -> dict[str, list[types.Diagnostic]]:
         """By URI, for all files of the projects that have a file open. The other projects are let go."""
         opened: dict[Project, list[str]] = defaultdict(list)
         for path in self.texts:
@@ -105,7 +116,7 @@ class Workspace:
         self._projects = {project.setup: project for project in opened}
         found: dict[str, dict[object, types.Diagnostic]] = defaultdict(dict)
         for project, paths in opened.items():
-            for problem in project.problems(in_haste):
+            for problem in project.problems(in_haste=True):
                 own = problem.span and project.path_of(problem.span.source)
                 diagnostic = self.diagnostic(problem, is_placed=bool(own))
                 for path in [own] if own else paths:

@@ -43,16 +43,21 @@ def has_sensitive_columns(pipeline: Pipeline) -> bool:
     return any(data.sensitive_columns for data in pipeline.data_objects.values())
 
 
-def columns_of(pipeline: Pipeline, cache: Cache | None = None, traces: bool = False) -> Survey:
-    """With `traces`, its flows tell where each column comes from. The config may have errors."""
+def columns_of(
+    pipeline: Pipeline, cache: Cache | None = None, traces: bool = False, only: Iterable[str] | None = None
+) -> Survey:
+    """With `traces`, its flows tell where each column comes from. The config may have errors.
+
+    `only` are the actions to follow.
+    """
     from sdl.columns.exported import read_schemas
 
     try:
         exported = (cache.schemas if cache else read_schemas)(schemas_file(pipeline))
     except SdlError as error:
-        found = _survey(pipeline, {}, cache, traces)
+        found = _survey(pipeline, {}, cache, traces, only)
         return found._replace(problems=[error, *found.problems])
-    return _survey(pipeline, exported, cache, traces)
+    return _survey(pipeline, exported, cache, traces, only)
 
 
 def column_problems(pipeline: Pipeline, cache: Cache | None = None) -> list[SdlError]:
@@ -61,7 +66,7 @@ def column_problems(pipeline: Pipeline, cache: Cache | None = None) -> list[SdlE
     if not (is_sensitive or _knows_columns(pipeline)):
         return []
     found = columns_of(pipeline, cache, traces=is_sensitive)
-    if found.problems or pipeline.has_errors or not is_sensitive:
+    if found.problems or pipeline.has_errors or not is_sensitive or (cache and cache.has_gaps):
         return list(found.problems)
     return list(sensitivity_of(pipeline, found).leaks())
 
@@ -136,9 +141,7 @@ def _knows_columns(pipeline: Pipeline) -> bool:
     """If not, lint is spared even the imports."""
     steps = (step for action in pipeline.dag.actions.values() for step in getattr(action, "transformers", ()))
     return (
-        any(
-            isinstance(data, FrameSource) and data.stated_schema() for data in pipeline.data_objects.values()
-        )
+        any(isinstance(data, FrameSource) and data.stated_schema() for data in pipeline.data_objects.values())
         or any(getattr(step, "output_schema", None) for step in steps)
         or schemas_file(pipeline).exists()
     )
@@ -149,7 +152,7 @@ def _survey(
     exported: Mapping[str, Schema],
     cache: Cache | None,
     traces: bool,
-    only: Iterable[str] | None = None,
+    only: Iterable[str] | None,
 ) -> Survey:
     from sdl.columns.outlines import OutlineEngine
     from sdl.columns.survey import survey
@@ -188,6 +191,6 @@ def _remembering(pipeline: Pipeline, context: Context, kept: Cache, traces: bool
     def remember(action: Action, inputs: Mapping[str, Columns], analyse: Callable[[], Analysed]) -> Analysed:
         objects = [basis_of(id) for id in (*inputs, *(output.id for output in action.all_outputs))]
         basis = general, kept.content(action, blocks["actions"][action.id]), inputs, objects
-        return kept.analysed(action.id, basis, analyse)
+        return kept.analysed(action, inputs, basis, analyse)
 
     return remember

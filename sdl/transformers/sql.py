@@ -127,6 +127,12 @@ def _values(transformer: _Sql, step: Step) -> dict[str, str]:
     return _view_tokens(transformer, step.place) | options
 
 
+def queries_of(transformer: _Sql) -> Iterable[SqlCode]:
+    return (
+        [transformer._query] if isinstance(transformer, SQLDfTransformer) else transformer._queries.values()
+    )
+
+
 def _open_keys(transformer: _Sql) -> list[str]:
     pending = [key for key, value in transformer.options.items() if secrets.is_pending(value)]
     return [*transformer.runtime_options, *pending]
@@ -138,13 +144,16 @@ def with_stand_ins(transformer: _Sql, place: Place) -> _Sql | None:
     if not keys:
         return transformer
     numbers = [key for key, value in transformer.runtime_options.items() if is_numeric(value.result_type())]
-    options = {**transformer.options, **dict.fromkeys(keys, Text("1"))}
+    texts = [key for key in keys if key not in numbers]
+    # A year can be read as a number, a date and a timestamp.
+    options = {
+        **transformer.options,
+        **dict.fromkeys(numbers, Text("1")),
+        **dict.fromkeys(texts, Text("2001")),
+    }
     known = {**_view_tokens(transformer, place), **place.options(is_exec=False), **options}
-    queries = (
-        [transformer._query] if isinstance(transformer, SQLDfTransformer) else transformer._queries.values()
-    )
-    for query in queries:
-        if query.is_shaped_by(known, [key for key in keys if key not in numbers]):
+    for query in queries_of(transformer):
+        if query.is_shaped_by(known, texts):
             return None
     return replace(transformer, options=options, runtime_options={})
 

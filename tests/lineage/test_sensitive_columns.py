@@ -124,8 +124,10 @@ def test_a_run_refuses_a_leak_and_a_sensitive_partition(workspace):
     workspace.write("in/people/1.csv", ROWS)
     workspace.config(START + through())
     assert "not cleared" in workspace.run(status=2)
-    workspace.config(START + through(extra=f"{LISTED}, partitions = [pin]"))
-    assert "names of folders" in workspace.run(status=2)
+    for lists, column in ((LISTED, "pin"), (LISTED, "made"), ('sensitiveColumns = ["*"]', "pin")):
+        made = sql("select *, lower(email) made from people")
+        workspace.config(START + through(made, extra=f"{lists}, partitions = [{column}]"))
+        assert "names of folders" in workspace.run(status=2)
     assert not (workspace.root / "out").exists()
 
 
@@ -256,3 +258,80 @@ def test_other_actions_keep_their_samples(workspace):
     workspace.write("in/other/1.csv", "n\nabc\n")
     workspace.config(START + source("other", "n int") + target("a") + copy("other", "a"))
     assert '"abc"' in workspace.run(status=1)
+
+
+def _database_table(id, extra="", db="a"):
+    return f"dataObjects.{id} {{ type = JdbcTableDataObject, connectionId = db, table {{ name = t, db = {db} }}, {extra} }}\n"
+
+
+def _beside(path, extra="", schema=None):
+    return source("other", schema, extra).replace("in/other", path)
+
+
+DATABASE = 'connections.db { type = JdbcTableConnection, url = "###ENV#UNSET###" }\n'
+UNDECLARED = source("people", extra=LISTED)
+
+
+@pytest.mark.parametrize(
+    ("config", "is_mirror"),
+    [
+        (UNDECLARED + _beside("in/people"), True),
+        (START + _beside("in/people/day=1"), True),
+        (START + _beside("in/people/2024-*.csv"), True),
+        (START + _beside("in/people/a.csv"), True),
+        (START + _beside("in/peo*"), True),
+        (START.replace("in/people", "in/*/people") + _beside("in/ch/people"), True),
+        (START + _beside("in/people", "sensitiveColumns = [email]", SCHEMA), True),
+        (START + _beside("in/people", LISTED), False),
+        (START + _beside("in/people/lookup"), False),
+        (START + _beside("in"), False),
+        (START.replace("in/people", "in/a_*.csv") + _beside("in/b_*.csv"), False),
+        (START.replace("in/people", "in/a.csv") + _beside("in/b.csv"), False),
+        (DATABASE + _database_table("people", LISTED) + _database_table("other"), True),
+        (DATABASE + _database_table("people", LISTED) + _database_table("other", LISTED), False),
+        (DATABASE + _database_table("people", LISTED) + _database_table("other", db="b"), False),
+    ],
+    ids=range(15),
+)
+def test_a_second_object_on_the_same_data_needs_its_own_lists(workspace, config, is_mirror):
+    found = lint(workspace, config, "actions {}")
+    assert ["DataObject~other" in own["message"] and "same data" in own["message"] for own in found] == [
+        True
+    ] * is_mirror
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [sql(f"select id, aes_decrypt(unbase64(email), '{KEY}') x from a")],
+        [sql("select aes_decrypt(unbase64(email), %{key}) x from a", "runtimeOptions.key = feed")],
+        [step("DecryptColumns", f"decryptColumns = [email, note], key = {KEY}")],
+        [sql("select * from a", "dialect = duckdb"), DECRYPT],
+    ],
+    ids=range(4),
+)
+def test_decrypting_counts_where_columns_are_not_known(workspace, steps):
+    found = lint(workspace, UNDECLARED, through(ENCRYPT), target("b"), copy("a", "b", *steps))
+    assert [own["typed"] for own in found] == ["b"]
+
+
+@pytest.mark.parametrize(
+    "leaking",
+    [
+        sql("select id, lower(email) as mail from people where country = 'CH'"),
+        sql("select a.id, b.pin from people a join people b using (id)"),
+        step("Whitelist", "columnWhitelist = [id, email]"),
+    ],
+    ids=range(3),
+)
+def test_a_run_refuses_a_plain_leak_from_a_source_without_a_schema(workspace, leaking):
+    workspace.write("in/people/1.csv", ROWS)
+    workspace.config(UNDECLARED + through(leaking))
+    assert "not cleared" in workspace.run(status=2)
+
+
+def test_a_date_from_the_run_does_not_hide_the_columns(workspace):
+    dated = sql(
+        "select id from people where date'%{day}' > current_date", 'runtimeOptions.day = "date(runStartTime)"'
+    )
+    assert lint(workspace, START, through(dated)) == []

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import sys
+import time
 from pathlib import Path
 
 from lsprotocol import types
@@ -44,7 +45,7 @@ class Editor:
     def __init__(self, workspace, options=None, environment=None):
         self.folder = workspace
         self.texts, self.published, self.messages = {}, {}, []
-        self.history = []
+        self.history, self.last_heard = [], 0.0
         self._version = 0
         self._loop = asyncio.new_event_loop()
         self._news = asyncio.Event()
@@ -54,6 +55,7 @@ class Editor:
         def _published(params):
             self.published[params.uri] = params
             self.history.append(params)
+            self.last_heard = time.perf_counter()
             self._news.set()
 
         @client.feature(types.WINDOW_SHOW_MESSAGE)
@@ -102,6 +104,9 @@ class Editor:
                 await self._news.wait()
 
         self._wait(watch())
+
+    def listen(self, seconds):
+        self._wait(asyncio.sleep(seconds))
 
     def uri(self, name):
         return name if ":" in name else (self.folder / name).as_uri()

@@ -4,6 +4,9 @@ from tests.lsp.editor import edited
 from tests.lsp.shop import ACTIONS, JOBS, OBJECTS, QUERY, SHARED, changed
 
 ROWS = "raw-orders orders totals top"
+FILTER = "[{{ type = FilterTransformer, filterClause = {} }}"
+UNFINISHED = '"1 < ‸"'
+CURSOR_MODE = "type = DataFrameIncrementalMode, compareCol = ‸"
 
 
 @pytest.mark.parametrize(
@@ -53,8 +56,20 @@ ROWS = "raw-orders orders totals top"
         (QUERY, "o.amount", "o.‸", "id amount", "buyer"),
         (QUERY, "o.amount", "raw_orders.buyer.‸", "city", "id"),
         (OBJECTS, "count(*)", "count(‸)", "amount", "total"),
+        (ACTIONS, "t.total", "t.‸", "id total", "amount"),
+        (ACTIONS, "[{ type = SQLDf", FILTER.format('"‸"') + ", { type = SQLDf", "buyer abs", "raw_orders"),
+        (ACTIONS, "[{ type = SQLDf", FILTER.format('"buyer.‸"') + ", { type = SQLDf", "city", "id"),
+        (ACTIONS, 'orders" }]', f'orders" }}, {FILTER[1:].format(UNFINISHED)}]', "id amount", "buyer"),
+        (ACTIONS, 'orders" }]', 'orders" }, { type = FilterTransformer, filterClause = "‸ }]', "id", "buyer"),
+        (ACTIONS, 'orders" }]', 'orders" }, { type = SQLDfTransformer, code = "select ‸" }]', "id", "buyer"),
+        (ACTIONS, 'orders" }]', 'orders" }, { type = WhitelistTransformer, columnWhitelist = [‸] }]', "id", "buyer abs"),
+        (ACTIONS, "not inputSubFeeds", "not ‸ inputSubFeeds", "inputSubFeeds", "amount"),
+        (ACTIONS, "outputId = orders", f"outputId = orders, executionMode {{ {CURSOR_MODE} }}", "buyer", "total"),
+        (OBJECTS, "Overwrite", f"Overwrite, constraints = [{{ name = c, expression = {UNFINISHED} }}]", "total", "amount"),
+        (OBJECTS, "Overwrite", "Overwrite, sensitiveColumns = [‸]", "total", "amount"),
+        (OBJECTS, "Overwrite", "Overwrite, partitions = ‸", "total", "amount"),
     ],
-)
+)  # fmt: skip
 def test_what_fits_is_offered(editor, name, old, new, offered, withheld):
     found = editor.type(name, changed(name, old, new)).complete().keys()
     assert found >= set(offered.split())
@@ -81,3 +96,10 @@ def test_nothing_is_offered_in_comments_and_free_text(editor, old, new):
 def test_a_choice_replaces_the_word(editor, old, new, label, result):
     item = editor.type(ACTIONS, changed(ACTIONS, old, new)).complete()[label]
     assert edited(editor.text(ACTIONS), [item.text_edit]) == changed(ACTIONS, old, result)
+
+
+def test_a_merge_condition_names_the_columns_of_both_rows(editor):
+    merge = 'saveModeOptions { type = SaveModeMergeOptions, updateCondition = "new.‸" }'
+    table = "type = DeltaLakeTableDataObject, path = t, table { name = t, primaryKey = [id] }"
+    text = f"dataObjects.t {{ {table} }}\nactions.t {{ type = CopyAction, inputId = totals, outputId = t, {merge} }}"
+    assert editor.type("feeds/more.conf", text).complete().keys() == {"id", "total"}

@@ -1,9 +1,10 @@
 import os
 
 import pytest
+from lsprotocol import types
 from lsprotocol.types import DiagnosticSeverity, Position
 
-from tests.lsp.editor import Editor
+from tests.lsp.editor import Editor, position_of
 from tests.lsp.shop import ACTIONS, FILES, OBJECTS, PROD, QUERY, SHARED, changed
 
 
@@ -72,18 +73,44 @@ def test_files_count_before_they_are_saved(editor):
     assert (editor.marked(ACTIONS), editor.marked("sql/new.sql")) == ([], ["nowhere"])
 
 
-def test_an_edit_that_reaches_many_actions_shows_its_own_mistake_first(editor):
+def _chain():
     step = """
         dataObjects.s{0} {{ type = ParquetFileDataObject, path = "s/{0}" }}
         actions.s{0} {{ type = CopyAction, inputId = s{1}, outputId = s{0} }}"""
     text = 'dataObjects.s0 { type = CsvFileDataObject, path = "s/0", schema = "a int" }'
-    text += "".join(step.format(number + 1, number) for number in range(60))
+    text += "".join(step.format(number + 1, number) for number in range(120))
     text += """
         actions.first { type = CopyAction, inputId = s0, outputId = top, transformer.sqlCode = "select b from s0" }
-        actions.s60.transformer.sqlCode = "select c from s59" """
-    editor.type("feeds/chain.conf", text).until(lambda: editor.marked("feeds/chain.conf") == ["b", "c"])
+        actions.s120.transformer.sqlCode = "select c from s119" """
+    return text
+
+
+def test_an_edit_that_reaches_many_actions_shows_its_own_mistake_first(editor):
+    editor.type("feeds/chain.conf", _chain()).until(lambda: editor.marked("feeds/chain.conf") == ["b", "c"])
     messages = [message for message in editor.history if message.uri == editor.uri("feeds/chain.conf")]
     assert [len(message.diagnostics) for message in messages] == [1, 2]
+
+
+def test_a_mistake_far_down_stays_marked_while_an_edit_is_followed(editor):
+    name = "feeds/chain.conf"
+    editor.type(name, _chain()).until(lambda: editor.marked(name) == ["b", "c"])
+    editor.history.clear()
+    declared = 'dataObjects.s119.schema = "a int"\n'
+    editor.type(name, declared + _chain()).type(
+        name, declared + _chain().replace('"a int"', '"a int, z int"')
+    )
+    assert [len(message.diagnostics) for message in editor.history] == [2, 2]
+
+
+def test_a_range_edits_the_text_though_whole_texts_are_asked_for(editor):
+    editor.type(ACTIONS, "# 🙂\f\n" + FILES[ACTIONS])
+    start = editor.text(ACTIONS).index("amount")
+    place = types.Range(*(position_of(editor.text(ACTIONS), at) for at in (start, start + 2)))
+    changes = [types.TextDocumentContentChangePartial(place, text) for text in ("xx", "an")]
+    document = types.VersionedTextDocumentIdentifier(10**6, editor.uri(ACTIONS))
+    editor.notify(types.TEXT_DOCUMENT_DID_CHANGE, types.DidChangeTextDocumentParams(document, changes))
+    editor.until(lambda: editor.diagnostics(ACTIONS))
+    assert ['"anount"' in found.message for found in editor.diagnostics(ACTIONS)] == [True]
 
 
 def test_a_change_by_another_program_shows(editor):

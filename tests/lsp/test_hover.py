@@ -55,3 +55,8 @@ def test_symbols_are_sections_entities_and_variables(editor):
         "lake.key",
         "templates.parquet",
     ]
+
+
+def test_a_column_has_the_type_that_the_step_before_gives_it(editor):
+    steps = """int(amount) as amount from raw_orders" }, { type = FilterTransformer, filterClause = "amo‸unt > 0" }]"""
+    assert "amount int" in editor.type(ACTIONS, changed(ACTIONS, 'amount from raw_orders" }]', steps)).hover()

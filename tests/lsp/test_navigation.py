@@ -78,9 +78,11 @@ def test_renaming_a_variable(editor):
         (changed(ACTIONS, "Id = orders", "Id = ord‸ers") + "}", "new", "syntax error"),
         (changed(ACTIONS, "inputId", "inp‸utId"), "new", "neither an ID nor a variable"),
         (changed(ACTIONS, "main\n", "${SHOP_‸PIN}\n"), "new", "no config file defines"),
+        (changed(ACTIONS, "Id = raw-orders", "Id = raw‸-orders").replace('"select raw', '"with fresh as (select 1 id, 2 amount) select raw'), "fresh", "something else"),
+        ("own = 1\nother = [${ow‸n}, ${?SHOP_PIN}]\n" + FILES[ACTIONS], "SHOP_PIN", "something else"),
     ],
-    ids=range(7),
-)
+    ids=range(9),
+)  # fmt: skip
 def test_a_rename_that_would_break_the_config_is_refused(editor, text, name, reason):
     with pytest.raises(JsonRpcException, match=reason):
         editor.type(ACTIONS, text).rename(name)
