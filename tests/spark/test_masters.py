@@ -61,7 +61,7 @@ def start(*arguments, launcher=(sys.executable, "-m", "sdl")):
 
 def finish(process, status=0):
     try:
-        output, _ = process.communicate(timeout=500)
+        output, _ = process.communicate(timeout=240)
     finally:
         process.kill()
     assert process.returncode == status, output
@@ -127,7 +127,7 @@ def test_under_spark_submit_where_a_timeout_frees_the_only_core(copy):
         actions.begin {{ type = CopyAction, inputId = src, outputId = first
           transformers = [{{ type = SQLDfTransformer, code = "{SLEEPING.replace("600000", "0")}" }}] }}
         dataObjects.never {{ type = ParquetFileDataObject, path = never }}
-        actions.hang {{ type = CopyAction, inputId = src, outputId = never, timeout = 5s
+        actions.hang {{ type = CopyAction, inputId = src, outputId = never, timeout = 5s, retry.attempts = 1
           transformers = [{{ type = SQLDfTransformer, code = "{SLEEPING}" }}] }}"""
     copy.workspace.write("feeds/a.conf", hanging)
     copy.sql("select reflect('java.lang.System', 'getProperty', 'spark.master') as master from src limit 1")

@@ -101,8 +101,10 @@ SLEEPING = "select reflect('java.lang.Thread', 'sleep', 600000L + id) as r from 
 
 
 def test_a_timeout_cancels_the_jobs_and_frees_the_cluster(copy, on_spark):
-    copy.sql(SLEEPING, "timeout = 2s")
-    assert "2s" in copy.workspace.run(status=1)
+    copy.sql(SLEEPING.replace("600000", "0"))
+    copy.workspace.run()  # So that the start of Spark does not count against the timeout.
+    copy.sql(SLEEPING, "timeout = 4s, retry.attempts = 1")
+    assert "timeout of 4s" in copy.workspace.run(status=1)
     copy.define(more="global.spark.requestTimeout = 60s")
     copy.workspace.run()
     assert len(copy.rows()) == 3

@@ -225,13 +225,24 @@ def _bytes(size: str | None) -> int:
 
 
 def _tagged(session: SparkSession, tag: str, work: Callable[[], Result]) -> Result:
-    session.addTag(tag)  # It holds for this thread.
+    """The tag holds for this thread."""
+    if _has_context(session):
+        session.sparkContext.addJobTag(tag)
+        session.sparkContext.setInterruptOnCancel(True)  # Or a task that is blocked would keep its core.
+    else:
+        session.addTag(tag)
     return work()
+
+
+def _has_context(session: SparkSession) -> bool:
+    """Then the session's own tags will not do: no other thread can interrupt them."""
+    return hasattr(session, "_jsc")
 
 
 def _stop_jobs(session: SparkSession, tag: str, future: Future[Any]) -> None:
     """Again and again, as the work may be between two jobs."""
     deadline = time.monotonic() + _SECONDS_TO_STOP
     while not future.done() and time.monotonic() < deadline:
-        wait([_in_thread(partial(session.interruptTag, tag))], _SECONDS_TO_STOP)
+        cancel = session.sparkContext.cancelJobsWithTag if _has_context(session) else session.interruptTag
+        wait([_in_thread(partial(cancel, tag))], _SECONDS_TO_STOP)
         wait([future], _POLL_SECONDS)
