@@ -6,6 +6,7 @@ typed literal becomes one token, and a type becomes a marked string. `parse` tak
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlglot.dialects.spark import Spark
@@ -30,6 +31,7 @@ _VARIANT_PATH = re.compile(r"(?:(?:\.|(?<=:))[a-zA-Z_]\w*|\[\d+\]|\['[\w .-]+'\]
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
 _QUOTED = {*_STRINGS, TokenType.NUMBER, TokenType.IDENTIFIER, TokenType.HEX_STRING, TokenType.HINT}
 _NAMES = {TokenType.VAR, TokenType.IDENTIFIER}
+_PUNCTUATION = {*",()[]"}
 _PLAIN_SYMBOLS = {".", "=", "<>", "!=", "<", "<=", ">=", "-", "/", "%", "||"}
 """sqlglot reads them as Spark does, and an operand follows."""
 _BEFORE_NO_LITERAL = (TokenType.ALIAS, TokenType.NUMBER, TokenType.R_PAREN, TokenType.TRUE, TokenType.VAR)
@@ -64,6 +66,11 @@ def _unescape(match: re.Match[str]) -> str:
     if len(code) == 1:
         return _ESCAPED.get(code, code)
     return chr(min(int(code[1:], 16), 0x10FFFF) if code[0] in "uU" else int(code, 8))
+
+
+@lru_cache
+def _standard_ddl(written: str) -> str:
+    return type_ddl(parse_type(written))
 
 
 class _Opening(NamedTuple):
@@ -112,6 +119,8 @@ class _Preparer:
             if word in _PLAIN_SYMBOLS:
                 self.output.append(token)
                 self.wants_operand = True
+            elif word in _PUNCTUATION:
+                self._punctuation(token, word)
             elif word == "'":
                 self._quoted(token)
             elif word[0].isalnum() or word[0] == "_":
@@ -189,7 +198,6 @@ class _Preparer:
         return joined.encode(errors="replace").decode()
 
     def _symbol(self, token: Token, word: str) -> None:
-        following = self.words[self.index]
         if word == ";":
             span = self.locate(token.start, token.end + 1)
             raise NotAQuery("only one query is allowed here", span, "use WITH for several steps")
@@ -197,8 +205,6 @@ class _Preparer:
             raise Unsupported("the pipe syntax", self.locate(token.start, token.end + 1))
         if word == "->":
             self.lambdas += 1
-        elif word == ",":
-            self.lambdas = 0
         if word == "::":
             self._emit(TokenType.L_BRACKET, "[", token)
             self._type(min(end_of_type(self.words, self.index), len(self.tokens)))
@@ -219,12 +225,18 @@ class _Preparer:
             token.token_type = TokenType.LR_ARROW
         elif token.token_type == TokenType.LR_ARROW:
             raise self._error(f'syntax error near "{word}"', token)
-        if word == "," and (
-            following in (",", ")", "]", "") or starts_clause(following, self.words[self.index + 1])
-        ):
-            raise self._error("syntax error: nothing follows this comma", token)
-        if word == "," and self.words[self.index - 2] in ("(", "SELECT"):
-            raise self._error("syntax error: nothing comes before this comma", token)
+        is_star = word == "*" and self.wants_operand
+        self.wants_operand = not is_star
+        self.output.append(token)
+
+    def _punctuation(self, token: Token, word: str) -> None:
+        if word == ",":
+            self.lambdas = 0
+            following = self.words[self.index]
+            if following in (",", ")", "]", "") or starts_clause(following, self.words[self.index + 1]):
+                raise self._error("syntax error: nothing follows this comma", token)
+            if self.words[self.index - 2] in ("(", "SELECT"):
+                raise self._error("syntax error: nothing comes before this comma", token)
         inside = self.open[-1].function if self.open else ""
         if word in (",", ")") and inside in vocabulary.SUBTOTALS:
             self._emit(TokenType.R_PAREN, ")", token)
@@ -236,8 +248,7 @@ class _Preparer:
         elif word in (")", "]"):
             while self.open and self.open.pop().function == "CASE":
                 pass
-        is_star = word == "*" and self.wants_operand
-        self.wants_operand = word not in (")", "]") and not is_star
+        self.wants_operand = word not in (")", "]")
         self.output.append(token)
         # In these lists sqlglot reads a whole expression only after a parenthesis or a plus, which it drops.
         if word in ("(", ",") and inside in vocabulary.SUBTOTALS:
@@ -264,6 +275,8 @@ class _Preparer:
         wanted_operand, self.wants_operand = self.wants_operand, False
         if self.output and self.output[-1].token_type == TokenType.DOT and following != "(":
             self._emit(TokenType.VAR, self.text[token.start : token.end + 1], token)
+        elif word in vocabulary.NEVER_NAMES and function in ("", "CASE"):  # Most of the words.
+            self._keyword_or_name(token, word, function, wanted_operand)
         elif word == "TABLE" and self._starts_query():
             for kind, text in (TokenType.SELECT, "SELECT"), (TokenType.STAR, "*"), (TokenType.FROM, "FROM"):
                 self._emit(kind, text, token)
@@ -410,11 +423,9 @@ class _Preparer:
         if self.words[self.index] in ("VARIANT", "TIME"):
             raise Unsupported(f"a cast to {first.text}", self.locate(first.start, last.end + 1))
         try:
-            data_type = parse_type(
-                self.text[first.start : last.end + 1],
-                lambda start, stop: self.locate(first.start + start, first.start + stop),
-            )
+            ddl = _standard_ddl(self.text[first.start : last.end + 1])
         except SdlError as error:
-            raise SqlError(error.message.removeprefix("invalid schema: "), error.span, error.hint) from None
-        self._emit(TokenType.STRING, type_ddl(data_type) + MARK, first, last)
+            span = error.span and self.locate(first.start + error.span.start, first.start + error.span.end)
+            raise SqlError(error.message.removeprefix("invalid schema: "), span, error.hint) from None
+        self._emit(TokenType.STRING, ddl + MARK, first, last)
         self.index = end

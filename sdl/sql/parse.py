@@ -130,13 +130,14 @@ def _parse(text: str, tokens: list[Token], locate: Locator) -> list[exp.Expr]:
     origin = Origin(locate)
     nodes = list(tree.dfs())
     tree.meta.update(start=0, end=len(text) - 1)
-    placed = [node for node in nodes if node.meta_get("start") is not None]
-    for node in placed:
-        node.meta["origin"] = origin
-    for node in reversed(placed):
-        name = node.args.get("this")
-        if type(name) is str and name.endswith(MARK):
-            _unmark(node, name)
+    marked = []
+    for node in nodes:
+        if node.meta_get("start") is not None:
+            node.meta["origin"] = origin
+            if type(name := node.args.get("this")) is str and name.endswith(MARK):
+                marked.append((node, name))
+    for node, name in reversed(marked):
+        _unmark(node, name)
     for node in nodes:
         check_node(node)
         if type(node) is exp.Table and text[node.this.meta_get("start") or 0] in "'\"":

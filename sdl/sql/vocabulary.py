@@ -52,6 +52,7 @@ NAMES_TOO = {"ANY", "CUBE", "LIMIT", "OFFSET", "RANGE", "ROLLUP", "VALUES", "WIN
 """They are names where an operand must come and one of `AFTER_OPERAND` follows."""
 NAMES_BEFORE_PLUS = {*NAMES_TOO, "DIV", "GROUP", "MINUS", "NULLS", "OVER", "PIVOT"}
 """Where an operand must come, a + after them is an addition and not a sign."""
+NEVER_NAMES = SYNTAX_WORDS - NAMES_BEFORE_PLUS - PLAIN_NAMES
 AFTER_OPERAND = {
     *",)]=<>/%[",
     "",

@@ -28,6 +28,8 @@ IGNORED = Option(None)
 
 def read_options(given: Mapping[str, str], table: Mapping[str, Option], format_name: str) -> dict[str, Any]:
     """The attributes that the options set. Of two keys for one attribute, the later in the table wins."""
+    if not given:
+        return {}
     known = {name.lower() for name in table}
     keys: dict[str, str] = {}
     for key in given:
