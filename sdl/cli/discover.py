@@ -35,6 +35,8 @@ def discover(
     with exit_on_error(FAILED_BEFORE_EXEC):
         if output and output.exists():
             raise ConfigError([SdlError(f"{output} exists already", hint="name a new file")])
+        if output and not output.parent.is_dir():
+            raise ConfigError([SdlError(f"there is no folder {output.parent}", hint="create it first")])
         # A new project may have nothing but the connection.
         files = read_config(
             [{"dataObjects": {}, "actions": {}}, *config_locations(config)], env, overrides or ()

@@ -99,6 +99,9 @@ def _address(url: Text) -> Address:
         hint = "name one host, and put the login in authMode"
         raise SdlError("the URL has no valid host and port", url.span, hint) from None
     options = dict(parse_qsl(split.query, keep_blank_values=True))
+    if re.search("[@;]", split.path) or any("@" in key for key in options):  # It may be part of a password.
+        hint = "put the login in authMode, and options after a ?"
+        raise SdlError("the URL has an @ or a ; after its host", url.span, hint)
     user, password = (text and unquote(text) for text in (split.username, split.password))
     user, password = options.pop("user", user), options.pop("password", password)
     host = unquote(split.hostname or "")

@@ -49,6 +49,9 @@ class TableWrite(FrameWrite, Protocol):
     def locator(self) -> Schema:
         """Extra columns of `existing`, which together tell one stored row from all others."""
 
+    def as_stored(self, frame: Frame, are_valid: bool = True) -> Frame:
+        """New rows in the spelling that the table gives their values, such as a UUID's."""
+
     def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
         """The stored rows, then the locator. What lies outside the bound is not even scanned.
 

@@ -32,6 +32,21 @@ def test_prepare_tells_the_causes_apart(server):
         assert "another-password" not in output
 
 
+def test_prepare_sees_that_a_mariadb_user_may_only_read(maria):
+    user = "reader@'127.0.0.1'"
+    maria.sql(
+        "create table t (id bigint)",
+        f"create user {user} identified by '{PASSWORD}'",
+        f"grant select on {maria.database.name}.* to {user}",
+    )
+    maria.connection = maria.connection.replace("user = loader", "user = reader")
+    maria.configure()
+    assert "may not insert into" in maria.load(id=[1], status=3)
+    assert maria.export() == []
+    maria.configure("table.name = other")
+    assert "may not create" in maria.run("load", status=3)
+
+
 def test_a_file_that_is_no_database(lite):
     lite.configure()
     assert "has no table main.t" in lite.run("export", status=3)
@@ -46,6 +61,7 @@ def test_a_file_that_is_no_database(lite):
         ('connections.db.url = "localhost/shop"', "this is no URL of a database"),
         ('connections.db.url = "jdbc:sqlserver://h;databaseName=x"', "mssql+pyodbc"),
         ('connections.db.url = "jdbc:postgresql://h:port/x"', "no valid host and port"),
+        ('connections.db.url = "postgresql://me:12/34@h/x"', "an @ or a ; after its host"),
         ('connections.db.url = "jdbc:sqlite::memory:"', "the path of a file"),
         ("connections.db.authMode { type = TokenAuthMode, token = abcd }", "only a BasicAuthMode"),
         ("dataObjects.t.saveMode = Ignore", "does not take saveMode Ignore"),

@@ -6,7 +6,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sdl.dataobjects.databases.dialects import postgres_copy
+from tests.servers.database import PASSWORD
+
 INCREMENTAL = "executionMode.type = DataObjectStateIncrementalMode"
+FILTERED = 'transformers = [{ type = FilterTransformer, filterClause = "%s" }]'
 APPEND = "dataObjects.out.saveMode = Append"
 
 
@@ -206,3 +210,50 @@ def test_show_sql_and_key_violations(site):
         "sql", "select data_object_id, count(*) n from bad group by 1", "--format", "csv"
     ).stdout.endswith("t,2\n")
     assert "can be maintained" in site.workspace.sdl("maintain", "t").output
+
+
+def test_a_row_value_with_a_null_field_is_not_null(pg):
+    pg.sql(
+        "create type pair as (x int, y int)",
+        "create table t (v pair)",
+        "insert into t values (row(1, null)), (null)",
+    )
+    pg.configure(export=FILTERED % "v is not null")
+    assert pg.export() == [("(1,)",)]
+
+
+def test_a_filter_does_not_hide_a_sqlite_date_that_is_none(lite):
+    lite.sql("create table t (day date)", "insert into t values ('01/02/2024')")
+    lite.configure(export=FILTERED % "day >= '2024-01-01'")
+    assert 'is no date: "01/02/2024"' in lite.run("export", status=1)
+
+
+def test_a_large_table_is_fetched_in_halves_of_one_snapshot(pg, monkeypatch):
+    monkeypatch.setattr(postgres_copy, "_HALVED_FROM_BYTES", 50_000)
+    pg.sql("create table t as select id, id::numeric(9,2) v from generate_series(1, 3000) id")
+    expected = [(id, id) for id in range(1, 3001)]
+    connect = postgres_copy.connect
+
+    def after_a_change(*arguments):
+        pg.sql("update t set id = -id where id = 1")  # It moves to the second half.
+        return connect(*arguments)
+
+    def fetches():
+        output = pg.run("export", "--debug", "db")
+        assert sorted(pg.workspace.rows("out")) == expected
+        return output.count("TO STDOUT")
+
+    pg.configure()
+    with monkeypatch.context() as patch:
+        patch.setattr(postgres_copy, "connect", after_a_change)
+        assert fetches() == 2
+    pg.sql(
+        "update t set id = 1 where id = -1",
+        f"create user single connection limit 1 password '{PASSWORD}'",
+        "grant select on t to single",
+    )
+    pg.connection = pg.connection.replace("user = loader", "user = single")
+    pg.configure()
+    assert fetches() == 1
+    pg.sql("update t set v = 'NaN' where id = 3000")
+    assert 'the column "v" of t holds a value that is no decimal(9,2): "NaN"' in pg.run("export", status=1)

@@ -341,3 +341,59 @@ def test_a_table_without_transactions_is_refused(maria):
     maria.sql("create table t (id bigint) engine = MyISAM")
     maria.configure()
     assert "MyISAM, which cannot undo a failed write" in maria.load(id=[1], status=3)
+
+
+def test_texts_are_compared_in_the_spelling_of_the_database(server):
+    key = "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"
+    other, values = {
+        "postgresql": ("jsonb", ['{"b":1,"a":2}', '{"a":2,  "b":1}', "[]"]),
+        "mariadb": ("enum('x', 'y')", ["X", "x", "Y"]),
+    }[server.kind]
+    stamp = "timestamp(6)" if server.kind == "postgresql" else "datetime(6)"
+    server.sql(
+        f"create table t (id uuid, c char(3), v {other}, at time, dl_ts_captured {stamp}, dl_ts_delimited {stamp})"
+    )
+    server.configure("table.primaryKey = [id, c]", load="type = HistorizeAction")
+    for id, c, v, versions in zip(
+        [key, key.replace("-", ""), key], ["a", "a ", "a"], values, [1, 1, 2], strict=True
+    ):
+        server.load(id=[id], c=[c], v=[v], at=["9:30"])
+        assert server.rows("count(*)") == [(versions,)]
+    assert {row[:2] for row in server.export()} == {(key.lower(), "a")}
+
+
+def test_a_partition_is_replaced_in_whichever_spelling(pg):
+    pg.sql("create table t (id uuid, v bigint)")
+    pg.configure("virtualPartitions = [id]")
+    for v in (1, 2):
+        pg.load(id=["A" * 32], v=[v])
+    assert pg.rows("v") == [(2,)]
+
+
+def test_a_postgres_collation_that_ignores_case_does_not_widen_a_partition(pg):
+    pg.sql(
+        "create collation loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+        "create table t (id text collate loose, v bigint)",
+        "insert into t values ('a', 1), ('A', 2)",
+    )
+    pg.configure("virtualPartitions = [id]")
+    pg.load(id=["a"], v=[3])
+    assert pg.rows() == [("A", 2), ("a", 3)]
+
+
+def test_an_overwrite_takes_no_other_rows_with_it(server):
+    server.sql(
+        "create table t (id bigint primary key, up bigint, foreign key (up) references t (id) on delete cascade)",
+        "create table child (id bigint, foreign key (id) references t (id) on delete set null)",
+        "insert into t values (1, null), (2, null), (3, 2)",
+        "insert into child values (1)",
+    )
+    for table, id, other in [("", 1, "child"), ("virtualPartitions = [id]", 2, "t")]:
+        server.configure(table)
+        output = server.load(id=[id], up=pa.array([None], pa.int64()), status=1)
+        assert f".{other}, through a foreign key" in output
+    server.load(id=[3], up=[1])
+    assert (server.rows(), server.rows(table="child")) == ([(1, None), (2, None), (3, 1)], [(1,)])
+    server.configure('preWriteSql = "delete from child"')
+    server.load(id=[1], up=[1])
+    assert server.rows() == [(1, 1)]

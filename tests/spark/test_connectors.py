@@ -59,6 +59,16 @@ def test_a_history_in_a_database_is_continued_by_spark(workspace, postgres, spar
     assert found == [(1, "a", True), (2, "b", False), (2, "B", True)]
 
 
+def test_spark_merges_by_the_spelling_of_the_database(workspace, postgres, on_spark):
+    postgres.sql(
+        "CREATE TABLE src AS SELECT repeat('A', 32) AS id, 'new' AS v",
+        "CREATE TABLE dst AS SELECT repeat('a', 32)::uuid AS id, 'old'::varchar(3) AS v",
+    )
+    define(workspace, postgres, dst="table.primaryKey = [id], saveMode = Merge")
+    workspace.run()
+    assert postgres.sql("SELECT v FROM dst") == [("new",)]
+
+
 def test_a_refused_value_leaves_the_table_as_it_was(workspace, postgres, on_spark):
     postgres.sql(
         "CREATE TABLE src AS SELECT 'too long' AS v", "CREATE TABLE dst AS SELECT 'old'::varchar(3) AS v"

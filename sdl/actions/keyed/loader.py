@@ -104,6 +104,8 @@ class KeyedLoader:
 
     def stage(self, context: Context, write: FrameWrite, load: Load) -> Frame:
         write = cast(TableWrite, write)
+        withheld = load.withheld and write.as_stored(load.withheld, are_valid=False)
+        load = load._replace(frame=write.as_stored(load.frame), withheld=withheld)
         rows, stored, plan = self._planned(
             context, write if write.stored_schema and not load.rebuild else None, load
         )

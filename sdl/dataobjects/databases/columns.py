@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.engines.base import Engine, Frame
-from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.ddl import parse_type, type_ddl
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
@@ -17,12 +16,35 @@ if TYPE_CHECKING:
 ANY_DECIMAL = DecimalType(38, 18)
 """What a NUMERIC without precision is read as."""
 MISFIT_HINT = "convert it in table.query, or name another type for it in jdbcOptions.customSchema"
+USUAL_UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 _NOTE = "sdl-v1:"
 _JSON_OPTIONS = {
     "ignoreNullFields": "false",
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
     "timeZone": "UTC",
 }
+
+
+class Harm(NamedTuple):
+    """What a column does to some values without a word."""
+
+    verb: str
+    condition: str
+    """Spark SQL over `value`."""
+
+
+class Respelling(NamedTuple):
+    """A column gives a text back in a spelling of its own, as one of UUIDs does."""
+
+    declared: str
+    """The type of another column that does the same."""
+    function: str = "string"
+    """Of Spark SQL; it does a part of that."""
+    spared: str | None = None
+    """A pattern of texts that the column is known to keep."""
+
+
+AS_UUID = Respelling("uuid", "lower", USUAL_UUID)
 
 
 class Column(NamedTuple):
@@ -34,12 +56,14 @@ class Column(NamedTuple):
     """SQL that gives the value, from SQL for the column."""
     compared: str | None = "{}"
     """Likewise, a value that compares as it does in `sdl`. None if there is none."""
+    nullness: str = "{}"
+    """Likewise, a value that is null just when the column is."""
     is_json: bool = False
     """It holds nested values as JSON text."""
     is_unbounded: bool = False
     """It can hold numbers that `type` cannot."""
-    fraction_digits: int = 6
-    """Of the seconds of a timestamp."""
+    harm: Harm | None = None
+    respelling: Respelling | None = None
     is_nullable: bool = True
     has_default: bool = False
     is_computed: bool = False
@@ -53,7 +77,7 @@ class Column(NamedTuple):
 
     def read_as(self, data_type: DataType) -> Column:
         return self._replace(
-            type=data_type, compared=None, is_json=False, is_unbounded=True, fraction_digits=6
+            type=data_type, compared=None, is_json=False, is_unbounded=True, harm=None, respelling=None
         )
 
     def noted(self, note: str | None) -> Column:
@@ -63,6 +87,25 @@ class Column(NamedTuple):
         data_type = parse_type(note.removeprefix(_NOTE))
         is_json = types.is_nested(data_type)
         return self._replace(type=data_type, is_json=is_json, compared=None if is_json else self.compared)
+
+
+def rounding_seconds(name: str, data_type: DataType, digits: int) -> Harm | None:
+    """Of a timestamp, or of the text of a time, with that many digits of fraction."""
+    # A history's own times are a millisecond apart, and stay so when they are rounded.
+    if not 0 <= digits < (3 if name.lower().startswith("dl_ts_") else 6):
+        return None
+    if data_type == types.STRING:
+        return Harm("round", f"value RLIKE ':[0-9]+[.][0-9]{{{digits}}}0*[1-9]'")
+    return Harm("round", f"pmod(unix_micros(timestamp(value)), {10 ** (6 - digits)}) > 0")
+
+
+def unpadding(declared: str) -> Respelling:
+    return Respelling(declared, "rtrim", "^")
+
+
+def cutting_blanks(longest: int) -> Harm:
+    """Any other text that is too long, the database refuses."""
+    return Harm("cut", f"endswith(value, ' ') AND length(value) > {longest}")
 
 
 def note_of(data_type: DataType) -> str:
@@ -135,20 +178,3 @@ def _with_json(
         return frame
     values = [build.alias(converted(c) if c.is_json else build.column(c.name), c.name) for c in columns]
     return engine.query(build.select(values, "rows"), {"rows": frame})
-
-
-def require_fitting_times(engine: Engine, frame: Frame, columns: Sequence[Column]) -> None:
-    """A database rounds the seconds of a timestamp without a word."""
-    from sdl.sql import build
-
-    for column in columns:
-        # A history's own times are a millisecond apart, and stay so when they are rounded.
-        if column.fraction_digits < (3 if column.name.lower().startswith("dl_ts_") else 6):
-            micros = build.call("unix_micros", build.cast(build.column(column.name), types.TIMESTAMP))
-            is_finer = build.call("pmod", micros, build.literal(10 ** (6 - column.fraction_digits))) > 0
-            query = build.select([build.cast(build.column(column.name), types.STRING)], "rows", is_finer)
-            for (value,) in engine.rows(engine.query(query.limit(1), {"rows": frame})):
-                raise SdlError(
-                    f'the column "{column.name}" is a {column.declared}, which would round "{value}"',
-                    hint="cut the values with date_trunc, or give the column six digits of fraction",
-                )

@@ -15,7 +15,7 @@ from sdl.dataobjects.databases.changes import Load, Statement, steps_of
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database
 from sdl.dataobjects.databases.ledger import Prepared
 from sdl.dataobjects.databases.sessions import Sessions, connected, run_script
-from sdl.errors import TransientError
+from sdl.errors import SdlError, TransientError
 
 if TYPE_CHECKING:
     from sdl.dataobjects.databases.writing import DatabaseWrite
@@ -206,7 +206,13 @@ class Commit:
                     assert write
                     write.load(database, step)
                 elif not run(database, step):
-                    raise TransientError("another writer has changed rows that this load replaces")
+                    if step.refusal:
+                        hint = "use saveMode = Merge, or delete those rows in preWriteSql"
+                        raise SdlError(step.refusal, hint=hint)
+                    raise TransientError(
+                        "another writer has changed rows that this load replaces",
+                        hint="if there is none, a trigger or a policy keeps these rows from being changed",
+                    )
 
 
 def _filling(database: Database, load: Load, is_temporary: bool) -> Iterator[Statement | Load]:

@@ -29,7 +29,7 @@ def where(database: Database, columns: Sequence[Column], condition: Condition) -
     if condition is None or not (column := find(columns, condition.column)):
         return None
     if not condition.values:
-        return f"{database.quoted(column.name)} {condition.operator}"
+        return f"{column.nullness.format(database.quoted(column.name))} {condition.operator}"
     # The order of texts depends on a collation.
     if column.compared is None or (column.type == types.STRING and condition.operator != "IN"):
         return None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sdl.context import Context
 from sdl.dataobjects.databases import conditions
 from sdl.dataobjects.databases.columns import Column, carried_schema, decoded, find, schema_of
-from sdl.dataobjects.databases.dialects.base import Database
+from sdl.dataobjects.databases.dialects.base import Database, TableName
 from sdl.dataobjects.databases.sessions import Sessions, connected
 from sdl.dataobjects.databases.transfer import transfer_for
 from sdl.dataobjects.partition_values import canonical
@@ -26,13 +26,13 @@ class Source:
         self,
         context: Context,
         table: JdbcTableDataObject,
-        sql: str,
+        origin: TableName | str,
         columns: Sequence[Column],
         where: str | None = None,
     ) -> None:
-        """`sql` follows FROM, and names its rows `t`."""
+        """`origin` is a table, or a query in parentheses."""
         self._context, self._table = context, table
-        self._sql, self._where = sql, where
+        self._origin, self._where = origin, where
         self.columns = columns
         self._fetched: list[tuple[Demand, Frame]] = []
 
@@ -40,11 +40,14 @@ class Source:
         with connected(self._context, self._table.connection) as database:
             listed = conditions.in_partitions(database, self.columns, partitions)
         where = listed if inside else f"CASE WHEN {listed} THEN 1 ELSE 0 END = 0"
-        return Source(self._context, self._table, self._sql, self.columns, where)
+        return Source(self._context, self._table, self._origin, self.columns, where)
+
+    def _from(self, database: Database) -> str:
+        return f"{self._origin if isinstance(self._origin, str) else database.qualified(self._origin)} t"
 
     def check_access(self) -> None:
         with connected(self._context, self._table.connection) as database:
-            database.rows(f"SELECT 1 FROM {self._sql} WHERE 1 = 0")
+            database.rows(f"SELECT 1 FROM {self._from(database)} WHERE 1 = 0")
 
     def frame(self) -> Frame:
         engine = self._context.engine
@@ -70,7 +73,9 @@ class Source:
                 pushed = conditions.where(database, self.columns, demand.condition)
                 select = self._select(database, columns, pushed)
                 select = select if demand.limit is None else database.limited(select, demand.limit)
-            frame = self._read(select, columns)
+            is_whole = not (pushed or self._where) and demand.limit is None
+            whole = self._origin if is_whole and isinstance(self._origin, TableName) else None
+            frame = self._read(select, columns, whole)
         self._fetched.append((demand, frame))
         Sessions.of(self._context).at_end.callback(self._fetched.clear)
         return frame
@@ -82,11 +87,11 @@ class Source:
             v if v == name else f"{v} AS {name}" for v, name in zip(values, names, strict=True)
         )
         filters = " AND ".join(filter(None, (self._where, where)))
-        return f"SELECT {listed} FROM {self._sql}" + (f" WHERE {filters}" if filters else "")
+        return f"SELECT {listed} FROM {self._from(database)}" + (f" WHERE {filters}" if filters else "")
 
-    def _read(self, select: str, columns: Sequence[Column]) -> Frame:
+    def _read(self, select: str, columns: Sequence[Column], whole: TableName | None = None) -> Frame:
         return transfer_for(self._context, self._table.connection, self._table.jdbc_options).read(
-            select, columns, self._table.subject
+            select, columns, self._table.subject, whole
         )
 
     def partitions(self) -> Partitions:

@@ -57,7 +57,7 @@ def run_script(database: Database, sql: Text) -> None:
         database.state = "idle"
 
 
-def _connect(context: Context, config: JdbcTableConnection, creates: bool) -> Database:
+def connect(context: Context, config: JdbcTableConnection, creates: bool = False) -> Database:
     name, extra = _DIALECTS[config.address.dialect]
     with needing_extra(extra, config.url.span) if extra else nullcontext():
         module = import_module(f"{__package__}.dialects.{config.address.dialect}")
@@ -103,7 +103,7 @@ class Sessions:
     def join(self, context: Context, config: JdbcTableConnection, creates: bool = False) -> None:
         with self._joining:
             if config.login not in self._open:
-                database = _idle(context, config).take() or _connect(context, config, creates)
+                database = _idle(context, config).take() or connect(context, config, creates)
                 self._open[config.login] = database, threading.RLock()
                 self.at_end.callback(database.close)
 
@@ -143,7 +143,7 @@ def connected(
             yield database
         return
     idle = _idle(context, config)
-    database = idle.take() or _connect(context, config, creates=False)
+    database = idle.take() or connect(context, config)
     with ExitStack() as on_failure:
         on_failure.callback(database.close)
         with _guarded(context, database, at):

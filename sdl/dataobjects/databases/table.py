@@ -16,7 +16,7 @@ from sdl.dataobjects.databases import conditions, layout
 from sdl.dataobjects.databases.catalog import Found, find_table
 from sdl.dataobjects.databases.columns import Column, decoded, encoded, schema_of
 from sdl.dataobjects.databases.commit import Commit
-from sdl.dataobjects.databases.dialects.base import Database, StoredTable
+from sdl.dataobjects.databases.dialects.base import Database, StoredTable, TableName
 from sdl.dataobjects.databases.layout import Layout
 from sdl.dataobjects.databases.ledger import Ledger
 from sdl.dataobjects.databases.locking import settled
@@ -122,6 +122,10 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
         return f"{self.connection.address}/{'.'.join(filter(None, (self.db, self.table.name)))}"
 
     @property
+    def home(self) -> str:
+        return f"{self.connection.url} {self.db} {self.table.name}".lower()
+
+    @property
     def partition_columns(self) -> Sequence[str]:
         return self.virtual_partitions
 
@@ -204,18 +208,17 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
 
     def _source(self, context: Context) -> Source | None:
         if query := self.table.query:
-            sql = f"(\n{query.rstrip().rstrip(';')}\n) t"
+            origin: TableName | str = f"(\n{query.rstrip().rstrip(';')}\n)"
             with connected(context, self.connection, at=query.span) as database:
-                columns = self._customised(database.describe_query(sql))
+                columns = self._customised(database.describe_query(f"{origin} t"))
         elif stored := self._look_up(context)[1]:
-            with connected(context, self.connection) as database:
-                sql, columns = f"{database.qualified(stored.name)} t", stored.columns
+            origin, columns = stored.name, stored.columns
         else:
             return None
         if self.schema_min:
             self.schema_min.require_in(schema_of(columns), "schemaMin", exactly=False)
         self._check_partition_columns(context, columns)
-        return Source(context, self, sql, columns)
+        return Source(context, self, origin, columns)
 
     def _check_partition_columns(self, context: Context, columns: Sequence[Column]) -> None:
         for name in self.virtual_partitions:

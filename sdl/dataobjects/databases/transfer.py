@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sdl.connections.jdbc import JdbcTableConnection
 from sdl.context import Context
 from sdl.dataobjects.databases.columns import Column, carried_schema
+from sdl.dataobjects.databases.dialects.base import TableName
 from sdl.dataobjects.databases.sessions import Sessions, connected
 from sdl.engines.base import Frame
 
@@ -42,8 +43,10 @@ class Transfer:
     def check(self) -> None:
         """In prepare: raises if rows cannot travel this way."""
 
-    def read(self, select: str, columns: Sequence[Column], subject: str) -> Frame:
-        """`subject` names the table in errors."""
+    def read(
+        self, select: str, columns: Sequence[Column], subject: str, whole: TableName | None = None
+    ) -> Frame:
+        """`subject` names the table in errors. With `whole`, the query ends in that table, named `t`."""
         from sdl.dataobjects.databases.batches import fetched
 
         with (
@@ -79,7 +82,11 @@ def transfer_for(context: Context, config: JdbcTableConnection, options: Mapping
         from sdl.dataobjects.databases.dialects.postgres_spark import SparkTransfer
 
         return SparkTransfer(context, config, options)
-    if address.dialect == "postgres":
+    return session_transfer(context, config)
+
+
+def session_transfer(context: Context, config: JdbcTableConnection) -> Transfer:
+    if config.address.dialect == "postgres":
         from sdl.dataobjects.databases.dialects.postgres_copy import CopyTransfer
 
         return CopyTransfer(context, config)

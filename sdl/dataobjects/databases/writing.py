@@ -16,9 +16,10 @@ from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.databases import conditions, layout
 from sdl.dataobjects.databases.catalog import Found
 from sdl.dataobjects.databases.changes import Batch, Load, TableChange
-from sdl.dataobjects.databases.columns import Column, decoded, encoded, find, require_fitting_times, schema_of
+from sdl.dataobjects.databases.columns import Column, decoded, encoded, find, schema_of
 from sdl.dataobjects.databases.commit import Commit
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable
+from sdl.dataobjects.databases.fitting import require_unharmed, respelled
 from sdl.dataobjects.databases.layout import Layout
 from sdl.dataobjects.databases.ledger import Ledger
 from sdl.dataobjects.databases.locking import drop_tables, staging_tables, tombstones_of
@@ -26,7 +27,7 @@ from sdl.dataobjects.databases.options import JdbcOptions
 from sdl.dataobjects.databases.pairing import near_keys, split, value_counts
 from sdl.dataobjects.databases.reading import Source, partitions_of
 from sdl.dataobjects.databases.sessions import connected
-from sdl.dataobjects.databases.transfer import transfer_for
+from sdl.dataobjects.databases.transfer import session_transfer, transfer_for
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables import rows
 from sdl.engines.base import Frame
@@ -130,9 +131,7 @@ class DatabaseWrite:
         return partitions_of(self._engine, self._new, names) if names else ()
 
     def _source(self, stored: StoredTable, *extra: Column) -> Source:
-        with self._connected() as database:
-            sql = f"{database.qualified(stored.name)} t"
-        return Source(self._context, self.table, sql, [*stored.columns, *extra])
+        return Source(self._context, self.table, stored.name, [*stored.columns, *extra])
 
     @cached_property
     def _row_id(self) -> str | None:
@@ -152,6 +151,14 @@ class DatabaseWrite:
     def locator(self) -> Schema:
         copies = (Field(name, column.type) for name, column in self._key_copies.items())
         return Schema((*[Field(ROW_ID, types.STRING)] * bool(self._row_id), *copies))
+
+    def as_stored(self, frame: Frame, are_valid: bool = True) -> Frame:
+        return self._respelled(frame, frame.schema.names, are_valid)
+
+    def _respelled(self, frame: Frame, names: Sequence[str], are_valid: bool = True) -> Frame:
+        stored = self._stored.columns if self._stored else ()
+        columns = [column for name in names if (column := find(stored, name))]
+        return respelled(session_transfer(self._context, self.table.connection), frame, columns, are_valid)
 
     def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
         if keys and not bound:
@@ -198,7 +205,7 @@ class DatabaseWrite:
         engine = self._engine
         kept = self.transfer.keep(encoded(engine, conform(engine, frame, schema_of(columns)), columns))
         frame = decoded(engine, kept.frame, columns)
-        require_fitting_times(engine, frame, columns)
+        require_unharmed(engine, frame, columns)
         return Batch(columns, kept), frame
 
     def stage(self, frame: Frame, request: WriteRequest) -> None:
@@ -209,10 +216,13 @@ class DatabaseWrite:
         schema = schema_of(planned.columns)
         self.request = request._replace(partitions=tuple(canonical(p, schema) for p in request.partitions))
         columns = [c for c in planned.columns if frame.schema.find(c.name) and not c.is_computed]
-        batch, self._new = self._batch(frame, columns)
+        batch, self._new = self._batch(self._respelled(frame, self.table.virtual_partitions), columns)
         change = TableChange(self._found.name, planned, inserts=batch if batch.rows.total else None)
         if self._stored and not planned.is_new:
-            change = change._replace(clears=self._overwritten(self._stored), is_plain=self._stored.is_plain)
+            clears = self._overwritten(self._stored)
+            with self._connected() as database:
+                cascades = () if clears is None else database.cascades(self._stored.name)
+            change = change._replace(clears=clears, cascades=cascades, is_plain=self._stored.is_plain)
         self._staged(change, batch.rows.total, 0)
 
     def _overwritten(self, stored: StoredTable) -> str | None:

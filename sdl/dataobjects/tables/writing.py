@@ -76,6 +76,9 @@ class ParquetTableWrite:
     def staged_partitions(self) -> Sequence[Partition]:
         return [file.partition for file in self._staging.files]
 
+    def as_stored(self, frame: Frame, are_valid: bool = True) -> Frame:
+        return frame
+
     def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
         if bound is None:
             return self._stored.scan(self._context, self._stored.files, located=True)

@@ -48,6 +48,14 @@ class StoredTable(NamedTuple):
     """False for a view and the like, whose rows have no place of their own."""
 
 
+class Cascade(NamedTuple):
+    """A foreign key whose rows are deleted or changed with those that they refer to."""
+
+    table: TableName
+    columns: list[str]
+    referred: list[str]
+
+
 class Database:
     """Statements commit by themselves, except within a snapshot or after `begin_writing`."""
 
@@ -148,6 +156,12 @@ class Database:
         """Timestamps arrive without a zone."""
         return list(values.to_pylist())
 
+    def would_not_keep(self, column: Column, value: object) -> SdlError:
+        message = (
+            f'the database would not keep "{value}" in the column "{column.name}" of type {column.declared}'
+        )
+        return SdlError(message, hint="replace or round such values, or store them in a column of type TEXT")
+
     def insert(self, table: str, columns: Sequence[Column], rows: Sequence[tuple[Any, ...]]) -> None:
         head = f"INSERT INTO {table} ({self.listed(columns)})"
         head = head.replace("%", "%%") if self.placeholder == "%s" else head
@@ -230,6 +244,18 @@ class Database:
         """`source` can follow FROM."""
         raise NotImplementedError
 
+    def cascades(self, table: TableName) -> list[Cascade]:
+        found: dict[tuple[str, ...], Cascade] = {}
+        for schema, name, key, own, referred in self.cascading_columns(table):
+            cascade = found.setdefault((schema, name, key), Cascade(TableName(schema, name), [], []))
+            cascade.columns.append(own)
+            cascade.referred.append(referred)
+        return list(found.values())
+
+    def cascading_columns(self, table: TableName) -> list[Any]:
+        """Each one's schema, table, foreign key and name, and the column of `table` that it refers to."""
+        return []
+
     def may_read(self, table: TableName) -> bool:
         return True
 
@@ -268,8 +294,13 @@ class Database:
     def comparison(self, column: Column, test: Comparison) -> str:
         assert column.compared
         literals = ", ".join(self.literal(value, column) for value in test.values)
-        value = column.compared.format(self.quoted(column.name))
-        return f"{value} {test.operator} ({literals})" if literals else f"{value} {test.operator}"
+        name = self.quoted(column.name)
+        exact = f"{column.compared.format(name)} {test.operator} ({literals})"
+        return f"({name} {test.operator} ({literals}) AND {exact})" if self.narrows(column, test) else exact
+
+    def narrows(self, column: Column, test: Comparison) -> bool:
+        """Whether to compare the column itself too: it matches no fewer rows, and only it has an index."""
+        return False
 
     def limited(self, select: str, limit: int) -> str:
         return f"{select} LIMIT {limit}"

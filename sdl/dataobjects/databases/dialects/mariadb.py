@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
+import math
 import re
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import pymysql
 from pymysql.constants import CLIENT, FIELD_TYPE, FLAG, SERVER_STATUS
 
-from sdl.dataobjects.databases.columns import Column, decimal_column, note_of
+from sdl.dataobjects.databases.columns import (
+    AS_UUID,
+    Column,
+    Harm,
+    Respelling,
+    cutting_blanks,
+    decimal_column,
+    note_of,
+    rounding_seconds,
+    unpadding,
+)
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable, TableName
 from sdl.engines.demand import Comparison
 from sdl.errors import SdlError, TransientError
 from sdl.logs import log
 from sdl.sql import types
 from sdl.sql.types import DataType, DecimalType
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _WHOLE: dict[int, tuple[DataType, DataType]] = {
     FIELD_TYPE.TINY: (types.TINYINT, types.SMALLINT),
@@ -57,6 +71,7 @@ _TLS_MODES = {
 }
 _LOST = (0, 1053, 1927, 2006, 2013, 2055, 4031)
 _TRANSIENT = (1020, 1040, 1205, 1213, 1317, 1969, 3024)
+_DENIED = 1142
 _REFUSED = (1044, 1045, 1130, 1698, 1820, 1862, 3118, 3159, 4151)
 
 
@@ -174,10 +189,12 @@ class MariaDb(Database):
         positions = {row[4]: int(row[3]) for row in keys}
         columns = []
         for column in self.describe_query(self.qualified(table)):
-            _, declared, _, nullable, _, default, extra, _, note = facts[column.name]
+            _, declared, collation, nullable, _, default, extra, _, note = facts[column.name]
             columns.append(
                 column.noted(note)._replace(
                     declared=declared,
+                    harm=_harm(column, declared),
+                    respelling=_respelling(declared, collation),
                     is_nullable=nullable == "YES",
                     has_default=default is not None or bool(re.search("auto_increment|GENERATED", extra)),
                     is_computed=bool(re.search("(VIRTUAL|STORED) GENERATED", extra)),
@@ -191,7 +208,30 @@ class MariaDb(Database):
             # The public description tells neither text from bytes nor signed from unsigned.
             return [_column(field) for field in cursor._result.fields]
 
+    def cascading_columns(self, table: TableName) -> list[Any]:
+        return self.rows(
+            "SELECT k.table_schema, k.table_name, constraint_name, column_name, referenced_column_name "
+            "FROM information_schema.key_column_usage k JOIN information_schema.referential_constraints "
+            "USING (constraint_schema, constraint_name, table_name) "
+            f"WHERE referenced_table_schema = {self.text(table.schema)} "
+            f"AND k.referenced_table_name = {self.text(table.name)} "
+            "AND delete_rule IN ('CASCADE', 'SET NULL', 'SET DEFAULT')"
+        )
+
+    def _may(self, statement: str) -> bool:
+        """Preparing it checks the rights, and runs nothing."""
+        try:
+            self.execute(f"PREPARE sdl_trial FROM {self.text(statement)}")
+        except pymysql.Error as error:
+            if _code_and_text(error)[0] != _DENIED:
+                raise
+            return False
+        return True
+
     def write_problem(self, table: TableName, exists: bool) -> str | None:
+        name = self.qualified(table)
+        if not self._may(f"INSERT INTO {name} () VALUES ()" if exists else f"CREATE TABLE {name} (c INT)"):
+            return f"the user may not {'insert into' if exists else 'create'} {table}"
         found = self.rows(
             "SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine) "
             f"WHERE table_schema = {self.text(table.schema)} AND table_name = {self.text(table.name)} "
@@ -205,12 +245,16 @@ class MariaDb(Database):
     def text(self, text: str) -> str:
         return str(self.connection.escape(str(text)))
 
-    def comparison(self, column: Column, test: Comparison) -> str:
-        exact = super().comparison(column, test)
-        # Only the column itself has an index. Its character set may lack other letters than these.
-        if column.compared == _AS_BYTES and test.values and all(str(v).isascii() for v in test.values):
-            return f"({super().comparison(column._replace(compared='{}'), test)} AND {exact})"
-        return exact
+    def narrows(self, column: Column, test: Comparison) -> bool:
+        # The column's character set may lack other letters than these.
+        return column.compared == _AS_BYTES and all(str(value).isascii() for value in test.values)
+
+    def parameters(self, column: Column, values: pa.Array) -> list[Any]:
+        found = super().parameters(column, values)
+        for value in found if column.type in types.FLOATS else ():
+            if value is not None and not math.isfinite(value):
+                raise self.would_not_keep(column, value)
+        return found
 
     def note(self, column: Column) -> str | None:
         return note_of(column.type) if column.type == types.TIMESTAMP else super().note(column)
@@ -272,6 +316,30 @@ def _code_and_text(error: Exception) -> tuple[int | None, str]:
     return (error.args[0], str(error.args[1])) if len(error.args) > 1 else (None, str(error))
 
 
+def _harm(column: Column, declared: str) -> Harm | None:
+    match re.findall(r"\w+", declared.partition(")")[0]):
+        case ["time" | "datetime" | "timestamp", *rest]:
+            return rounding_seconds(
+                column.name, column.type, int(rest[0]) if rest and rest[0].isdigit() else 0
+            )
+        case ["varchar", longest]:
+            return cutting_blanks(int(longest))
+        case ["binary", width]:
+            return Harm("pad", f"length(value) < {width}")
+        case ["float" | "double", _, scale]:
+            return Harm("round", f"round(value, {scale}) <> value")
+        case ["year", *_]:
+            return Harm("change", "value BETWEEN 1 AND 99")
+    return None
+
+
+def _respelling(declared: str, collation: str | None) -> Respelling | None:
+    kind = declared.partition("(")[0]
+    if kind in ("enum", "set", "time", "inet4", "inet6", "json"):
+        return Respelling(f"{declared} COLLATE {collation}" if collation else declared)
+    return {"char": unpadding(declared), "uuid": AS_UUID}.get(kind)
+
+
 def _column(field: Any) -> Column:
     name, code, is_unsigned = field.name, field.type_code, bool(field.flags & FLAG.UNSIGNED)
     if field.length == 1 and code in (FIELD_TYPE.TINY, FIELD_TYPE.BIT):
@@ -290,9 +358,9 @@ def _column(field: Any) -> Column:
         case FIELD_TYPE.DATE | FIELD_TYPE.NEWDATE:
             return Column(name, types.DATE)
         case FIELD_TYPE.DATETIME:
-            return Column(name, types.TIMESTAMP_NTZ, fraction_digits=field.scale)
+            return Column(name, types.TIMESTAMP_NTZ)
         case FIELD_TYPE.TIMESTAMP:
-            return Column(name, types.TIMESTAMP, fraction_digits=field.scale)
+            return Column(name, types.TIMESTAMP)
     if field.charsetnr == _BINARY_CHARSET and code not in (FIELD_TYPE.TIME, FIELD_TYPE.JSON, FIELD_TYPE.NULL):
         return Column(name, types.BINARY)
     return Column(name, types.STRING, compared=_AS_BYTES)

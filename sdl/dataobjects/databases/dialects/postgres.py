@@ -11,9 +11,18 @@ from typing import Any
 import psycopg
 from psycopg import generators, pq
 
-from sdl.dataobjects.databases.columns import Column, decimal_column
+from sdl.dataobjects.databases.columns import (
+    AS_UUID,
+    USUAL_UUID,
+    Column,
+    Respelling,
+    cutting_blanks,
+    decimal_column,
+    rounding_seconds,
+    unpadding,
+)
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable, TableName
-from sdl.engines.demand import Value
+from sdl.engines.demand import Comparison, Value
 from sdl.engines.streams import shown
 from sdl.errors import SdlError, TransientError
 from sdl.sql import types
@@ -52,6 +61,7 @@ SETTINGS = (
 _TRANSIENT_STATES = ("08", "40", "53300", "55P03", "57", "25P03")
 _NOT_READY = re.compile("the database system is|too many c|connection slots")
 _XACT = "xact-"
+_EXACTLY = ' COLLATE "C"'
 _PLACE = "concat_ws(' ', t.ctid, t.xmin, t.tableoid)"
 
 
@@ -194,21 +204,37 @@ class Postgres(Database):
         )
         found = self.rows(
             "SELECT format_type(t.oid, modifier), coalesce(e.typname, t.typname), e.oid IS NOT NULL, "
+            "EXISTS (SELECT FROM pg_collation WHERE NOT collisdeterministic), "
             f"t.typtype FROM unnest(ARRAY{oids}::oid[], ARRAY{modifiers}::int[]) "
             "WITH ORDINALITY c(id, modifier, place) JOIN pg_type t ON t.oid = id "
             "LEFT JOIN pg_type e ON e.oid = t.typelem AND e.typarray = t.oid AND e.typdelim = ',' "
             "ORDER BY place"
         )
         columns = []
-        for at, (declared, name, is_array, kind) in enumerate(found):
-            column = _column(result.fname(at).decode(), name, modifiers[at], is_enum=kind == "e")
+        for at, (declared, name, is_array, has_loose_collations, kind) in enumerate(found):
+            column = _column(result.fname(at).decode(), declared, name, modifiers[at], kind)
             if is_array:
-                column = column._replace(type=ArrayType(column.type), compared=None, fraction_digits=6)
+                column = Column(
+                    column.name, ArrayType(column.type), compared=None, is_unbounded=column.is_unbounded
+                )
+            elif has_loose_collations and column.type == types.STRING:
+                column = column._replace(compared=f"{column.compared}{_EXACTLY}")
             columns.append(column._replace(declared=declared))
         return columns
 
     def _oid(self, table: TableName) -> str:
         return f"{self.text(self.qualified(table))}::regclass"
+
+    def cascading_columns(self, table: TableName) -> list[Any]:
+        return self.rows(
+            "SELECT nspname, relname, conname, own.attname, referred.attname FROM pg_constraint "
+            "JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace "
+            "CROSS JOIN unnest(conkey, confkey) pair(a, b) "
+            "JOIN pg_attribute own ON (own.attrelid, own.attnum) = (conrelid, a) "
+            "JOIN pg_attribute referred ON (referred.attrelid, referred.attnum) = (confrelid, b) "
+            f"WHERE confrelid = {self._oid(table)} AND confdeltype IN ('c', 'n', 'd') "
+            "AND NOT (c.relispartition AND conparentid <> 0)"
+        )
 
     def may_read(self, table: TableName) -> bool:
         return bool(self.rows(f"SELECT has_table_privilege({self._oid(table)}, 'SELECT')")[0][0])
@@ -233,6 +259,11 @@ class Postgres(Database):
         if isinstance(value, datetime) and column.type == types.TIMESTAMP:
             return self.text(f"{value.isoformat(' ')}+00")
         return super().literal(value, column)
+
+    def narrows(self, column: Column, test: Comparison) -> bool:
+        if column.declared == "uuid":  # Any other text would be an error.
+            return all(re.fullmatch(USUAL_UUID, str(value)) for value in test.values)
+        return column.compared == "{}" + _EXACTLY or column.declared.startswith("character(")
 
     def new_column(self, name: str, data_type: DataType) -> Column:
         if isinstance(data_type, ArrayType) and not types.is_nested(data_type.element):
@@ -274,13 +305,25 @@ class Postgres(Database):
         return direct + super().same_row(row_id)
 
 
-def _column(name: str, type_name: str, modifier: int, is_enum: bool) -> Column:
+def _column(name: str, declared: str, type_name: str, modifier: int, kind: str) -> Column:
     if type_name == "numeric":
         precision, scale = divmod(modifier - 4, 1 << 16)
         # The scale has eleven bits, and a sign.
         return decimal_column(name, precision if modifier >= 0 else None, (scale & 0x7FF ^ 0x400) - 0x400)
-    if type_name not in _TYPES:
-        has_same_text = is_enum or type_name in ("uuid", "citext", "name")
-        return Column(name, types.STRING, compared="{}::text" if has_same_text else "format('%s', {})")
-    is_coarse = type_name.startswith("timestamp") and modifier >= 0
-    return Column(name, _TYPES[type_name], fraction_digits=modifier if is_coarse else 6)
+    data_type = _TYPES.get(type_name, types.STRING)
+    column = Column(name, data_type)
+    if type_name in ("time", "timetz", "timestamp", "timestamptz"):
+        column = column._replace(harm=rounding_seconds(name, data_type, modifier))
+    if type_name == "varchar" and modifier >= 0:
+        return column._replace(harm=cutting_blanks(modifier - 4))
+    if type_name in _TYPES:
+        return column
+    if type_name == "bpchar":  # Its padding is no part of the value.
+        return column._replace(selected="{}::text", compared="{}::text", respelling=unpadding(declared))
+    if type_name == "uuid":
+        return column._replace(compared="{}::text", respelling=AS_UUID)
+    if kind == "e" or type_name in ("citext", "name", "json"):
+        return column._replace(compared="{}::text")
+    # A row of which a field is null passes neither IS NULL nor IS NOT NULL.
+    nullness = "{}::text" if kind in ("c", "p") else "{}"
+    return column._replace(compared="format('%s', {})", nullness=nullness, respelling=Respelling(declared))

@@ -2,68 +2,77 @@
 
 from __future__ import annotations
 
-import selectors
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import takewhile
-from operator import itemgetter
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 
 import psycopg
-from psycopg import pq
 
-from sdl.dataobjects.databases.columns import MISFIT_HINT, Column, carried_schema
-from sdl.dataobjects.databases.dialects.base import Database
-from sdl.dataobjects.databases.sessions import connected
+from sdl.dataobjects.databases.columns import Column, carried_schema
+from sdl.dataobjects.databases.dialects.base import Database, TableName
+from sdl.dataobjects.databases.dialects.postgres_fetch import Fetch, finish
+from sdl.dataobjects.databases.dialects.postgres_lines import copy_format, header
+from sdl.dataobjects.databases.sessions import connect, connected
 from sdl.dataobjects.databases.transfer import Rows, Transfer
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats.postgres import CopyTextFormat
+from sdl.errors import SdlError
 from sdl.logs import log
 
 _CHUNK = 1 << 20
-_data = itemgetter(1)
+_HALVED_FROM_BYTES = 32 << 20
+_SCANS_RANGES_FROM_VERSION = 140_000
 
 
 class CopyTransfer(Transfer):
-    def read(self, select: str, columns: Sequence[Column], subject: str) -> Frame:
-        path, longest = self.spool_folder() / "rows.txt", 0
-        with connected(self.context, self.config, for_rows=True) as database, path.open("wb", _CHUNK) as file:
-            file.write(b"\t".join([b"c"] * len(columns)) + b"\n")
-            for lines in self._lines(database, f"COPY ({select}) TO STDOUT"):
-                longest = max(longest, len(lines))
-                file.write(lines)
-        unbounded = frozenset(column.name for column in columns if column.is_unbounded)
-        copy = CopyTextFormat(longest_line=longest, unbounded=unbounded, subject=subject, hint=MISFIT_HINT)
-        files = FileSet(copy, (DataFile(str(path), path.stat().st_size),))
+    def read(
+        self, select: str, columns: Sequence[Column], subject: str, whole: TableName | None = None
+    ) -> Frame:
+        folder, paths, fetches = self.spool_folder(), [], []
+        with connected(self.context, self.config, for_rows=True) as database, ExitStack() as stack:
+            parts = (whole and self._halves(database, select, whole, stack)) or [(database, select)]
+            for number, part in enumerate(parts):
+                paths.append(folder / f"rows-{number}.txt")
+                file = stack.enter_context(paths[-1].open("wb", _CHUNK))
+                file.write(header(len(columns)).encode())
+                fetches.append(Fetch(*part, file))
+            finish(fetches, self.context.stop_if_cancelled)
+        copy = copy_format(columns, subject, max(fetch.longest_line for fetch in fetches))
+        files = FileSet(copy, tuple(DataFile(str(path), path.stat().st_size) for path in paths))
         return self.context.engine.scan(files, carried_schema(columns))
 
-    def _lines(self, database: Database, statement: str) -> Iterator[bytes]:
-        """libpq hands over one row at a time. Iterators written in C gather those that have arrived."""
-        log.debug("%s: %s", self.config.label, statement)
-        client, failure = database.connection.pgconn, None
-        client.send_query(statement.encode())
-        with selectors.DefaultSelector() as selector:
-            selector.register(client.socket, selectors.EVENT_READ)
-            while True:
-                while client.flush() or client.is_busy():
-                    self._receive(selector, client)
-                if (result := client.get_result()) is None:
-                    break
-                if result.status == pq.ExecStatus.COPY_OUT:
-                    self._receive(selector, client, wait=False)
-                    rows = takewhile(len, map(_data, iter(partial(client.get_copy_data, 1), None)))
-                    if lines := b"".join(rows):
-                        yield lines
-                    else:
-                        self._receive(selector, client)
-                elif result.status != pq.ExecStatus.COMMAND_OK:
-                    failure = failure or psycopg.errors.error_from_result(result)
-        if failure:
-            raise failure
-
-    def _receive(self, selector: selectors.BaseSelector, client: pq.abc.PGconn, wait: bool = True) -> None:
-        if wait and not selector.select(timeout=0.01):
-            self.context.stop_if_cancelled()
-        client.consume_input()
+    def _halves(
+        self, database: Database, select: str, table: TableName, stack: ExitStack
+    ) -> list[tuple[Database, str]] | None:
+        """One server process spells rows half as fast as they can be taken, so a second one helps out."""
+        if (
+            database.state != "snapshot"
+            or database.connection.info.server_version < _SCANS_RANGES_FROM_VERSION
+        ):
+            return None
+        name = database.qualified(table)
+        middles = database.rows(
+            "SELECT pg_relation_size(c.oid) / current_setting('block_size')::int / 2 "
+            f"FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = {database.text(name)}::regclass "
+            f"AND amname = 'heap' AND pg_relation_size(c.oid) >= {_HALVED_FROM_BYTES} AND NOT relhassubclass "
+            "AND NOT relrowsecurity AND has_table_privilege(c.oid, 'SELECT') "
+            "AND has_function_privilege('pg_export_snapshot()', 'EXECUTE')"
+        )
+        if not middles:
+            return None
+        database.execute(f"LOCK {name} IN ACCESS SHARE MODE")
+        [(snapshot,)] = database.rows("SELECT pg_export_snapshot()")
+        with suppress(SdlError, psycopg.Error):  # The login may be allowed no further connection.
+            second = stack.enter_context(closing(connect(self.context, self.config)))
+            second.begin_snapshot()
+            second.execute(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
+            # Behind an ALTER that waits for the first session, it would wait for ever.
+            second.execute(f"LOCK {name} IN ACCESS SHARE MODE NOWAIT")
+            middle = f"'({middles[0][0]},0)'"
+            return [
+                (database, f"{select} WHERE t.ctid < {middle}"),
+                (second, f"{select} WHERE t.ctid >= {middle}"),
+            ]
+        return None
 
     def keep(self, frame: Frame) -> Rows:
         engine = self.context.engine.embedded

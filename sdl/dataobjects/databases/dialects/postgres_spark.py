@@ -8,15 +8,14 @@ from functools import partial
 from typing import cast
 from urllib.parse import quote
 
-from sdl.dataobjects.databases.columns import MISFIT_HINT, Column, carried_schema, find
-from sdl.dataobjects.databases.dialects.base import Database
+from sdl.dataobjects.databases.columns import Column, carried_schema, find
+from sdl.dataobjects.databases.dialects.base import Database, TableName
 from sdl.dataobjects.databases.dialects.postgres import SETTINGS
 from sdl.dataobjects.databases.dialects.postgres_copy import CopyTransfer
-from sdl.dataobjects.databases.dialects.postgres_lines import parsed_lines
+from sdl.dataobjects.databases.dialects.postgres_lines import copy_format, parsed_lines
 from sdl.dataobjects.databases.sessions import connected
 from sdl.dataobjects.databases.transfer import Rows, Transfer
 from sdl.engines.base import Frame
-from sdl.engines.formats.postgres import CopyTextFormat
 from sdl.engines.spark import jdbc
 from sdl.engines.spark.engine import SparkEngine
 from sdl.errors import TransientError
@@ -59,7 +58,9 @@ class SparkTransfer(Transfer):
         with jdbc.explained():
             self._engine.rows(jdbc.read(self._engine, {**login, "query": "SELECT 1 AS one"}))
 
-    def read(self, select: str, columns: Sequence[Column], subject: str) -> Frame:
+    def read(
+        self, select: str, columns: Sequence[Column], subject: str, whole: TableName | None = None
+    ) -> Frame:
         """Each row comes as a line of COPY, so that it is read by the same rules on both engines."""
         with connected(self.context, self.config, for_rows=True) as database:
             if database.state == "writing":  # No other session sees what preWriteSql has done.
@@ -81,8 +82,7 @@ class SparkTransfer(Transfer):
                 "fetchsize": self.tuning.get("fetchsize", "10000"),
                 "sessionInitStatement": ";\n".join(filter(None, opening)),
             }
-            unbounded = frozenset(column.name for column in columns if column.is_unbounded)
-            copy = CopyTextFormat(unbounded=unbounded, subject=subject, hint=MISFIT_HINT)
+            copy = copy_format(columns, subject)
             with jdbc.explained():
                 lines = jdbc.read(self._engine, options)
                 return self._engine.spread(

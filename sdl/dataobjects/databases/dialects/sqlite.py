@@ -51,6 +51,11 @@ _EXACT_DIGITS = 15
 """Of a number that SQLite stores as a float."""
 _AS_TEXT = "CAST({} AS TEXT)"
 _AS_DECIMAL = "CASE typeof({0}) WHEN 'real' THEN printf('%.15g', {0}) ELSE CAST({0} AS TEXT) END"
+_KEEPS_TEXT = re.compile("(?i)CHAR|CLOB|TEXT|BLOB|^$")
+"""Any other column, such as one of type STRING or JSON, makes a number of a text that looks like one."""
+_RESPELLED_NUMBER = re.compile(
+    r"(?ai)(?!(?:0|-?[1-9]\d{0,17})\Z)\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?\s*"
+)
 _LONGEST_WAIT = 600
 _BY_NUMBER = "t._rowid_ || ' ' || "
 
@@ -120,14 +125,13 @@ class Sqlite(Database):
                 problem = next(
                     (v for v in found if v and len(v.replace(".", "").strip("-0")) > _EXACT_DIGITS), None
                 )
+        elif column.type == types.STRING and not _KEEPS_TEXT.search(column.declared):
+            problem = next((v for v in found if v and _RESPELLED_NUMBER.fullmatch(v)), None)
         elif column.type in types.DATETIMES:
             zone = "+00:00" if column.type == types.TIMESTAMP else ""
             found = [v and f"{v}{zone}" for v in found]
         if problem is not None:
-            message = (
-                f'SQLite would not keep "{problem}" in the column "{column.name}" of type {column.declared}'
-            )
-            raise SdlError(message, hint="replace or round such values, or store them as text")
+            raise self.would_not_keep(column, problem)
         return list(found)
 
     def is_in_transaction(self) -> bool:
@@ -211,7 +215,10 @@ class Sqlite(Database):
         # These are compared as floats, which take close values for equal.
         if test.operator in ("<", ">"):
             test = test._replace(operator="<=" if test.operator == "<" else ">=")
-        return super().comparison(column, test)
+        sql, name = super().comparison(column, test), self.quoted(column.name)
+        if column.type in types.DATETIMES and test.operator != "IN":  # So that what is no time is refused.
+            return f"({sql} OR julianday({name}) IS NULL AND {name} IS NOT NULL)"
+        return sql
 
     def new_column(self, name: str, data_type: DataType) -> Column:
         column = super().new_column(name, data_type)

@@ -22,8 +22,6 @@ _ELEMENT = r"""'(?s)"(?:[^"\\]|\\.)*"|[^,]+'"""
 def scan(
     session: Session, file_set: FileSet, copy: CopyTextFormat, schema: Schema, declared: bool
 ) -> DuckFrame:
-    [file] = file_set.files
-
     def problem(field: Field) -> str:
         return f'the column "{field.name}" of {copy.subject} holds a value that is no {field.type}: '
 
@@ -33,27 +31,32 @@ def scan(
             return EngineError(problem(schema.fields[int(column[1])]) + shown(value[1]), hint=copy.hint)
         return None
 
-    values = []
+    values, columns, is_single = [], [], len(schema.fields) == 1
     for at, (name, field) in enumerate(zip(column_names(schema), schema, strict=True)):
         text, hint = f"_sdl_text{at}", quote_text(f'"; {copy.hint}')
         refusal = f"error({quote_text(problem(field))} || chr(34) || left({text}, 80) || {hint})"
         is_escaped = field.type in (types.STRING, types.BINARY) or isinstance(field.type, ArrayType)
         text = _unescaped(text) if is_escaped else text
-        values.append(
-            f"{_parsed(text, field.type, refusal, field.name in copy.unbounded)} AS {quote_name(name)}"
+        is_unbounded = field.name in copy.unbounded
+        values.append(f"{_parsed(text, field.type, refusal, is_unbounded)} AS {quote_name(name)}")
+        # The reader's own casts are the quickest, and do for values that need no check.
+        is_direct = (types.is_numeric(field.type) or field.type == types.BOOLEAN) and not (
+            is_unbounded or is_single
         )
-    columns = ", ".join(f"_sdl_text{at}: 'VARCHAR'" for at in range(len(values)))
+        columns.append(f"_sdl_text{at}: '{duckdb_type(field.type if is_direct else types.STRING)}'")
+    paths = ", ".join(quote_text(file.path) for file in file_set.files)
     line = max(copy.longest_line + 1, _SMALLEST_BUFFER // 2)
     # An empty line is skipped, unless it stands for a null.
-    null = "" if (is_single := len(values) == 1) else r"\N"
+    null = "" if is_single else r"\N"
     source = (
-        f"read_csv([{quote_text(file.path)}], columns={{{columns}}}, auto_detect=false, header=true, "
+        f"read_csv([{paths}], columns={{{', '.join(columns)}}}, auto_detect=false, header=true, "
         f"delim='\t', quote='', escape='', new_line='\\n', nullstr='{null}', compression='none', "
         f"hive_partitioning=false, max_line_size={line}, buffer_size={2 * line})"
     )
     if is_single:
         source = rf"(SELECT nullif(coalesce(_sdl_text0, ''), '\N') AS _sdl_text0 FROM {source})"
-    return DuckFrame(f"SELECT {', '.join(values)} FROM {source}", schema, size=file.size, diagnose=diagnose)
+    size = sum(file.size for file in file_set.files)
+    return DuckFrame(f"SELECT {', '.join(values)} FROM {source}", schema, size=size, diagnose=diagnose)
 
 
 def _unescaped(text: str) -> str:
