@@ -1,13 +1,10 @@
-"""From an edit to its diagnostics in `sdl lsp`, with 1,000 SQL steps.
-
-Where an edit changes the columns of many later steps, their diagnostics come in a second message,
-which is not timed.
-"""
+"""From an edit to the last message with its diagnostics in `sdl lsp`, with 1,000 SQL steps."""
 
 import re
 import time
 from collections.abc import Callable, Iterator
 from statistics import median
+from typing import NamedTuple
 
 import psutil
 
@@ -27,6 +24,20 @@ _MISTAKES = [
     ("ParquetFileDataObject", "ParquetFile"),
 ]
 """Each is typed into a step, and then taken back."""
+_RENAMED = ["quantity", "price", "region", "created"]
+"""Each column gets another name in a source, which reaches hundreds of steps and makes some of them wrong."""
+_QUIET = 0.2
+"""Seconds in which the server must use no CPU to count as done."""
+
+
+class _Timing(NamedTuple):
+    """In milliseconds."""
+
+    first: float
+    last: float
+    """Until the diagnostics are final."""
+    cpu: float
+    """Also of the checks after that, which change nothing."""
 
 
 def run(bench: Bench) -> str:
@@ -43,19 +54,29 @@ def run(bench: Bench) -> str:
             ("one file", lambda _: "feeds/all.conf"),
             ("a file each", "feeds/{}.conf".format),
         ):
-            first, *edits = _timings(bench, blocks, place)
-            waits = [wait for wait, _ in edits]
-            slowest = max(slowest, median(waits))
-            figures = median(waits), max(waits), sum(cpu for _, cpu in edits) / len(edits), first[0]
-            rows.append([f"{kind}; {layout}", *(f"{figure:.0f}" for figure in figures)])
-    header = ["Project", "Median (ms)", "Slowest (ms)", "Server's CPU, mean (ms)", "Opening (ms)"]
+            timings = _timings(bench, blocks, place)
+            for edit, found in timings.items():
+                first, last, cpu = zip(*found, strict=True)
+                figures = median(first), median(last), max(last), median(cpu), max(cpu)
+                rows.append([f"{kind}; {layout}", edit, *(f"{figure:.0f}" for figure in figures)])
+                slowest = slowest if edit == "opening" else max(slowest, median(last))
+    header = ["Project", "Edit", "First message", "Last message", "Slowest", "Server's CPU", "Most CPU"]
     verdict = "not judged" if bench.scale != 1 else "met" if slowest <= _TARGET_MS else "MISSED"
-    return f"{table(header, rows)}\n\nTarget: each median within {_TARGET_MS} ms: **{verdict}**."
+    target = f"Target: each median of an edit's last message within {_TARGET_MS} ms: **{verdict}**."
+    return f"{table(header, rows)}\n\nMilliseconds; medians, but for the slowest and the most. {target}"
 
 
-def _timings(bench: Bench, blocks: list[str], place: Callable[[int], str]) -> Iterator[tuple[float, float]]:
-    """The wait and the CPU time of opening the project, and then of each edit."""
+def _edits(bench: Bench, blocks: list[str]) -> Iterator[tuple[str, int, str]]:
+    """The kind of each, the block that it changes, and that block's new text."""
+    mistakes = _MISTAKES * bench.runs
+    for number, mistake in enumerate(mistakes):
+        index = 1 + number * (len(blocks) - 1) // len(mistakes)
+        yield "in a step", index, blocks[index].replace(*mistake, 1)
+    for column in _RENAMED if _COLUMNS in blocks[0] else ():
+        yield "a source's column", 0, blocks[0].replace(f" {column} ", f" {column}_new ", 1)
 
+
+def _timings(bench: Bench, blocks: list[str], place: Callable[[int], str]) -> dict[str, list[_Timing]]:
     def text_of(name: str, current: list[str]) -> str:
         return "".join(block for index, block in enumerate(current) if place(index) == name)
 
@@ -63,24 +84,21 @@ def _timings(bench: Bench, blocks: list[str], place: Callable[[int], str]) -> It
         editor.save({name: text_of(name, blocks) for name in set(map(place, range(len(blocks))))})
         server = psutil.Process(editor.pid)
 
-        def timed(name: str, current: list[str], pause: float = 0.15) -> tuple[float, float]:
+        def timed(name: str, current: list[str]) -> _Timing:
             text = text_of(name, current)
             cpu, start = sum(server.cpu_times()[:2]), time.perf_counter()
             editor.type(name, text)
-            wait = time.perf_counter() - start
-            if bool(editor.diagnostics(name)) != (current != blocks):
-                raise BenchmarkError(f"wrong diagnostics in {name}: {editor.diagnostics(name)}")
-            spent = sum(server.cpu_times()[:2]) - cpu
-            time.sleep(pause)
-            editor.fixes()  # It is answered when the server is idle again.
-            return 1000 * wait, 1000 * spent
+            first, before = time.perf_counter(), None
+            while before != (before := sum(server.cpu_times()[:2])):
+                editor.listen(_QUIET)
+            if any(message.diagnostics for message in editor.published.values()) != (current != blocks):
+                raise BenchmarkError(f"wrong diagnostics after an edit of {name}")
+            seconds = first - start, max(first, editor.last_heard) - start, before - cpu
+            return _Timing(*(1000 * figure for figure in seconds))
 
-        yield timed(place(0), blocks, pause=1)
-        mistakes = _MISTAKES * bench.runs
-        for number, mistake in enumerate(mistakes):
-            index = 1 + number * (len(blocks) - 1) // len(mistakes)
-            editor.type(place(index), text_of(place(index), blocks))
-            yield timed(
-                place(index), [*blocks[:index], blocks[index].replace(*mistake, 1), *blocks[index + 1 :]]
-            )
-            yield timed(place(index), blocks)
+        timings = {"opening": [timed(place(0), blocks)]}
+        for kind, index, block in _edits(bench, blocks):
+            timed(place(index), blocks)  # Opens the file.
+            changed = timed(place(index), [*blocks[:index], block, *blocks[index + 1 :]])
+            timings.setdefault(kind, []).extend([changed, timed(place(index), blocks)])
+        return timings
