@@ -74,7 +74,7 @@ def examine(query: exp.Expr, tables: Mapping[str, Table], settings: Settings, tr
     """Checks as `translate` does. Without `traces`, it finds no sources and no conditions."""
     scope = _root(tables, settings)
     trace = scope.analysis.trace = Trace() if traces else None
-    with _checked(query):
+    with _checked(query, is_parsed=query.meta_get("origin") is not None):
         columns = translate_query(query, scope).columns
     return Examination(
         Schema(tuple(Field(column.name, column.type) for column in columns)),
@@ -153,9 +153,9 @@ def _root(tables: Mapping[str, Table], settings: Settings) -> Scope:
 
 
 @contextmanager
-def _checked(tree: exp.Expr) -> Iterator[None]:
+def _checked(tree: exp.Expr, is_parsed: bool = False) -> Iterator[None]:
     """A built tree has not been through the parser's checks."""
-    for node in tree.dfs():
+    for node in () if is_parsed else tree.dfs():
         check_node(node)
     try:
         yield

@@ -12,6 +12,8 @@ from sdl.sql.rules.value import Value
 
 
 def with_time_window(select: exp.Select, source: Relation, outer: Scope) -> Relation:
+    if not any(call.name.lower() in TIME_WINDOWS for call in select.find_all(exp.Anonymous, bfs=False)):
+        return source  # The usual case, in sqlglot's compiled walk.
     group = select.args.get("group")
     calls = [call for part in (*([group] if group else ()), *select.expressions) for call in _calls_in(part)]
     if not calls:
