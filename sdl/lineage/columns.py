@@ -14,6 +14,7 @@ from sdl.config.diagnostics import ConfigError
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.columns import columns_of
 from sdl.run.pipeline import Pipeline
+from sdl.sql.types import VOID
 
 CONDITION = "condition"
 
@@ -54,7 +55,8 @@ def lineage_of(pipeline: Pipeline, object_id: str, name: str, survey: Survey | N
         for source in sorted(flow.conditions)
     ]
     upstream = _walk(start, partial(_links_into, survey))
-    kind = str(field.type) if field and str(field.type) != "void" else None
+    is_guess = columns.guessed or (columns.is_open and object_id in survey.flows)
+    kind = str(field.type) if field and field.type != VOID and not is_guess else None
     return Lineage(str(start), kind, upstream + conditions, _walk(start, _links_out_of(survey)))
 
 

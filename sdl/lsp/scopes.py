@@ -77,7 +77,18 @@ def _followed(version: Version, slot: Slot) -> Frames | None:
     given = version.survey([id]).given.get(id) if id in version.pipeline.dag.actions else None
     if given is None:
         return None
-    return _stored(version, slot) if step is None or step >= len(given) else given[step]
+    if step is None or step >= len(given):
+        return _stored(version, slot)
+    wrapped = _wrapped_names(slot)
+    return {name: schema for name, schema in given[step].items() if not wrapped or name in wrapped}
+
+
+def _wrapped_names(slot: Slot) -> list[str]:
+    """Those that a wrapper around the slot applies its transformer to."""
+    for child in slot.children():
+        if child.attribute and child.attribute.name == "sub_feeds_to_apply":
+            return [str(item.text) for item in child.children()]
+    return _wrapped_names(slot.parent) if slot.parent and len(slot.path) > 4 else []
 
 
 def _stored(version: Version, slot: Slot) -> Frames:

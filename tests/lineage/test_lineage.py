@@ -193,3 +193,11 @@ def test_a_long_chain_of_diamonds_has_each_link_once(workspace):
     workspace.config(source("t0", "a int, b int") + "".join(links))
     assert len(lineage_of(workspace.load().pipeline, "t60", "a").upstream) == 2 + 4 * 59
     assert len(workspace.sdl("lineage", "t0.a").stdout.split("\n")) < 250
+
+
+def test_a_known_column_is_followed_past_unknown_ones_but_gets_no_type(workspace):
+    start = source("people", extra="sensitiveColumns = [pay]")
+    workspace.config(start + target("a") + copy("people", "a", sql("select id, pay * 2 twice from people")))
+    found = json.loads(workspace.sdl("lineage", "a.twice", "--format", "json").stdout)
+    assert [(link["source"], link["how"]) for link in found["upstream"]] == [("people.pay", "computed")]
+    assert found["type"] is None

@@ -5,6 +5,8 @@ from tests.lsp.shop import ACTIONS, JOBS, OBJECTS, QUERY, SHARED, changed
 
 ROWS = "raw-orders orders totals top"
 FILTER = "[{{ type = FilterTransformer, filterClause = {} }}"
+WRAPPER = """{ type = DfTransformerWrapperDfsTransformer, subFeedsToApply = [totals]
+    transformer { type = FilterTransformer, filterClause = "‸" } }"""
 UNFINISHED = '"1 < ‸"'
 CURSOR_MODE = "type = DataFrameIncrementalMode, compareCol = ‸"
 
@@ -56,6 +58,7 @@ CURSOR_MODE = "type = DataFrameIncrementalMode, compareCol = ‸"
         (QUERY, "o.amount", "o.‸", "id amount", "buyer"),
         (QUERY, "o.amount", "raw_orders.buyer.‸", "city", "id"),
         (OBJECTS, "count(*)", "count(‸)", "amount", "total"),
+        (ACTIONS, "}, {\n", f"}}, {WRAPPER}, {{\n", "total", "amount"),
         (ACTIONS, "t.total", "t.‸", "id total", "amount"),
         (ACTIONS, "[{ type = SQLDf", FILTER.format('"‸"') + ", { type = SQLDf", "buyer abs", "raw_orders"),
         (ACTIONS, "[{ type = SQLDf", FILTER.format('"buyer.‸"') + ", { type = SQLDf", "city", "id"),
