@@ -50,6 +50,7 @@ class DuckDbEngine:
 
     def prepare(self, folders: Sequence[str]) -> None:
         """It sees what `sdl` sees."""
+        self._session.open_ahead()
 
     def parquet_schemas(self, file_set: FileSet) -> list[Schema]:
         """Each file's columns as they are stored. Equal schemas are the same object."""

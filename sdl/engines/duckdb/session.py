@@ -6,7 +6,7 @@ import logging
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from typing import TYPE_CHECKING
 
@@ -44,11 +44,26 @@ class Session:
         self._busy: set[DuckDBPyConnection] = set()
         self._interrupted = False
         self._origin: Session | None = None
+        self._opener: threading.Thread | None = None
 
     def fork(self) -> Session:
         fork = copy(self)
         fork._origin, fork._busy = self._origin or self, set()
         return fork
+
+    def open_ahead(self) -> None:
+        """DuckDB starts without Python's lock, so another core can do that while SQL is translated."""
+        if self._origin:
+            return self._origin.open_ahead()
+        import duckdb
+
+        def open_quietly() -> None:
+            with self._lock, suppress(duckdb.Error, OSError):  # The first use tries again, and reports it.
+                self._open()
+
+        if self._opener is None:
+            self._opener = threading.Thread(target=open_quietly, name="sdl-open-duckdb")
+            self._opener.start()
 
     def _open(self) -> DuckDBPyConnection:
         if self._origin:
@@ -143,6 +158,8 @@ class Session:
                 cursor.interrupt()
 
     def close(self) -> None:
+        if self._opener and self._opener.is_alive():
+            self._opener.join()
         if self._database is not None:
             self._database.close()
         for filesystem in self._downloads.values():
