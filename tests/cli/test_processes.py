@@ -84,11 +84,20 @@ def test_a_signal_stops_a_query_and_publishes_nothing(workspace, stop):
     assert not (workspace.root / "dst").exists()
 
 
+FOR_OTHER_FEATURES = {
+    *("apprise", "boto3", "cryptography", "deltalake", "fastapi", "httpx", "jsonschema", "numpy"),
+    *("pandas", "paramiko", "prometheus_client", "psutil", "psycopg", "pyarrow", "pydantic", "pygls"),
+    *("pyhocon", "pyiceberg", "pyspark", "rich", "sqlalchemy", "sqlite3", "tenacity", "uvicorn"),
+    *("sdl.dataobjects.databases", "sdl.dataobjects.tables", "sdl.engines.spark.engine", "sdl.jobs"),
+    *("sdl.lineage", "sdl.lsp", "sdl.storage.stores", "sdl.web", "sqlglot.dialects.duckdb"),
+}
+
+
 @pytest.mark.parametrize(
     ("arguments", "unneeded"),
     [
-        (["lint"], {"duckdb", "fsspec", "httpx", "pandas", "pyarrow", "rich"}),
-        (["run", "-f", "download,compute"], {"httpx", "numpy", "pandas", "pyarrow", "rich"}),
+        (["lint"], {"asyncio", "ctypes", "duckdb", "filelock", "fsspec", "sdl.run.runner"}),
+        (["run", "-f", "download,compute"], set()),
     ],
 )
 def test_a_command_loads_only_the_libraries_that_it_needs(workspace, arguments, unneeded):
@@ -96,4 +105,4 @@ def test_a_command_loads_only_the_libraries_that_it_needs(workspace, arguments, 
     report = run(sys.executable, "-X", "importtime", "-m", "sdl", *arguments).stderr
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "sqlglot" in loaded
-    assert not loaded & unneeded
+    assert not loaded & (FOR_OTHER_FEATURES | unneeded)
