@@ -397,3 +397,11 @@ def test_an_overwrite_takes_no_other_rows_with_it(server):
     server.configure('preWriteSql = "delete from child"')
     server.load(id=[1], up=[1])
     assert server.rows() == [(1, 1)]
+
+
+def test_a_mariadb_view_is_merged_into(maria):
+    maria.sql("create table stored (id bigint, v text)", "create view t as select * from stored")
+    maria.configure(MERGE)
+    for v in "ab":
+        maria.load(id=[1], v=[v])
+    assert maria.rows(table="stored") == [(1, "b")]

@@ -223,9 +223,7 @@ class MariaDb(Database):
         try:
             self.execute(f"PREPARE sdl_trial FROM {self.text(statement)}")
         except pymysql.Error as error:
-            if _code_and_text(error)[0] != _DENIED:
-                raise
-            return False
+            return _code_and_text(error)[0] != _DENIED  # A view objects to a row without values.
         return True
 
     def write_problem(self, table: TableName, exists: bool) -> str | None:
