@@ -20,6 +20,7 @@ from sdl.errors import SdlError, TransientError
 from sdl.jobs.database import SQLITE_FILE, Database
 from sdl.jobs.desk import Desk, JobView, RunView
 from sdl.jobs.entries import State
+from sdl.jobs.pairing import require_same_environment
 from sdl.jobs.queue import Filter
 from sdl.jobs.site import Site
 from sdl.run.runner_settings import RunnerSettings
@@ -34,12 +35,16 @@ def open_session(site: Site, is_json: bool) -> Iterator[JobSession]:
     config = site.load()
     revealed = config.pipeline.with_secrets_for([], with_references=False)
     settings = revealed.settings.runner
+    is_found = settings.database or (site.folder / SQLITE_FILE).exists()
     if revealed.has_errors:
-        is_found = settings.database or (site.folder / SQLITE_FILE).exists()
         if not is_found or any(problem.owner == "global" for problem in revealed.problems):
             raise ConfigError(revealed.problems)
         print("The config has errors, so jobs may be missing here; sdl lint shows them.", file=sys.stderr)
     with closing(Database(settings, site.folder)) as database:
+        require_same_environment(config, database)
+        if not is_found:
+            hint = "sdl serve must have the same state folder and --env"
+            print(f"This is a new queue, in {site.folder}; {hint}.", file=sys.stderr)
         yield JobSession(Desk(config, database), settings, is_json)
 
 
@@ -157,6 +162,9 @@ class JobSession:
             if not follows or run.ended_at:
                 break
             run = self._later(run)
+        if not offset:
+            why = "another machine may have it" if run.started_at else "it has not started"
+            print(f"There is no log of the run {run.id} here; {why}.", file=sys.stderr)
         if self._is_json:
             print_json(
                 {"id": run.id, "job": run.job, "state": run.state, "log": text.decode(errors="replace")}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from sdl.jobs import processes, wrappers
@@ -15,8 +16,7 @@ from sdl.jobs.supervisor import Supervisor
 from sdl.run.job import Job
 from sdl.schedules.blocks import Blackout
 
-_MOST_LOSSES = 25
-"""Far more than of a worker alone, since an instance mostly dies through no fault of the job."""
+_CONFIG_POLLS_FOR_A_MISSING_JOB = 30
 
 
 def blackout_end(blackouts: Iterable[Blackout], now: datetime) -> datetime | None:
@@ -28,6 +28,11 @@ def _free_slot(size: int, taken: Collection[int | None]) -> int | None:
     return next(slot for slot in range(size + 1) if slot not in taken) if len(taken) < size else None
 
 
+def _lacks(config: Snapshot, entry: Entry) -> bool:
+    job = config.jobs.get(entry.job)
+    return not entry.arguments.steps and (job is None or bool(job.steps))
+
+
 class Dispatcher:
     def __init__(self, outcomes: Outcomes, wake: Callable[[], None]) -> None:
         self._outcomes = outcomes
@@ -35,6 +40,8 @@ class Dispatcher:
         self._wake = wake
         self._instance = processes.this_instance()
         self._supervisors: dict[tuple[int, int], Supervisor] = {}
+        self._missed_since: dict[int, float] = {}
+        """By the ID of a waiting entry whose job the config lacks."""
         self._looked_at = self._awake_since = time.monotonic()
 
     @property
@@ -52,6 +59,9 @@ class Dispatcher:
                 self._wake()
         clock = datetime.now(UTC)
         waiting = [entry for entry in entries if entry.state == "WAITING" and entry.not_before <= now]
+        self._missed_since = {
+            entry.id: self._missed_since.get(entry.id, now) for entry in waiting if _lacks(config, entry)
+        }
         for entry in waiting if waiting and not blackout_end(config.settings.blackouts, clock) else ():
             job = config.jobs.get(entry.job)
             if all(other.job != entry.job for other in running) and not (
@@ -76,10 +86,10 @@ class Dispatcher:
             return False
         silence = min(now - (entry.heartbeat_at or 0), time.monotonic() - self._awake_since)
         if entry.instance == self._instance or processes.is_known_dead(entry.instance):
-            is_lost = self._outcomes.lost(config, entry, "its runner has died", _MOST_LOSSES)
+            is_lost = self._outcomes.lost(config, entry, "its runner has died")
         elif silence > config.settings.silence_seconds:
             is_lost = self._outcomes.lost(
-                config, entry, "its runner is silent", _MOST_LOSSES, entry.heartbeat_at
+                config, entry, "its runner is silent", silent_since=entry.heartbeat_at
             )
         else:
             return False
@@ -88,25 +98,35 @@ class Dispatcher:
         return is_lost
 
     def _start(self, config: Snapshot, entry: Entry, running: Collection[Entry], now: float) -> Entry | None:
-        job = config.jobs.get(entry.job)
         if entry.arguments.steps:
             self._wake()
-            if claimed := self._queue.claim(entry, Place()):
+            if claimed := self._claim(config, entry, Place()):
                 self._outcomes.plans.note_error(entry.job, None)
             return claimed
-        if job is None or job.steps:
-            # It may have been submitted from a config that this instance is about to read.
-            is_certain = now - entry.submitted_at > 2 * config.settings.config_poll_seconds + 5
-            if is_certain and (claimed := self._queue.claim(entry, Place(self._instance))):
+        if entry.id in self._missed_since:
+            # This instance may be about to read a newer config, or have read one that was half deployed.
+            patience = _CONFIG_POLLS_FOR_A_MISSING_JOB * config.settings.config_poll_seconds
+            is_certain = now - self._missed_since[entry.id] > max(patience, 5)
+            if is_certain and (claimed := self._claim(config, entry, Place(self._instance))):
                 self._outcomes.failed(config, claimed, "the runner's config has no such job", may_retry=False)
             return None
-        place = self._place(config, job, running)
-        claimed = place and self._queue.claim(entry, place)
+        place = self._place(config, config.jobs[entry.job], running)
+        claimed = place and self._claim(config, entry, place)
         if claimed:
             supervisor = Supervisor(config, claimed, self._outcomes, self._wake)
             self._supervisors[claimed.id, claimed.claims] = supervisor
             supervisor.start()
         return claimed or None
+
+    def _claim(self, config: Snapshot, entry: Entry, place: Place) -> Entry | None:
+        if wrappers.is_orphan(entry, self._queue):
+            self._queue.cancel(entry.id)
+            return None
+        claimed = self._queue.claim(entry, place)
+        if claimed and claimed.claims == 1:  # An earlier database may have given the same ID.
+            with suppress(OSError):
+                config.site.log_file(claimed.id).unlink()
+        return claimed
 
     def _place(self, config: Snapshot, job: Job, running: Collection[Entry]) -> Place | None:
         settings = config.settings

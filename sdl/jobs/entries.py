@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from sdl.run.job import Job
+
 State = Literal["WAITING", "RUNNING", "SUCCEEDED", "FAILED", "CANCELLED"]
 Cause = Literal["schedule", "submission", "step"]
 
@@ -21,6 +23,8 @@ class Arguments(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_
     """Of a wrapper job, as they were when it was queued."""
     due_time: float | None = None
     """Of a step: that of its wrapper."""
+    wrappers: tuple[str, ...] = ()
+    """Of a step, the innermost first. Their defaults may be secrets, so the worker looks them up."""
     is_wrapper_retried: bool = False
 
 
@@ -72,6 +76,10 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def has_ended(self) -> bool:
         return self.state not in ("WAITING", "RUNNING")
+
+    def will_be_retried(self, job: Job | None) -> bool:
+        """If this start fails."""
+        return self.arguments.is_wrapper_retried or bool(job and job.wait_after(self.failures) is not None)
 
     @property
     def due_time(self) -> float:

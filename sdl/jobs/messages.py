@@ -29,6 +29,12 @@ class Heartbeat(NamedTuple):
     """Whether it may publish."""
 
 
+class EntryWanted(NamedTuple):
+    """The answer is the entry with this token, or None."""
+
+    token: str
+
+
 class FoundWork(NamedTuple):
     pass
 

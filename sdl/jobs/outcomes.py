@@ -11,6 +11,15 @@ from sdl.jobs.queue import Queue
 from sdl.jobs.site import Snapshot
 from sdl.logs import log
 
+_LONGEST_MESSAGE = 10_000
+_MOST_LOSSES = 25
+"""Far more than of a worker that dies, since an instance mostly goes through no fault of the job."""
+
+
+def _storable(message: str) -> str:
+    """An error may quote any data, and PostgreSQL takes no NUL. The log has all of it."""
+    return message[:_LONGEST_MESSAGE].replace("\0", "\\0")
+
 
 class Outcomes:
     def __init__(self, queue: Queue, plans: Plans, notify: Callable[[Notice], None]) -> None:
@@ -49,25 +58,36 @@ class Outcomes:
         may_retry: bool = True,
     ) -> None:
         """For a wrapper, `handlers_know` is about the global ones."""
+        message = _storable(message)
+        job = config.jobs.get(claimed.job)
+        wait = job.wait_after(claimed.failures) if job and may_retry else None
         if claimed.is_check:
-            if self._drop(config, claimed) and self.plans.note_failed_check(claimed.job, message):
+            is_ours = (
+                self._drop(config, claimed)
+                if wait is None
+                else self.queue.put_back(claimed, message, retry_in=wait)
+            )
+            if is_ours and self.plans.note_failed_check(claimed.job, message):
                 log.error("Job~%s: the check for work has failed: %s", claimed.job, message)
                 self._notify(Notice(claimed.job, "Check", message))
-            return
-        waits = config.jobs[claimed.job].waits if may_retry and claimed.job in config.jobs else ()
-        if claimed.failures < len(waits):
-            if self.queue.put_back(claimed, message, retry_in=waits[claimed.failures]):
-                log.warning("%s: is tried again in %g s: %s", claimed.label, waits[claimed.failures], message)
+        elif wait is not None:
+            if self.queue.put_back(claimed, message, retry_in=wait):
+                log.warning("%s: is tried again in %g s: %s", claimed.label, wait, message)
         elif self.queue.finish(claimed, "FAILED", message):
-            self.plans.note_error(claimed.job, message)
             log.error("%s: failed: %s", claimed.label, message)
             if not claimed.arguments.is_wrapper_retried and (claimed.arguments.steps or not handlers_know):
                 self._tell(
                     config, claimed, Notice(claimed.job, "Exec", message, tells_global=not handlers_know)
                 )
+            self.plans.note_error(claimed.job, message)
 
     def lost(
-        self, config: Snapshot, claimed: Entry, how: str, most_losses: int, silent_since: float | None = None
+        self,
+        config: Snapshot,
+        claimed: Entry,
+        how: str,
+        most_losses: int = _MOST_LOSSES,
+        silent_since: float | None = None,
     ) -> bool:
         """A job that keeps killing its process, by filling the memory, must not start for ever."""
         if claimed.losses + 1 >= most_losses:

@@ -94,14 +94,23 @@ class Plans:
         self._set(job.id, enabled=None if enabled == job.enabled else enabled)
         if not enabled:
             self.unplan(job.id)
+        self._count_choice(job.id)
 
     def reschedule(self, job: str, schedule: OwnSchedule | None) -> None:
         self._set(job, own_schedule=schedule and msgspec.json.encode(schedule).decode())
+        self._count_choice(job)
+
+    def _count_choice(self, job: str) -> None:
+        self._database("update sdl_jobs set choices = choices + 1 where job = :job", job=job)
+
+    def choices(self) -> int:
+        """How many operators have made. Far cheaper to watch than `all`."""
+        return int(self._database("select coalesce(sum(choices), 0) as n from sdl_jobs")[0]["n"])
 
     def unplan(self, job: str) -> None:
         with self._database.transaction() as run:
             run("update sdl_jobs set planned_for = null, next_due = null where job = :job", job=job)
-            is_unstarted = "state = 'WAITING' and cause = 'schedule' and claims = 0"
+            is_unstarted = "state = 'WAITING' and cause = 'schedule' and (claims = 0 or is_check)"
             run(f"delete from sdl_job_runs where job = :job and {is_unstarted}", job=job)
 
     def advance(

@@ -3,6 +3,8 @@
 import os
 import socket
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -16,9 +18,19 @@ def mark_of(claimed: Entry) -> str:
     return f"{claimed.token}.{claimed.claims}"
 
 
+@cache
+def _machine() -> str:
+    """Clones and containers may share a host name, and yet not see each other's processes."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{socket.gethostname()}/{boot}/{os.stat('/proc/self/ns/pid').st_ino}"
+    except OSError:
+        return socket.gethostname()
+
+
 def _name(process: psutil.Process) -> str:
     """The start tells it from a later process with its number. Since boot, as the clock may be set."""
-    return f"{socket.gethostname()}:{process.pid}:{round(process.create_time() - psutil.boot_time(), 2)}"
+    return f"{_machine()}:{process.pid}:{round(process.create_time() - psutil.boot_time(), 2)}"
 
 
 def this_instance() -> str:
@@ -27,7 +39,7 @@ def this_instance() -> str:
 
 def is_known_dead(instance: str) -> bool:
     host, pid, _ = instance.rsplit(":", 2)
-    if host != socket.gethostname():
+    if host != _machine():
         return False
     try:
         process = psutil.Process(int(pid))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple
 from uuid import uuid4
 
 import msgspec
@@ -36,6 +36,9 @@ class Filter(NamedTuple):
     since: float | None = None
     until: float | None = None
     before_id: int | None = None
+    parent_id: int | None = None
+    may_lack_report: Literal[True] | None = None
+    """It has started, and has either no report or a failure that may be news to its report."""
 
 
 _CONDITIONS = {
@@ -44,6 +47,8 @@ _CONDITIONS = {
     "since": "submitted_at >= :since",
     "until": "submitted_at < :until",
     "before_id": "id < :before_id",
+    "parent_id": "parent_id = :parent_id",
+    "may_lack_report": "started_at is not null and (run_key is null or state = 'FAILED')",
 }
 
 
@@ -77,13 +82,35 @@ class Queue:
             raise QueueFull(f"{MOST_WAITING:,} runs are waiting already", hint="is sdl serve running?")
         entry = add(self._run, job, "submission", arguments)
         assert entry
+        self._hurry_check(job)
         return entry
+
+    def _hurry_check(self, job: str) -> None:
+        """Nobody sees a check that waits for its retry, so it must not hold up those behind it."""
+        is_waiting = "job = :job and state = 'WAITING' and is_check"
+        self._run(f"update sdl_job_runs set not_before = 0 where {is_waiting}", job=job)
 
     def add_step(self, wrapper: Entry, step: int, arguments: Arguments) -> Entry | None:
         job = wrapper.arguments.steps[step]
+        self._hurry_check(job)
         return add(
             self._run, job, "step", arguments, parent_id=wrapper.id, parent_claim=wrapper.claims, step=step
         )
+
+    def reopen_step(self, wrapper: Entry, step: Entry, arguments: Arguments) -> Entry | None:
+        """It stays the same entry, so that it resumes its run and starts no second one."""
+        rows = self._run(
+            "update sdl_job_runs set state = 'WAITING', ended_at = null, cancel_requested = false,"
+            " failures = 0, losses = 0, not_before = 0, parent_claim = :claim, arguments = :arguments"
+            " where id = :id and parent_claim < :claim and ended_at is not null returning *",
+            id=step.id,
+            claim=wrapper.claims,
+            arguments=msgspec.json.encode(arguments).decode(),
+        )
+        return _first(rows)
+
+    def with_token(self, token: str) -> Entry | None:
+        return _first(self._run("select * from sdl_job_runs where token = :token", token=token))
 
     def get(self, id: int) -> Entry | None:
         return _first(self._run("select * from sdl_job_runs where id = :id", id=id))
@@ -98,9 +125,7 @@ class Queue:
         return [Entry.of(row) for row in rows], rows[0]["clock"] if rows else 0.0
 
     def last_step(self, wrapper: Entry) -> Entry | None:
-        statement = (
-            "select * from sdl_job_runs where parent_id = :id order by parent_claim desc, step desc limit 1"
-        )
+        statement = "select * from sdl_job_runs where parent_id = :id order by step desc limit 1"
         return _first(self._run(statement, id=wrapper.id))
 
     def history(self, wanted: Filter, limit: int) -> list[Entry]:
@@ -203,12 +228,17 @@ class Queue:
         statement = f"select id from sdl_job_runs where {is_open} order by id desc"
         return [row["id"] for row in self._run(statement, job=job)]
 
-    def remove_ended(self, age: float, most: int) -> list[int]:
-        """The steps of a wrapper that has not ended stay."""
+    def jobs_with_old_failures(self, age: float) -> list[str]:
+        is_old = "state in ('FAILED', 'CANCELLED') and ended_at < NOW - :age"
+        rows = self._run(f"select distinct job from sdl_job_runs where {is_old}", age=age)
+        return [row["job"] for row in rows]
+
+    def remove_ended(self, age: float, most: int, spared_ids: Iterable[int]) -> list[int]:
+        """The steps of a wrapper that has not ended stay too."""
         rows = self._run(
             "delete from sdl_job_runs where id in ("
             " select id from sdl_job_runs as r where submitted_at < NOW - :age and ended_at < NOW - :age"
-            " and not exists"
+            f" and id not in ({', '.join(map(str, (0, *spared_ids)))}) and not exists"
             " (select 1 from sdl_job_runs as p where p.id = r.parent_id and p.ended_at is null)"
             " order by id limit :most"
             ") returning id",

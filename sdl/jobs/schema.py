@@ -37,9 +37,10 @@ _FIRST = (
     "create unique index sdl_once_per_due_time on sdl_job_runs (job, due_at)",
     "create unique index sdl_missed_times_collapse on sdl_job_runs (job)"
     " where state = 'WAITING' and cause = 'schedule' and claims = 0",
-    "create unique index sdl_each_step_once on sdl_job_runs (parent_id, parent_claim, step)",
+    "create unique index sdl_each_step_once on sdl_job_runs (parent_id, step)",
     "create unique index sdl_engine_pool on sdl_job_runs (engine, engine_slot) where state = 'RUNNING'",
     "create unique index sdl_type_pool on sdl_job_runs (job_type, type_slot) where state = 'RUNNING'",
+    "create index sdl_runs_by_token on sdl_job_runs (token)",
     "create index sdl_runs_by_state on sdl_job_runs (state, id)",
     "create index sdl_runs_by_job on sdl_job_runs (job, id)",
     "create index sdl_runs_by_submission on sdl_job_runs (submitted_at)",
@@ -48,12 +49,14 @@ _FIRST = (
         job text primary key,
         enabled boolean,
         own_schedule text,
+        choices integer not null default 0,
         planned_for text,
         next_due double precision,
         last_due double precision,
         check_failed boolean not null default false,
         last_error text
     )""",
+    "create table sdl_queue_site (environment text not null, state_id text not null)",
 )
 
 MIGRATIONS = (_FIRST,)

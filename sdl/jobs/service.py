@@ -7,25 +7,29 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import inf
 from uuid import uuid4
 
 from sdl.config.diagnostics import Problems
-from sdl.errors import as_sdl_error
+from sdl.errors import SdlError, as_sdl_error
 from sdl.jobs.clean_up import clean_up
+from sdl.jobs.config_watch import ConfigWatch
 from sdl.jobs.database import Database
 from sdl.jobs.desk import Desk, state_request
 from sdl.jobs.dispatcher import Dispatcher
 from sdl.jobs.messages import Ending, Notice, Order
 from sdl.jobs.outcomes import Outcomes
+from sdl.jobs.pairing import pair
 from sdl.jobs.plans import Plans
 from sdl.jobs.queue import Queue
-from sdl.jobs.scheduler import queue_due_jobs
-from sdl.jobs.site import Site, Snapshot, stamp
+from sdl.jobs.scheduler import Scheduler
+from sdl.jobs.site import Site, Snapshot
 from sdl.jobs.worker_process import Gone, WorkerProcess
 from sdl.logs import error_record, log
 from sdl.run.session import with_secrets
 from sdl.run.watch.outcomes import describe
 
+_SECONDS_TO_MORE_CLEAN_UP = 60
 _MOST_NOTICE_SECONDS = 3600
 _SECONDS_FOR_NOTICES_AT_THE_END = 15
 
@@ -33,20 +37,25 @@ _SECONDS_FOR_NOTICES_AT_THE_END = 15
 class Service:
     def __init__(self, site: Site) -> None:
         """Raises for a broken config, or a database that is out of reach."""
-        self._stamp = stamp(site, ())
-        self.config = site.load().require_valid()
-        self._stamp = stamp(site, self.config.files) | self._stamp
+        self._watch = ConfigWatch(site)
+        self.config = self._watch.load()[0].require_valid()
         self.settings_at_start = with_secrets(self.config.pipeline, []).settings.runner
         self.database = Database(self.settings_at_start, site.folder)
+        try:
+            pair(self.config, self.database)
+        except BaseException:
+            self.database.close()
+            raise
         self.queue = Queue(self.database)
         self.config_error: str | None = None
         self.errors: dict[str, str] = {}
         """Of the loop's duties that are failing now."""
-        self._plans = Plans(self.database)
+        plans = Plans(self.database)
+        self._scheduler = Scheduler(plans)
         self._awake, self._stopping = threading.Event(), threading.Event()
-        self.dispatcher = Dispatcher(Outcomes(self.queue, self._plans, self._notify), self.wake)
+        self.dispatcher = Dispatcher(Outcomes(self.queue, plans, self._notify), self.wake)
         self._notices: list[threading.Thread] = []
-        self._has_scheduled = False
+        self._cleaned_at, self._has_more_to_clean = -inf, False
         self._threads = [
             threading.Thread(target=self._move_queue, name="sdl-queue", daemon=True),
             threading.Thread(target=self._repeat, args=[self._reload, 0], name="sdl-config", daemon=True),
@@ -114,11 +123,9 @@ class Service:
             self._awake.wait(min(self._survive(self._dispatch), self._schedule_at - time.monotonic()))
 
     def _schedule(self) -> float:
-        config, now = self.config, datetime.now(UTC)
-        upcoming = queue_due_jobs(config, self._plans, now, is_start_up=not self._has_scheduled)
-        self._has_scheduled = True
-        longest = config.settings.schedule_poll_seconds
-        return min(longest, (upcoming - datetime.now(UTC)).total_seconds()) if upcoming else longest
+        config = self.config
+        upcoming = self._scheduler.look(config, datetime.now(UTC))
+        return min(config.settings.schedule_poll_seconds, (upcoming - datetime.now(UTC)).total_seconds())
 
     def _dispatch(self) -> float:
         self.dispatcher.tick(self.config)
@@ -126,24 +133,23 @@ class Service:
         return self.config.settings.queue_poll_seconds
 
     def _clean_up(self) -> float:
-        config = self.config
-        if not config.settings.clean_up.enabled:
-            return 60
-        clean_up(config, self.queue, state_request(config))
-        return config.settings.clean_up.seconds_apart
+        """Looks often, as a changed config may bring it forward."""
+        config, settings = self.config, self.config.settings.clean_up
+        # Sooner with more to do, or the history would grow wherever an interval has over maxDelete runs.
+        pause = min(settings.seconds_apart, _SECONDS_TO_MORE_CLEAN_UP if self._has_more_to_clean else inf)
+        if settings.enabled and time.monotonic() >= self._cleaned_at + pause:
+            self._has_more_to_clean = clean_up(config, self.queue, state_request(config))
+            self._cleaned_at = time.monotonic()
+        return min(pause, config.settings.config_poll_seconds)
 
     def _reload(self) -> float:
-        site, before = self.config.site, self._stamp
-        if (now := stamp(site, list(before))) != before:
-            self._stamp = now
+        if self._watch.is_worth_loading(is_broken=self.config_error is not None):
             try:
-                loaded = site.load()
-                # New files are watched too. The older stamps let a change during the load show.
-                names = {*stamp(site, ()), *loaded.files, *self.config.files}
-                self._stamp = {name: now.get(name, value) for name, value in stamp(site, list(names)).items()}
-                self._adopt(loaded.require_valid())
-            except Problems as failure:
-                self._report_broken(failure)
+                loaded, is_one_version = self._watch.load()
+                if is_one_version:
+                    self._adopt(loaded.require_valid())
+            except Exception as error:
+                self._report_broken(as_sdl_error(error))
         return self.config.settings.config_poll_seconds
 
     def _adopt(self, config: Snapshot) -> None:
@@ -154,12 +160,15 @@ class Service:
         log.info("The changed config is in force")
         self.wake(plans_changed=True)
 
-    def _report_broken(self, failure: Problems) -> None:
-        is_news, self.config_error = self.config_error is None, describe(failure.problems)
-        for problem in failure.problems:
+    def _report_broken(self, failure: SdlError) -> None:
+        problems = failure.problems if isinstance(failure, Problems) else [failure]
+        before, self.config_error = self.config_error, describe(problems)
+        if before == self.config_error:
+            return
+        for problem in problems:
             log.handle(error_record(problem))
         log.error("The changed config is broken, so the last good one stays in force")
-        if is_news:
+        if before is None:
             self._notify(Notice(None, "Validate", f"the changed config is broken: {self.config_error}"))
 
     def _notify(self, notice: Notice) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sdl.config.diagnostics import ConfigError
-from sdl.config.files import config_paths, read_config
+from sdl.config.files import read_config
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.dag import Dag
 from sdl.run.job import Job
@@ -109,20 +108,3 @@ class Snapshot:
         has_master = job.master_for(self.pipeline.master, {}) is not None
         actions = self._selected(job).actions.values()
         return "spark" if any(action.runs_on_spark(has_master) for action in actions) else "duckdb"
-
-
-def stamp(site: Site, known: Sequence[str]) -> dict[str, object]:
-    """Differs once a file of the config has changed, come or gone."""
-    try:
-        listed = [str(path) for path in config_paths(site.locations)]
-    except SdlError:
-        listed = []
-    return {name: _stamp_of(name) for name in (*listed, *known)}
-
-
-def _stamp_of(name: str) -> object:
-    try:
-        status = os.stat(name)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size

@@ -12,7 +12,17 @@ from msgspec.structs import replace
 
 from sdl.errors import TransientError, as_sdl_error
 from sdl.jobs.entries import Entry
-from sdl.jobs.messages import Ending, Failed, FoundWork, Heartbeat, Idle, Order, RunBegan, Succeeded
+from sdl.jobs.messages import (
+    Ending,
+    EntryWanted,
+    Failed,
+    FoundWork,
+    Heartbeat,
+    Idle,
+    Order,
+    RunBegan,
+    Succeeded,
+)
 from sdl.jobs.outcomes import Outcomes
 from sdl.jobs.processes import mark_of
 from sdl.jobs.site import Snapshot
@@ -24,6 +34,7 @@ Result = TypeVar("Result")
 _LOOK_SECONDS = 0.1
 _SECONDS_TO_END = 5
 _MOST_DEATHS = 3
+_TIMEOUTS_WITHOUT_DATABASE = 10
 
 
 class Supervisor(threading.Thread):
@@ -58,12 +69,13 @@ class Supervisor(threading.Thread):
             self._on_end()
 
     def _patiently(self, work: Callable[[], Result]) -> Result:
-        """The database may be restarting."""
+        """The database may be restarting. But others may reach it, and then wait for our worker's locks."""
+        deadline = time.monotonic() + _TIMEOUTS_WITHOUT_DATABASE * self._config.settings.silence_seconds
         while True:
             try:
                 return work()
             except TransientError:
-                if self._is_closing:
+                if self._is_closing or time.monotonic() > deadline:
                     raise
                 time.sleep(0.5)
 
@@ -91,6 +103,8 @@ class Supervisor(threading.Thread):
     def _follow(self, worker: WorkerProcess) -> Ending | None:
         limit = self._job.timeout.length.total_seconds() if self._job.timeout else float("inf")
         deadline, silence, is_told = time.monotonic() + limit, 0.0, False
+        settings = self._config.settings
+        next_look = settings.heartbeat_seconds
         while True:
             try:
                 message = worker.receive(_LOOK_SECONDS)
@@ -98,9 +112,14 @@ class Supervisor(threading.Thread):
                 return None
             if isinstance(message, Ending):
                 return message
+            if message is None and silence >= next_look:
+                next_look += settings.heartbeat_seconds
+                message = Heartbeat() if worker.is_computing() else None
+            if message is not None:
+                next_look = settings.heartbeat_seconds
             # Counted and not measured, so that a pause of the service itself is not held against the worker.
             silence = silence + _LOOK_SECONDS if message is None else 0.0
-            if silence >= self._config.settings.silence_seconds:
+            if silence >= settings.silence_seconds:
                 self.stop("silence")
                 return None
             if message is not None:
@@ -124,6 +143,8 @@ class Supervisor(threading.Thread):
             elif message.wants_answer:
                 worker.interrupt()
                 worker.send(False)
+        elif isinstance(message, EntryWanted):
+            worker.send(queue.with_token(message.token))
         elif isinstance(message, FoundWork):
             queue.note_work(self.entry)
             self.entry = replace(self.entry, is_check=False)
@@ -141,12 +162,15 @@ class Supervisor(threading.Thread):
             log.warning("%s: another instance has taken it over", entry.label)
         elif reason == "cancel":
             outcomes.cancelled(entry)
-        elif reason == "shutdown" or status == 128 + signal.SIGINT:
+        elif reason == "shutdown":
             outcomes.queue.put_back(entry, "its runner was stopped")
+        elif reason == "timeout" and self._job.timeout:
+            message = f"it did not end within its timeout of {self._job.timeout.text}"
+            outcomes.failed(config, entry, message, bool(ending and ending.handlers_know))
         elif ending:
             outcomes.failed(config, entry, ending.message, ending.handlers_know)
-        elif reason == "timeout" and self._job.timeout:
-            outcomes.failed(config, entry, f"it did not end within its timeout of {self._job.timeout.text}")
+        elif status == 128 + signal.SIGINT:  # As when a supervisor stops the service and all its processes.
+            outcomes.lost(config, entry, "its worker was told to stop")
         elif reason == "silence":
             outcomes.failed(config, entry, f"its worker was silent for {config.settings.silence_seconds:g} s")
         elif status is not None and status < 0:

@@ -7,7 +7,6 @@ import logging
 import os
 import pickle
 import sys
-from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,17 +19,18 @@ from sdl.errors import SdlError, as_sdl_error
 from sdl.handlers.base import Occasion
 from sdl.handlers.facts import RunIdentity
 from sdl.jobs.entries import Entry
-from sdl.jobs.messages import Ending, Failed, FoundWork, Idle, Notice, Order, RunBegan, Succeeded
+from sdl.jobs.messages import Ending, EntryWanted, Failed, FoundWork, Idle, Notice, Order, RunBegan, Succeeded
 from sdl.jobs.site import Site
+from sdl.jobs.worker import Link
 from sdl.logs import FULL_TIME, current_sink, error_record, log, show_log
-from sdl.run import runner
+from sdl.run import runner, unfinished
 from sdl.run.dag import Dag
 from sdl.run.job import Job
+from sdl.run.journal import Journal
 from sdl.run.pipeline import Pipeline, validate
 from sdl.run.request import RunRequest, parse_any_partition_values
 from sdl.run.result import RunResult
 from sdl.run.session import open_context, with_secrets
-from sdl.run.unfinished import recorded_request
 from sdl.run.watch.dispatch import Dispatch, ready_handlers
 from sdl.run.watch.outcomes import describe, run_facts
 from sdl.run.watch.passes import clean_up_request
@@ -38,7 +38,7 @@ from sdl.run.work import finds_work
 from sdl.storage.partitions import Partitions
 
 
-def carry_out(order: Order, tell: Callable[[object], None], may_publish: Callable[[], bool]) -> Ending:
+def carry_out(order: Order, link: Link) -> Ending:
     show_log(logging.INFO, time_format=FULL_TIME)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     try:
@@ -56,12 +56,15 @@ def carry_out(order: Order, tell: Callable[[object], None], may_publish: Callabl
             raise ConfigError(pipeline.problems)
         gc.set_threshold(200_000)
         gc.enable()
-        return _run(order.site, pipeline, order.task, tell, may_publish)
+        return _run(order.site, pipeline, order.task, link)
     except Exception as error:
-        failure = as_sdl_error(error)
-        problems = failure.problems if isinstance(failure, Problems) else [failure]
-        _log_errors(failure)
-        return Failed(describe(problems), handlers_know=failure.log_file is not None)
+        return _failed(as_sdl_error(error))
+
+
+def _failed(failure: SdlError) -> Failed:
+    _log_errors(failure)
+    problems = failure.problems if isinstance(failure, Problems) else [failure]
+    return Failed(describe(problems), handlers_know=failure.log_file is not None)
 
 
 def _log_errors(error: Exception, owner: str | None = None) -> None:
@@ -70,69 +73,91 @@ def _log_errors(error: Exception, owner: str | None = None) -> None:
         log.handle(error_record(problem, with_traceback=True))
 
 
-def _run(
-    site: Site,
-    pipeline: Pipeline,
-    entry: Entry,
-    tell: Callable[[object], None],
-    may_publish: Callable[[], bool],
-) -> Ending:
+def _run(site: Site, pipeline: Pipeline, entry: Entry, link: Link) -> Ending:
     job = pipeline.jobs[entry.job]
     if job.profile_ids:
         from sdl.jobs.profiling import take_profiles
 
-        return Succeeded(take_profiles(pipeline, job, site.state_location(pipeline), may_publish))
+        return Succeeded(take_profiles(pipeline, job, site.state_location(pipeline), link.may_publish))
     request = _request(site, pipeline, job, entry)
-    unfinished = recorded_request(request)
+    earlier = _unfinished(pipeline, request, link)
     if entry.is_check:
-        if not unfinished and not finds_work(pipeline, request):
+        if not earlier and not finds_work(pipeline, request):
             return Idle()
-        tell(FoundWork())
+        link.send(FoundWork())
     reported: set[Path] = set()
 
     def note_report(phase: Phase, result: RunResult, id: str) -> None:
         if (sink := current_sink()) and sink.folder and sink.folder not in reported:
             reported.add(sink.folder)
-            tell(RunBegan(sink.folder.name))
+            link.send(RunBegan(sink.folder.name))
 
-    if unfinished and unfinished.trigger != request.trigger:
+    if earlier and earlier.trigger != request.trigger:
         log.info("First completing the run that has failed before")
         try:
-            runner.run(pipeline, _unmasked(unfinished, request), note_report, may_publish=may_publish)
+            runner.run(pipeline, earlier, note_report, may_publish=link.may_publish)
         except SdlError as error:
-            log.error("New runs wait until that run is complete; sdl jobs abandon %s gives it up", job.id)
-            raise error
-    elif unfinished:  # The config may have changed since the entry's last start.
-        request = _unmasked(unfinished, request)
-    result = runner.run(pipeline, request, note_report, may_publish=may_publish)
+            advice = f"New runs wait until an earlier one is complete; sdl jobs abandon {job.id} gives it up"
+            failed = _failed(error)
+            log.error("%s", advice)
+            return failed._replace(message=f"{failed.message}\n{advice}")
+    elif earlier:  # The config may have changed since the entry's last start.
+        request = earlier
+    result = runner.run(pipeline, request, note_report, may_publish=link.may_publish)
     log.info("Run succeeded: %s", result.tally())
     return Succeeded(result.tally())
 
 
-def _unmasked(recorded: RunRequest, own: RunRequest) -> RunRequest:
-    """The record has no secrets, so the job's own values stand in for them."""
+def _unfinished(pipeline: Pipeline, own: RunRequest, link: Link) -> RunRequest | None:
+    """The run that has to be completed, if there is one."""
+    if not unfinished.recorded_request(own):
+        return None
+    with unfinished.turn_of(own):  # It may still be going, if someone has started it by hand.
+        journal = Journal(own)
+        if not journal.read():
+            return None
+        recorded = replace(own, **journal.recorded_arguments())
+        answer = link.ask(EntryWanted(recorded.trigger)) if recorded.trigger else None
+        entry = answer if isinstance(answer, Entry) else None
+        if entry and entry.state == "CANCELLED" and not journal.has_loaded_rows:
+            log.info("The cancelled run %d has loaded nothing, and is given up", entry.id)
+            journal.remove()
+            return None
+    # The journal has no secrets.
+    known = _parameters(pipeline, entry) if entry else own.parameters
     parameters = {
-        name: own.parameters.get(name, value) if masking.MASK in value else value
+        name: known.get(name, value) if masking.MASK in value else value
         for name, value in recorded.parameters.items()
     }
     return replace(recorded, parameters=parameters)
 
 
-def _request(site: Site, pipeline: Pipeline, job: Job, entry: Entry) -> RunRequest:
-    revealed = with_secrets(pipeline, [job], with_references=False)
-    defaults = {str(name): str(value) for name, value in revealed.jobs[job.id].parameters.items()}
+def _parameters(pipeline: Pipeline, entry: Entry) -> dict[str, str]:
+    """A wrapper's defaults win over its step's, and what was submitted over all."""
+    jobs = [pipeline.jobs[id] for id in (entry.job, *entry.arguments.wrappers) if id in pipeline.jobs]
+    revealed = with_secrets(pipeline, jobs, with_references=False).jobs
+    defaults = {str(name): str(value) for job in jobs for name, value in revealed[job.id].parameters.items()}
     parameters = defaults | entry.arguments.parameters
+    for name, shown in masking.masked_map(parameters).items():
+        if shown == masking.MASK:
+            masking.remember(parameters[name])
+    return parameters
+
+
+def _request(site: Site, pipeline: Pipeline, job: Job, entry: Entry) -> RunRequest:
+    parameters = _parameters(pipeline, entry)
     return replace(
         site.request(str(job.feed_sel), job.id),
-        access=revealed.settings.access,
+        access=with_secrets(pipeline, []).settings.access,
         partitions=_partitions(pipeline, job, entry, parameters),
         parameters=parameters,
         parallelism=job.parallelism,
         full_refresh=entry.arguments.full_refresh,
         resume=True,
         trigger=entry.token,
+        triggered_at=entry.started_at,
         job=job.id,
-        will_be_retried=entry.failures < len(job.waits) or entry.arguments.is_wrapper_retried,
+        will_be_retried=entry.will_be_retried(job),
     )
 
 

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import TypeVar
 
+from sdl.jobs.masked_output import mask_output
 from sdl.jobs.messages import Heartbeat, Order
 
 Message = TypeVar("Message")
@@ -49,10 +50,13 @@ class Link:
             time.sleep(seconds_apart)
             self.send(Heartbeat())
 
-    def may_publish(self) -> bool:
+    def ask(self, question: object) -> object:
         with self._asking:
-            self.send(Heartbeat(wants_answer=True))
-            return self._received.get() is True
+            self.send(question)
+            return self._received.get()
+
+    def may_publish(self) -> bool:
+        return self.ask(Heartbeat(wants_answer=True)) is True
 
 
 def main(descriptor: str, heartbeat_seconds: str) -> None:
@@ -63,7 +67,8 @@ def main(descriptor: str, heartbeat_seconds: str) -> None:
     try:
         from sdl.jobs.tasks import carry_out
 
-        link.send(carry_out(link.receive(Order), link.send, link.may_publish))
+        mask_output()
+        link.send(carry_out(link.receive(Order), link))
     except KeyboardInterrupt:
         sys.exit(130)
 

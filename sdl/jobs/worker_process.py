@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
+import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import psutil
+
 from sdl.jobs.processes import MARK, kill_marked
 
 _SECONDS_TO_TIDY_UP = 5
+_LEAST_CPU_SHARE = 0.03
+"""Above what threads use that merely wait."""
 
 
 class Gone(Exception):
@@ -25,6 +31,7 @@ class WorkerProcess:
     ) -> None:
         """Without a `log_file`, it writes where the service does."""
         self._mark = mark
+        self._cpu_seconds, self._measured_at = 0.0, time.monotonic()
         ours, theirs = socket.socketpair()
         self._connection: Connection[object, object] = Connection(ours.detach())
         if log_file:
@@ -61,6 +68,13 @@ class WorkerProcess:
             return self._process.wait(_SECONDS_TO_TIDY_UP)
         return None
 
+    def is_computing(self) -> bool:
+        """Since the last call. Native code that holds the interpreter's lock keeps it from saying so."""
+        cpu_before, before, self._measured_at = self._cpu_seconds, self._measured_at, time.monotonic()
+        with suppress(psutil.Error):
+            self._cpu_seconds = sum(psutil.Process(self._process.pid).cpu_times()[:2])
+        return self._cpu_seconds - cpu_before > _LEAST_CPU_SHARE * (self._measured_at - before)
+
     def interrupt(self) -> None:
         self._process.terminate()
 
@@ -68,6 +82,8 @@ class WorkerProcess:
         """A run that has succeeded may have started a service on purpose."""
         if kills_all:
             kill_marked(self._mark)
+            with suppress(ProcessLookupError, PermissionError):  # Orphans with an environment of their own.
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
         self._connection.close()

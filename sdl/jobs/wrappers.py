@@ -2,8 +2,11 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from sdl.jobs.entries import Arguments, Entry
 from sdl.jobs.outcomes import Outcomes
+from sdl.jobs.queue import Queue
 from sdl.jobs.site import Snapshot
 from sdl.logs import FULL_TIME
 
@@ -25,9 +28,13 @@ def advance(config: Snapshot, wrapper: Entry, outcomes: Outcomes, now: float) ->
         outcomes.cancelled(wrapper)
     elif timeout and is_late:
         outcomes.failed(config, wrapper, f"it did not end within its timeout of {timeout.text}")
-    elif last is None or last.state == "SUCCEEDED" or last.parent_claim != wrapper.claims:
+    elif last is None or last.state == "SUCCEEDED":
         if added := queue.add_step(wrapper, step, _step_arguments(config, wrapper, step)):
             _note(config, wrapper, f"the step {added.job} is the run {added.id}")
+    elif last.parent_claim != wrapper.claims:
+        arguments = replace(last.arguments, is_wrapper_retried=wrapper.will_be_retried(job))
+        if queue.reopen_step(wrapper, last, arguments):
+            _note(config, wrapper, f"the step {last.job}, the run {last.id}, is tried again")
     elif last.state == "CANCELLED":
         outcomes.cancelled(wrapper)
     else:
@@ -40,16 +47,22 @@ def advance(config: Snapshot, wrapper: Entry, outcomes: Outcomes, now: float) ->
 def _step_arguments(config: Snapshot, wrapper: Entry, step: int) -> Arguments:
     job, inner = config.jobs.get(wrapper.job), config.jobs.get(wrapper.arguments.steps[step])
     given = wrapper.arguments
-    defaults = {str(name): str(value) for name, value in job.parameters.items()} if job else {}
     own_values = job and job.partition_values and not given.full_refresh and str(job.partition_values.text)
     return Arguments(
-        parameters=defaults | given.parameters,
+        parameters=given.parameters,
         partition_values=given.partition_values or own_values or None,
         full_refresh=given.full_refresh,
         steps=inner.step_ids if inner else (),
         due_time=wrapper.due_time,
-        is_wrapper_retried=given.is_wrapper_retried or bool(job and wrapper.failures < len(job.waits)),
+        wrappers=(wrapper.job, *given.wrappers),
+        is_wrapper_retried=wrapper.will_be_retried(job),
     )
+
+
+def is_orphan(entry: Entry, queue: Queue) -> bool:
+    """One instance may add a step while another ends its wrapper."""
+    wrapper = None if entry.parent_id is None else queue.get(entry.parent_id)
+    return wrapper is not None and (wrapper.state != "RUNNING" or wrapper.cancel_requested)
 
 
 def _note(config: Snapshot, wrapper: Entry, text: str) -> None:

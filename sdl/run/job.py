@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import ClassVar, Literal, Self
 
 from sdl.actions.retry import Retry
@@ -91,10 +92,9 @@ class Job(Entity, frozen=True, kw_only=True):
     on_success: tuple[HandlerCall, ...] = ()
     """Called when it has succeeded."""
 
-    @property
-    def waits(self) -> Sequence[float]:
-        """Seconds before each further try."""
-        return list(self.retry.waits()) if self.retry else ()
+    def wait_after(self, earlier_failures: int) -> float | None:
+        """Seconds from a failure to the next try. None if there is no more."""
+        return next(islice(self.retry.waits(), earlier_failures, None), None) if self.retry else None
 
     @property
     def pool_type(self) -> str | None:
@@ -125,6 +125,8 @@ class Job(Entity, frozen=True, kw_only=True):
                 yield SdlError(
                     "a job with steps cannot have this", self.span_of(name), "give it to the steps"
                 )
+        if self.timeout and not self.timeout.length:
+            yield SdlError("a timeout of 0 leaves no time", self.span_of("timeout"), "remove it to have none")
         if self.partition_values and self.partition_values_expression:
             yield SdlError("give the partition values in one way only", self.span_of("partition_values"))
         if self.master:

@@ -3,8 +3,9 @@
 import hashlib
 import re
 import time
-from collections.abc import Iterable
-from datetime import timedelta
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from itertools import groupby
 from typing import Any
 
 import msgspec
@@ -45,42 +46,54 @@ def check_writable(request: RunRequest) -> None:
         raise SdlError(f"cannot write the run's record to {folder}", hint="give another --state-path")
 
 
-def _latest(request: RunRequest) -> tuple[int, int, str]:
-    """The highest run and attempt ID, and the folder that has them."""
+def _stored(request: RunRequest) -> Iterator[tuple[int, int, str]]:
+    """The run ID, attempt ID and folder of each record of the application."""
     pattern = re.compile(rf"{re.escape(file_stem(request.application))}\.(\d+)\.(\d+)\.json")
     names = ((name, folder) for folder in FOLDERS for name in (request.state_folder / folder).names())
-    found = ((int(ids[1]), int(ids[2]), folder) for name, folder in names if (ids := pattern.fullmatch(name)))
-    return max(found, default=(0, 0, _CURRENT))
+    return ((int(ids[1]), int(ids[2]), folder) for name, folder in names if (ids := pattern.fullmatch(name)))
 
 
 def next_run_id(request: RunRequest) -> int:
-    return _latest(request)[0] + 1
+    return max((run_id for run_id, _, _ in _stored(request)), default=0) + 1
 
 
-def remove_succeeded(request: RunRequest, runs: Iterable[tuple[str, int]]) -> None:
-    """Takes applications with a run ID each. An application's latest run stays, as the next ID follows it."""
+def is_stored(request: RunRequest, run_id: int) -> bool:
+    return any(stored[0] == run_id for stored in _stored(request))
+
+
+def remove_old(request: RunRequest, runs: Iterable[tuple[str, int]]) -> None:
+    """Takes applications with a run ID each. An application's latest run and latest success stay."""
     wanted = {(file_stem(application), run_id) for application, run_id in runs}
-    folder = request.state_folder / _SUCCEEDED
-    names = (re.fullmatch(r"(.+)\.(\d+)\.\d+\.json", name) for name in (folder.names() if wanted else ()))
-    stored = sorted((name[1], int(name[2]), name[0]) for name in names if name)
-    latest = {stem: run_id for stem, run_id, _ in stored}
-    for stem, run_id, name in stored:
-        if (stem, run_id) in wanted and run_id < latest[stem]:
-            (folder / name).remove()
+    latest: dict[str, int] = {}
+    for folder in (request.state_folder / name for name in (_SUCCEEDED, _CURRENT) if wanted):
+        names = (re.fullmatch(r"(.+)\.(\d+)\.\d+\.json", name) for name in folder.names())
+        stored = [(name[1], int(name[2]), name[0]) for name in names if name]
+        for stem, run_id, _ in stored:
+            latest[stem] = max(run_id, latest.get(stem, 0))
+        for stem, run_id, name in stored:
+            if (stem, run_id) in wanted and run_id < latest[stem]:
+                (folder / name).remove()
 
 
 def success_of_trigger(request: RunRequest) -> RunResult | None:
-    """The latest run, if it has succeeded for the request's trigger."""
-    run_id, attempt_id, folder = _latest(request)
-    file = request.state_folder / folder / f"{file_stem(request.application)}.{run_id}.{attempt_id}.json"
-    content = msgspec.json.decode(file.read() or b"null") if folder == _SUCCEEDED else None
-    if not content or content["appConfig"].get("trigger") != request.trigger:
-        return None
-    actions = {
-        id: ActionResult(action["state"], earlier_attempt=action["executionId"]["attemptId"])
-        for id, action in content["actionsState"].items()
-    }
-    return RunResult(actions, run_id, attempt_id)
+    """The run that has succeeded for the request's trigger. Others may have come since."""
+    for run_id, attempts in groupby(sorted(_stored(request), reverse=True), key=lambda stored: stored[0]):
+        _, attempt_id, folder = next(attempts)
+        if folder != _SUCCEEDED:
+            continue
+        file = request.state_folder / folder / f"{file_stem(request.application)}.{run_id}.{attempt_id}.json"
+        if not (content := msgspec.json.decode(file.read() or b"null")):
+            continue
+        if content["appConfig"].get("trigger") == request.trigger:
+            actions = {
+                id: ActionResult(action["state"], earlier_attempt=action["executionId"]["attemptId"])
+                for id, action in content["actionsState"].items()
+            }
+            return RunResult(actions, run_id, attempt_id)
+        started = datetime.fromisoformat(content["attemptStartTime"]).timestamp()
+        if request.triggered_at is None or started < request.triggered_at:
+            break
+    return None
 
 
 def run_id_after_stored(context: Context, selected: Dag) -> int:
@@ -96,7 +109,7 @@ def run_id_after_stored(context: Context, selected: Dag) -> int:
 
 
 class Record:
-    """Of one attempt. Needs the application's lock. A rerun goes by the journal, so this may lag a moment."""
+    """Of one attempt. Needs the application's lock. A rerun reads the journal, so this may lag a moment."""
 
     def __init__(
         self, pipeline: Pipeline, request: RunRequest, run: RunFacts, dag: Dag, result: RunResult

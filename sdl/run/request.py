@@ -38,7 +38,9 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     fresh: bool = False
     parameters: Mapping[str, str] = {}
     trigger: str | None = None
-    """Names what has asked for the run. If the last run has succeeded for it, nothing runs."""
+    """Names what has asked for the run. If a run has succeeded for it, nothing runs."""
+    triggered_at: float | None = None
+    """In seconds since 1970. Of the runs before that, only the latest is asked for its trigger."""
     log_format: LogFormat = "text"
     debug: bool | Sequence[str] = False
     """Everything, or the objects of these IDs."""

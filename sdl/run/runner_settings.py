@@ -29,7 +29,7 @@ class HistoryCleanUp(ConfigObject, frozen=True, kw_only=True):
     max_age: Duration | None = None
     """What has ended longer ago is removed. Default: `P14D`."""
     max_delete: Positive = 1000
-    """Runs that are removed at one time."""
+    """Runs that are removed at one time. While more are left, it goes on each minute."""
 
     @property
     def seconds_apart(self) -> float:

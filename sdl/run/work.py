@@ -49,5 +49,6 @@ def _has_work(attempt: Try, phases: Phases) -> bool:
     with closing(Publication(attempt.context, [action])) as publication:
         try:
             return action.finds_work(publication.context, phases.feeds_of(action))
-        except NoData:
+        except NoData:  # A config may say that no data is a failure.
+            action.check_metrics(publication.context, {r.id: {} for r in action.outputs}, skipped=True)
             return False

@@ -20,8 +20,14 @@ from sdl.web.access import Tokens
 from sdl.web.explorers import Busy, Explorers, Unanswered
 from sdl.web.pages import add_pages
 from sdl.web.replies import COMPONENTS, reply
+from sdl.web.run_list import RunList
 
 MOST_BODY_BYTES = 2**20
+_ERROR_SCHEMA = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+_ERROR_RESPONSE = {
+    "description": "A refusal or a failure",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+}
 _STATUSES = {
     NotFound: 404,
     Refused: 409,
@@ -65,7 +71,13 @@ def _with_small_bodies(app: ASGIApp) -> ASGIApp:
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
-        document["components"]["schemas"] |= COMPONENTS
+        document["components"]["schemas"] |= COMPONENTS | {"Error": _ERROR_SCHEMA}
+        # FastAPI describes its own form of a refusal, which `_on_bad_request` replaces.
+        for name in ("HTTPValidationError", "ValidationError"):
+            document["components"]["schemas"].pop(name, None)
+        for operation in (operation for path in document["paths"].values() for operation in path.values()):
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = _ERROR_RESPONSE
         return document
 
 
@@ -74,6 +86,7 @@ def build_app(service: Service, tokens: Tokens, history: History, explorers: Exp
     app = _App(title="sdl", version=__version__, docs_url=None, redoc_url=None)
     app.state.service, app.state.tokens = service, tokens
     app.state.history, app.state.explorers = history, explorers
+    app.state.run_list = RunList(history, service.queue)
     for router in (
         jobs_api.reading,
         jobs_api.operating,

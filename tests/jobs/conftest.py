@@ -1,8 +1,10 @@
 import json
 import re
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import httpx
 import pytest
@@ -41,7 +43,7 @@ QUICK = (
 )
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never came about"
@@ -82,7 +84,7 @@ class Instance:
 class Runner:
     def __init__(self, workspace):
         self.workspace, self.root, self.instances = workspace, workspace.root, []
-        self.preamble = ""
+        self.preamble, self.postgres = "", None
         workspace.write("in/a.csv", "id\n1\n2\n")
         workspace.write("gate.py", GATE)
 
@@ -97,6 +99,12 @@ class Runner:
         outcome = self.workspace.sdl("jobs", *map(str, arguments), "--format", "json")
         assert outcome.status == status, outcome.output
         return json.loads(outcome.stdout) if outcome.stdout else outcome.output
+
+    def sql(self, statement):
+        if self.postgres:
+            return self.postgres.sql(statement)
+        with closing(sqlite3.connect(self.root / ".sdl/jobs/queue.db", timeout=60)) as database, database:
+            return database.execute(statement).fetchall()
 
     def states(self, *filters):
         return [run["state"] for run in reversed(self.jobs("history", *filters))]
@@ -129,5 +137,6 @@ def runner(workspace):
 @pytest.fixture(params=["sqlite", "postgres"])
 def any_runner(request, runner):
     if request.param == "postgres":
-        runner.preamble = f'global.runner.database = "{request.getfixturevalue("postgres").plain_url}"\n'
+        runner.postgres = request.getfixturevalue("postgres")
+        runner.preamble = f'global.runner.database = "{runner.postgres.plain_url}"\n'
     return runner

@@ -11,10 +11,12 @@ from sdl.errors import SdlError
 from sdl.jobs import queue as queue_module
 from sdl.jobs import schema
 from sdl.jobs.database import Database
+from sdl.jobs.dispatcher import Dispatcher
 from sdl.jobs.entries import Arguments
+from sdl.jobs.outcomes import Outcomes
 from sdl.jobs.plans import Plans
 from sdl.jobs.queue import Filter, Place, Queue
-from sdl.jobs.scheduler import queue_due_jobs
+from sdl.jobs.scheduler import Scheduler, queue_due_jobs
 from sdl.jobs.site import Site
 
 SITE = Site(["feeds"])
@@ -113,6 +115,24 @@ def test_racing_instances_end_each_entry_once(database):
 
     with ThreadPoolExecutor(3) as pool:
         assert sorted(id for ended in pool.map(work, range(3)) for id in ended) == list(range(1, 41))
+
+
+def test_a_resting_scheduler_notices_an_operator(any_runner, database):
+    config, scheduler = SITE.load(), Scheduler(Plans(database))
+    scheduler.look(config, DAY)
+    any_runner.jobs("reschedule", "j", "--interval", "1h")
+    scheduler.look(config, DAY + timedelta(seconds=1))
+    assert any_runner.states() == ["WAITING"]
+
+
+def test_a_step_that_comes_after_the_end_of_its_wrapper_never_runs(any_runner, database):
+    queue = Queue(database)
+    wrapper = queue.claim(queue.submit("all", Arguments(steps=("j",))), Place())
+    queue.finish(wrapper, "CANCELLED", None)
+    queue.add_step(wrapper, 0, Arguments())
+    with closing(Dispatcher(Outcomes(queue, Plans(database), print), lambda: None)) as dispatcher:
+        dispatcher.tick(SITE.load())
+    assert any_runner.states() == ["CANCELLED", "CANCELLED"]
 
 
 def test_a_full_queue_refuses(any_runner, database, monkeypatch):

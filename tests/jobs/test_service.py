@@ -70,13 +70,10 @@ def test_a_killed_runner_resumes_its_jobs(any_runner, hook):
 
 
 def test_a_run_whose_end_the_queue_has_missed_is_not_applied_again(runner):
-    import sqlite3
-
     runner.config("jobs.j.feedSel = main")
     runner.serve()
     runner.jobs("submit", "j", "--wait")
-    with sqlite3.connect(runner.root / ".sdl/jobs/queue.db") as database:
-        database.execute("update sdl_job_runs set state = 'RUNNING', ended_at = null")
+    runner.sql("update sdl_job_runs set state = 'RUNNING', ended_at = null")
     runner.await_states("SUCCEEDED")
     assert runner.jobs("history")[0]["starts"] == 2 and runner.workspace.rows("out") == ONCE
 
@@ -103,19 +100,16 @@ def test_a_silent_worker_is_failed_and_a_dead_one_restarted(runner):
     os.kill(runner.worker(), signal.SIGKILL)
     os.kill(worker := runner.worker(), signal.SIGSTOP)
     runner.await_states("FAILED")
-    assert "silent for 4 s" in runner.jobs("list")[0]["lastError"] and is_gone(worker)
+    assert "silent for 4 s" in until(lambda: runner.jobs("list")[0]["lastError"]) and is_gone(worker)
     assert runner.workspace.rows("out") == ONCE
 
 
 def test_a_worker_whose_job_was_taken_over_cannot_publish(runner):
-    import sqlite3
-
     runner.config(GATED + "jobs.j.feedSel = main, global.runner.heartbeatTimeout = 1h")
     instance = runner.serve()
     runner.jobs("submit", "j")
     runner.worker()
-    with sqlite3.connect(runner.root / ".sdl/jobs/queue.db") as database:
-        database.execute("update sdl_job_runs set claims = 2, instance = 'elsewhere:1:1'")
+    runner.sql("update sdl_job_runs set claims = 2, instance = 'elsewhere:1:1'")
     runner.open_gate()
     until(lambda: "has taken it over" in instance.log)
     assert runner.workspace.data_files("copy") == [] and runner.states() == ["RUNNING"]
@@ -182,11 +176,8 @@ def test_nothing_new_starts_no_run_and_a_failed_check_alerts_once(runner, hook):
         return runner.jobs("list")[0]
 
     def await_checks(count):
-        import sqlite3
-
         def last_id():
-            with sqlite3.connect(runner.root / ".sdl/jobs/queue.db") as database:
-                return database.execute("select seq from sqlite_sequence").fetchone()[0]
+            return runner.sql("select seq from sqlite_sequence")[0][0]
 
         goal = last_id() + count + 1
         until(lambda: last_id() >= goal)
@@ -218,13 +209,13 @@ def test_a_wrapper_runs_its_steps_in_order_and_retries_the_failed_one(runner, ho
     )
     runner.serve()
     assert "its step b has failed" in runner.jobs("submit", "all", "--wait", status=1)["message"]
-    assert [(run["job"], run["state"], run["parentId"]) for run in reversed(runner.jobs("history"))] == [
-        ("all", "FAILED", None),
-        ("a", "SUCCEEDED", 1),
-        ("b", "FAILED", 1),
-        ("b", "FAILED", 1),
+    runs = reversed(runner.jobs("history"))
+    assert [(run["job"], run["state"], run["parentId"], run["starts"]) for run in runs] == [
+        ("all", "FAILED", None, 2),
+        ("a", "SUCCEEDED", 1, 1),
+        ("b", "FAILED", 1, 2),
     ]
-    assert len(hook.posts) == 1 and "the step b is the run 4" in runner.jobs("logs", "all")["log"]
+    assert len(hook.posts) == 1 and "the step b is the run 3" in runner.jobs("logs", "all")["log"]
 
 
 def test_pools_and_blackouts_hold_jobs_back(runner):
@@ -276,12 +267,12 @@ def test_clean_up_spares_state_and_unfinished_runs(runner):
     runner.jobs("submit", "j", "--wait"), runner.jobs("submit", "j", "--wait")
     runner.workspace.write("broken", ""), runner.workspace.write("in/b.csv", "id\n3\n")
     runner.jobs("submit", "j", "--wait", status=1)
-    time.sleep(0.1)
+    time.sleep(0.1)  # So that all are old.
     runner.config(config + "global.runner.cleanUp { maxAge = 10ms, interval = R/PT1S, maxDelete = 2 }")
-    runner.await_states()
+    runner.await_states("FAILED")
     until(lambda: not any((runner.root / ".sdl/runs").iterdir()))
     instance.stop()
-    assert "removed 2 entries" in instance.log and not any((runner.root / ".sdl/jobs/logs").iterdir())
+    assert "removed 2 entries" in instance.log and os.listdir(".sdl/jobs/logs") == ["3.log"]
     assert os.listdir(".sdl/succeeded") == ["j.2.1.json"]
     (runner.root / "broken").unlink()
     assert "Resuming run 3" in runner.workspace.run("main", "--name", "j", "--resume")
@@ -300,6 +291,8 @@ def test_the_api(runner):
     assert (
         set(re.findall(r'schemas/(\w+)"', json.dumps(document))) <= document["components"]["schemas"].keys()
     )
+    refusals = document["paths"]["/api/jobs/{name}/submit"]["post"]["responses"]
+    assert refusals.keys() == {"202", "default"}
     for path, methods in document["paths"].items():
         for method in methods.keys() if path != "/health" else ():
             url = re.sub(r"\{\w+\}", "1", path)
