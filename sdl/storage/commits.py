@@ -12,7 +12,7 @@ import msgspec
 from sdl.config.files import DATA_MARKER
 from sdl.engines.formats.file_names import utf8_name
 from sdl.storage import decisions
-from sdl.storage.location import Location, StorageError
+from sdl.storage.location import Location, StorageError, flush_names
 
 FORMAT_VERSION = 1
 NOTHING_PENDING = b"none "
@@ -86,19 +86,20 @@ class CommitLog:
             hint = "restore it from a backup, or delete it to forget the remembered column types"
             raise StorageError(f"{path} is damaged: {error}", hint=hint) from error
 
-    def commit(self, commit: Commit, replaces_data: bool) -> None:
-        self.store_pending(commit, replaces_data)
+    def commit(self, commit: Commit) -> None:
+        self.store_pending(commit)
         self.complete(commit)
 
-    def store_pending(self, commit: Commit, replaces_data: bool) -> None:
+    def store_pending(self, commit: Commit) -> None:
         draft = f"{self.folder}/draft-{commit.id}"
         for name in (*commit.moves, *commit.removes):
             utf8_name(name)
         self._filesystem.pipe_file(draft, msgspec.json.encode(commit))
-        if replaces_data:
-            # After a power cut, the old files must not be gone while the new ones are still empty.
-            self._location.flush([draft, *(f"{self._location.path}/{staged}" for staged in commit.moves)])
+        # Old files go, state moves and inputs are deleted after this, so it must outlast a power cut.
+        staged = (name for name in commit.moves if name.startswith(f"{DATA_MARKER}/"))
+        self._location.flush([draft, *(f"{self._location.path}/{name}" for name in staged)])
         self._filesystem.mv(draft, f"{self.folder}/pending")
+        flush_names(self.folder)
 
     def drop_pending(self) -> None:
         self._filesystem.rm_file(f"{self.folder}/pending")

@@ -17,7 +17,8 @@ def keep(engine: Engine, rows: Frame, parent: Location) -> str:
     folder = parent / name
     if folder.is_local:
         os.makedirs(folder.path)
-    engine.embedded.write(rows, ParquetFormat(), str(folder), (), folder.remote_filesystem)
+    written = engine.embedded.write(rows, ParquetFormat(), str(folder), (), folder.remote_filesystem)
+    folder.flush(file.path for file in written.files)
     return name
 
 

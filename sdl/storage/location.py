@@ -58,6 +58,16 @@ def _flush(path: str) -> None:
         os.fsync(file.fileno())
 
 
+def flush_names(folder: str) -> None:
+    """Makes what was created or renamed in a local folder survive a power cut."""
+    with suppress(OSError):  # Windows and some network file systems have no such call.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 class Location(NamedTuple):
     filesystem: AbstractFileSystem
     path: str
@@ -120,7 +130,7 @@ class Location(NamedTuple):
         return None
 
     def replace(self, content: bytes, durable: bool = True) -> None:
-        """Readers see the old content or the new; if `durable`, even after a power cut."""
+        """Readers see the old content or the new. If `durable`, the new one survives a power cut."""
         if self.is_local:
             self._from_draft(content, durable, os.replace)
         else:
@@ -144,8 +154,13 @@ class Location(NamedTuple):
             if durable:
                 _flush(str(draft))
             put_in_place(draft, self.path)
+        except OSError as error:
+            error.filename = error.filename or self.path
+            raise
         finally:
             draft.unlink(missing_ok=True)
+        if durable:
+            flush_names(str(draft.parent))
 
     def remove(self) -> None:
         """The file, if there is one."""

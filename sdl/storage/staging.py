@@ -92,7 +92,7 @@ class Staging:
         if self._prepared:
             self.log.complete(self._prepared)
         else:
-            self.log.commit(self._record(replaced, schema, own_names, empty), replaces_data=bool(replaced))
+            self.log.commit(self._record(replaced, schema, own_names, empty))
         self.published = True
         return self.as_published()
 
@@ -110,7 +110,7 @@ class Staging:
         """Comes before a `publish` with the same arguments."""
         self.decision = decision
         self._prepared = replace(self._record(replaced, schema, own_names, empty), decision=decision)
-        self.log.store_pending(self._prepared, replaces_data=True)
+        self.log.store_pending(self._prepared)
 
     def withdraw(self) -> None:
         """What was prepared."""

@@ -53,7 +53,7 @@ class StoreCommitLog(CommitLog):
                 return None
             self._lease.confirm()
 
-    def store_pending(self, commit: Commit, replaces_data: bool) -> None:
+    def store_pending(self, commit: Commit) -> None:
         self._lease.confirm()
         self.may_be_pending = True  # Even if the request fails, it may have arrived, or may yet.
         self._replace("pending", msgspec.json.encode(commit))

@@ -57,7 +57,7 @@ def relocate_files(
                 own_names=frozenset(own_names),
                 empty=len(removes) == len(files),
             )
-            stage.log.commit(commit, replaces_data=False)
+            stage.log.commit(commit)
             stage.published = True
             gone = {*renames, *removes}
             stage.prune_folders_of(file for file in files if file.name in gone)

@@ -5,6 +5,7 @@ and only that has the ID of the write.
 """
 
 import json
+import os
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -20,7 +21,7 @@ from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 from sdl.dataobjects.tables.delta.statistics import statistics
 from sdl.dataobjects.tables.store import TableCommit, TableFile
 from sdl.sql.types import Schema
-from sdl.storage.location import Location
+from sdl.storage.location import Location, flush_names
 
 _NEW_TABLE = {
     # Each run reads the commits since the last checkpoint, by default up to 100.
@@ -88,6 +89,16 @@ class LogWriter:
             storage_options=storage_options(self._location),
             commit_properties=self._notes,
         )
+        self._flush(0)
+
+    def _flush(self, version: int) -> None:
+        """The library leaves what it has written to the system, which a power cut would undo."""
+        if self._location.is_local:
+            log = f"{self._location.path}/_delta_log"
+            entry, checkpoint = (f"{log}/{version:020}.{end}" for end in ("json", "checkpoint.parquet"))
+            others = [checkpoint, f"{log}/_last_checkpoint"] if os.path.exists(checkpoint) else []
+            self._location.flush([entry, *filter(os.path.exists, others)])
+            flush_names(log)
 
     def extend(self, base: DeltaSnapshot, commit: TableCommit, write_id: str) -> None:
         if base.login != storage_options(self._location):  # A temporary one has run out meanwhile.
@@ -103,6 +114,7 @@ class LogWriter:
                 table.create_write_transaction(
                     actions, mode, schema, columns, commit_properties=self._notes, **options
                 )
+                self._flush(version + 1)
             else:
                 write_entry(base, actions, description, self._info)
             table.load_as_version(version + 1)
@@ -113,6 +125,7 @@ class LogWriter:
             ):
                 feature = deltalake.TableFeatures.TimestampWithoutTimezone
                 table.alter.add_feature(feature, True, commit_properties=self._notes)
+                self._flush(table.version())
         if commit.schema != base.schema and by_library:
             if len(removed) == len(base.files) and not commit.dropped:
                 self._info[_WRITE] = write_id
