@@ -44,6 +44,7 @@ class Intent(NamedTuple):
     writes: Mapping[str, str]
     """From the ID of an output to that of its write."""
     decision: str | None
+    has_follow_ups: bool = False
 
 
 class Publication(Transaction):
@@ -106,7 +107,8 @@ class Publication(Transaction):
             handover.before()
         decision = self._prepare() if self.is_distributed else None
         self._publish(last_check, atomic=False)
-        note(Intent({str(o.id): w.id for atomic in (False, True) for o, w in self._staged(atomic)}, decision))
+        writes = {str(o.id): w.id for atomic in (False, True) for o, w in self._staged(atomic)}
+        note(Intent(writes, decision, bool(self.follow_ups)))
         self._publish(partial(self._decide, last_check, decision), atomic=True)
         for handover in self.handovers.values():
             handover.after()

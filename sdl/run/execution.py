@@ -19,6 +19,8 @@ from sdl.run.tries import Failure, Retrier, Try
 from sdl.storage import decisions
 
 Results = dict[str, ActionResult]
+_Steps = list[Callable[[], object]]
+_WITHOUT_THE_STEP = "run its SQL by hand if you need it, as a rerun goes on without that step"
 
 
 def settle(context: Context, journal: Journal, actions: Sequence[Action]) -> None:
@@ -35,6 +37,8 @@ def settle(context: Context, journal: Journal, actions: Sequence[Action]) -> Non
     journal.note_outcome(actions[0].id, is_published)
     names, outcome = ", ".join(action.label for action in actions), "" if is_published else "not "
     log.info("%s: the write that was in doubt was %spublished", names, outcome)
+    if is_published and doubt.has_follow_ups:
+        log.warning("%s: the SQL that follows on that write may not have run, and is not made up for", names)
 
 
 class Executor:
@@ -55,9 +59,18 @@ class Executor:
         self._start = start
         self._guard = guard
         self._read_later = {id for id, readers in dag.readers.items() if readers}
+        self._follow_ups: dict[str, _Steps] = {}
+        """Those that a unit's last try has not got through, by the ID of its first action."""
 
     def run(self, context: Context, actions: Sequence[Action]) -> Results:
         """Raises `Failure`."""
+        results = self._published(context, actions)
+        if self._follow_ups.pop(actions[0].id, None):
+            message = "the rows are published, but a step after that was broken off"
+            raise Failure(actions[-1], SdlError(message, hint=_WITHOUT_THE_STEP))
+        return results
+
+    def _published(self, context: Context, actions: Sequence[Action]) -> Results:
         try:
             return self._retrier.run(context, actions, lambda attempt: self._try(attempt, actions))
         except Failure as failure:
@@ -91,6 +104,7 @@ class Executor:
             ExitStack() as outcome,
             closing(Publication(attempt.context, actions, self._read_later)) as publication,
         ):
+            self._follow_ups[actions[0].id] = publication.follow_ups
             for action in actions:
                 if results:
                     attempt.turn_to(action)
@@ -100,7 +114,7 @@ class Executor:
                 results[action.id] = replace(started, feeds=feeds, message=reason)
             self._publish(publication, results)
             outcome.callback(self._journal.note_outcome, actions[0].id, is_published=True)
-            _follow_up(publication)
+            _follow_up(publication.follow_ups)
         for action in actions:
             results[action.id].object_states = action.object_states(attempt.context)
         return results
@@ -122,10 +136,12 @@ class Executor:
         publication.commit(last_check, note)
 
 
-def _follow_up(publication: Publication) -> None:
-    for step in publication.follow_ups:
+def _follow_up(steps: _Steps) -> None:
+    """Takes each off the list once it is done."""
+    while steps:
         try:
-            step()
+            steps[0]()
         except SdlError as error:  # No retry could tell which of the steps are left.
             message = f"the rows are published, but a step after that failed: {error.message}"
-            raise SdlError(message, error.span, "a rerun goes on without that step", error.owner) from error
+            raise SdlError(message, error.span, _WITHOUT_THE_STEP, error.owner) from error
+        del steps[0]

@@ -8,6 +8,7 @@ made, and its outcome after it; where the outcome is missing, the targets are as
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -24,6 +25,7 @@ from sdl.context import Context, RunFacts
 from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.save_modes import WrittenInRun
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.run.dag import Dag
 from sdl.run.event_log import EventLog
 from sdl.run.kept_feeds import (
@@ -35,7 +37,7 @@ from sdl.run.kept_feeds import (
     restored_feed,
     restored_files,
 )
-from sdl.run.record import file_stem
+from sdl.run.record import file_stem, next_run_id
 from sdl.run.request import RunRequest
 from sdl.run.result import ActionResult
 from sdl.storage import kept_rows
@@ -56,6 +58,13 @@ class _Arguments(msgspec.Struct):
     def of(cls, request: RunRequest) -> _Arguments:
         parameters = {name: masking.mask(value) for name, value in request.parameters.items()}
         return cls(request.feed_sel, [dict(p) for p in request.partitions], request.full_refresh, parameters)
+
+    def as_flags(self) -> str:
+        partitions = ";".join(",".join(f"{k}={v}" for k, v in p.items()) for p in self.partitions)
+        flags = ["--feed-sel", self.feed_sel]
+        flags += ["--multi-partition-values", partitions] if partitions else []
+        flags += (part for name, value in self.parameters.items() for part in ("--param", f"{name}={value}"))
+        return shlex.join([*flags, "--full-refresh"] if self.full_refresh else flags)
 
 
 class _Attempt(msgspec.Struct, tag="attempt"):
@@ -84,6 +93,7 @@ class Commit(msgspec.Struct, tag="commit"):
     """Without any, it needs no outcome."""
     decision: str | None
     """Just its name, as its folder's path may hold a secret."""
+    has_follow_ups: bool = False
 
 
 class _Outcome(msgspec.Struct, tag="outcome"):
@@ -127,7 +137,12 @@ class Journal:
             if isinstance(event, _Attempt) and event.version > FORMAT_VERSION:
                 raise SdlError(f"{self._log.location} was written by a newer sdl", hint="upgrade sdl")
             self._apply(event)
-        return True
+        if events[0].run_id < next_run_id(self._request):  # It has a state file.
+            return True
+        if self._spent():  # As in SDLB.
+            log.warning("The unfinished run %d is abandoned, as its state file is gone", events[0].run_id)
+        self._attempt, self._finished, self._in_doubt = None, {}, {}
+        return False
 
     def _apply(self, event: _Event) -> None:
         if isinstance(event, _Attempt):
@@ -159,6 +174,11 @@ class Journal:
         noted = self._finished | {id: commit.actions[id] for id, commit in self._in_doubt.items()}
         return {id: action for id, action in noted.items() if not action.repeatable}
 
+    @property
+    def has_loaded_rows(self) -> bool:
+        """If not, starting over loses and repeats nothing."""
+        return bool(self._spent())
+
     def is_due(self) -> bool:
         """Whether the unfinished run is to be resumed."""
         assert self._attempt
@@ -171,7 +191,7 @@ class Journal:
                 "selector, other partition values, parameters or --full-refresh; "
                 f"{next(iter(spent))} has loaded rows already"
             )
-            hint = "repeat that run's command to complete it, or abandon it with --fresh"
+            hint = f"complete it with {self._attempt.arguments.as_flags()}, or abandon it with --fresh"
             raise ConfigError([SdlError(message, hint=hint)])
         return False
 
@@ -218,7 +238,7 @@ class Journal:
             )
         durable = not all(action.repeatable for action in actions.values())
         decision = intent.decision and intent.decision.rpartition("/")[2]
-        self._append(Commit(actions, dict(intent.writes), decision), durable)
+        self._append(Commit(actions, dict(intent.writes), decision, intent.has_follow_ups), durable)
 
     def note_outcome(self, action_id: str, is_published: bool) -> None:
         if action_id in self._in_doubt:

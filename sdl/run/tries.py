@@ -71,9 +71,9 @@ class Try:
                 return cancelled.call(work, self, grace=_GRACE_SECONDS)
         except Exception as error:
             if cancelled.is_set() and not self._outer.cancelled.is_set() and (limit := self.action.timeout):
-                raise TimedOut(
-                    f"it did not end within its timeout of {limit.text}", limit.text.span
-                ) from error
+                message = f"it did not end within its timeout of {limit.text}"
+                hint = f"raise the timeout, or see what it waits for with --debug {self.action.id}"
+                raise TimedOut(message, limit.text.span, hint) from error
             raise
         finally:
             self._stop_timer()

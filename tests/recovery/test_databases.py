@@ -4,6 +4,9 @@ import itertools
 
 import pytest
 
+from sdl.actions.publication import Publication
+from sdl.dataobjects.file_writes import FolderWrite
+from sdl.errors import TransientError
 from tests.recovery.crashes import COMMITS, behind
 from tests.recovery.killing import Proxy
 
@@ -65,3 +68,33 @@ def test_a_constraint_of_the_database_keeps_the_other_targets_as_they_were(lake,
     lake.deliver(2)
     workspace.run(status=1)
     assert (lake.ids("a"), lake.ids("b"), lake.leftovers()) == ([1], [1], [])
+
+
+def drain(lake, postgres, sql, more=""):
+    postgres.sql("create table queue as select 1 as id")
+    source = f'db, postReadSql = "{sql}"'
+    load = lake.copy("queue", "a", more)
+    lake.config(f"connections.db {postgres.connection}", load, queue=source, a=f"folder, {APPEND}")
+
+
+def test_a_timeout_in_the_sql_after_the_commit_is_no_success(lake, workspace, postgres):
+    drain(lake, postgres, "select pg_sleep(60)", "timeout = 3s")
+    assert "the rows are published, but" in workspace.run(status=1)
+    workspace.run()
+    assert lake.ids("a") == [1]
+
+
+@pytest.mark.parametrize(
+    ("times", "told"), [(1, "a step after that was broken off"), (99, "may not have run")]
+)
+def test_sql_after_a_commit_that_was_in_doubt_is_not_left_out_silently(
+    lake, workspace, postgres, times, told
+):
+    drain(lake, postgres, "delete from queue")
+    with (
+        lake.failing(FolderWrite, "publish", TransientError("no answer"), after=True),
+        lake.failing(Publication, "was_committed", TransientError("no answer"), times=times),
+    ):
+        output = workspace.run(status=1)
+    assert told in output + workspace.run()
+    assert lake.ids("a") == [1]

@@ -247,3 +247,13 @@ def test_ctrl_c_stops_a_query_that_was_just_about_to_start(workspace, monkeypatc
     pipeline(workspace, broken=False)
     workspace.run()
     assert (workspace.rows("mid"), workspace.rows("last")) == ([("1", "a")], [(1,)])
+
+
+def test_deleting_the_state_file_abandons_the_failed_run(workspace):
+    workspace.write("src/1.csv", "id,p\n1,a\n")
+    fail_once(workspace, "--name", "app", "--param", "day=a b")
+    assert "--feed-sel 'ids:.*' --param 'day=a b'" in workspace.run("ids:.*", "--name", "app", status=2)
+    (workspace.root / ".sdl/current/app.1.1.json").unlink()
+    workspace.write("src/1.csv", "id,p\n2,a\n")
+    assert "run 1 is abandoned" in workspace.run("ids:.*", "--name", "app")
+    assert workspace.rows("last") == [(2,)]
