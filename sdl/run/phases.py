@@ -42,6 +42,8 @@ class Phases:
         self._results = {action.id: ActionResult() for action in self._order}
         self.result = RunResult(self._results)
         self._done: Mapping[str, ActionResult] = {}
+        self._in_doubt: set[str] = set()
+        """Actions whose success, if they had one, the earlier attempt could not tell of."""
 
     def again(self) -> Phases:
         """For another pass of exec."""
@@ -50,6 +52,7 @@ class Phases:
     def settle(self, context: Context, journal: Journal) -> None:
         """The commits that an earlier attempt has left in doubt."""
         for actions in journal.doubts(self._dag):
+            self._in_doubt |= {action.id for action in actions}
             with working_on(phase=context.phase, action=actions[0].id):
                 try:
                     self._retrier.run(context, actions, partial(_settle, journal, actions))
@@ -195,6 +198,8 @@ class Phases:
         for id, result in self._done.items():  # The earlier attempt may have ended before its housekeeping.
             if result.state == "SUCCEEDED":
                 self._housekeeper.after_write(context, self._dag.actions[id], result.feeds)
+            if id in self._in_doubt:
+                self._report("Exec", self._dag.actions[id])
         executor = execution.Executor(self._dag, journal, self._retrier, self.feeds_of, self._start, guard)
 
         def task_for(unit: str) -> Callable[[], None] | None:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import sdl
+from sdl.run.journal import Journal
 from tests.servers import free_port
 
 
@@ -68,6 +69,84 @@ def test_one_broken_source_of_many_actions_gives_one_alert(workspace, project, h
         actions {{ load.onFailure = [hook], export.onFailure = [hook] }}""")
     workspace.run("main", status=3)
     assert len(hook.posts) == 1
+
+
+@pytest.mark.parametrize("is_down", [True, False])
+def test_one_database_of_many_tables_gives_one_alert(workspace, project, hook, postgres, is_down):
+    port = free_port() if is_down else postgres.server.port
+    tables = (
+        f"dataObjects.{id} {{ type = JdbcTableDataObject, connectionId = db, table.name = {id} }}\n"
+        f"actions.{id} {{ type = CopyAction, inputId = src, outputId = {id}, onFailure = [hook] }}\n"
+        for id in "ab"
+    )
+    project(f"""{hook.handler} global {{ onFailure = [hook], retry.attempts = 1 }}
+        connections.db {{ type = JdbcTableConnection, url = "postgresql://u:wrong@127.0.0.1:{port}/postgres" }}
+        {"".join(tables)}""")
+    assert "FAILED=2" in workspace.run("ids:a|b", status=3)
+    assert outcomes(hook) == [("a", "FAILED", "Prepare")]
+
+
+def test_a_resumed_run_has_the_facts_of_its_earlier_attempts(workspace, project, hook):
+    alert = hook.handler + 'global.onSuccess = [hook], handlers.hook.subject = "%{actions.load.rowCount}"\n'
+    project(alert + 'dataObjects.out.constraints = [{ name = c, expression = "id > 5" }]')
+    workspace.run("main", status=1)
+    project(alert)
+    workspace.run("main", "--resume")
+    assert [(post["subject"], post["rowCount"], post["attemptId"]) for post in hook.posts] == [("2", 4, 2)]
+
+
+def test_a_write_that_was_in_doubt_is_told_of_by_the_rerun(workspace, project, hook, monkeypatch):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    project(f"""{hook.handler} dataObjects.mid.saveMode = Append, actions.load.onSuccess = [hook]
+        global {{ onSuccess = [hook], auditId = audit }}
+        dataObjects.audit {{ type = CsvFileDataObject, path = audit }}""")
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "note_outcome", interrupt)
+        workspace.run("ids:load", status=130)
+    assert not hook.posts
+    workspace.run("ids:load")
+    assert outcomes(hook) == [("ids:load", "SUCCEEDED", "Exec"), ("load", "SUCCEEDED", "Exec")]
+    audited = workspace.load().sql("select rowCount from audit where status = 'SUCCEEDED'")
+    assert audited["rowCount"].to_pylist() == [2]
+
+
+def test_a_rerun_with_nothing_left_to_do_knows_its_attempt(workspace, project, hook, monkeypatch):
+    project(hook.handler + "global.onSuccess = [hook]")
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "remove", lambda journal: None)
+        workspace.run("main")
+    workspace.run("main", "--resume")
+    assert [(post["attemptId"], post["phase"], post["rowCount"]) for post in hook.posts[1:]] == [
+        (2, "Exec", 4)
+    ]
+
+
+def own_handler(workspace, body):
+    workspace.write(
+        "own.py",
+        f"""
+        import os, signal, sys, time
+        from sdl.handlers.base import Handler
+        class Own(Handler, frozen=True, kw_only=True):
+            def handle(self, occasion):
+                {body}
+        """,
+    )
+    return "handlers.own.type = own.Own, global.onSuccess = [own]\n"
+
+
+def test_a_handler_that_exits_has_failed(workspace, project):
+    project(own_handler(workspace, "sys.exit(3)"))
+    assert "(Handler~own) it has called exit(3)" in workspace.run("main")
+
+
+def test_an_interrupt_does_not_wait_for_a_handler_that_hangs(workspace, project, monkeypatch):
+    monkeypatch.setattr("sdl.run.watch.dispatch._GRACE_SECONDS", 0.1)
+    project(own_handler(workspace, "time.sleep(0.3); os.kill(os.getpid(), signal.SIGINT); time.sleep(30)"))
+    assert "Handler~own failed: interrupted" in workspace.run("main", status=130)
+    assert "CANCELLED in handlers" in workspace.sdl("runs", "show").output
 
 
 def test_a_missing_secret_is_alerted(workspace, project, hook):

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 
+from sdl.cancellation import Cancellation
 from sdl.errors import SdlError, as_sdl_error
 from sdl.handlers.base import Handler, HandlerCall, Occasion
 from sdl.logs import log
@@ -17,6 +18,8 @@ from sdl.run.watch.wiring import calls_of
 RunActions = Callable[[Sequence[str], Mapping[str, str]], object]
 """Takes their IDs and the parameters."""
 _MOST_AT_ONCE = 4
+_GRACE_SECONDS = 5.0
+"""For the alerts of a run that is interrupted."""
 
 
 def ready_handlers(
@@ -47,6 +50,8 @@ class Dispatch:
         self._lock = threading.Lock()
         self._waiting: list[tuple[Handler, Occasion]] = []
         self._pool: ThreadPoolExecutor | None = None
+        self._sending: list[Future[None]] = []
+        self._given_up = Cancellation()
 
     def call(self, calls: Iterable[HandlerCall], occasion: Occasion, news: Collection[str]) -> None:
         """A call that has had all the `news` already, such as one error of many actions, is left out."""
@@ -64,14 +69,16 @@ class Dispatch:
             self._waiting.append((handler, occasion))
         else:
             self._pool = self._pool or ThreadPoolExecutor(_MOST_AT_ONCE, "sdl-handler")
-            self._pool.submit(copy_context().run, self._handle, handler, occasion)
+            self._sending.append(self._pool.submit(copy_context().run, self._handle, handler, occasion))
 
     def _handle(self, handler: Handler, occasion: Occasion) -> None:
         try:
             if isinstance(handler, CleanUp):
                 self._run_actions([reference.id for reference in handler.action_ids], occasion.texts())
             else:
-                handler.handle(occasion)
+                self._given_up.call(handler.handle, occasion)
+        except SystemExit as exit:
+            self._failed(SdlError(f"it has called exit({exit.code!r})", handler.origin.span), handler.label)
         except Exception as error:
             self._failed(error, handler.label)
         else:
@@ -79,10 +86,21 @@ class Dispatch:
                 "%s: handled %s %s", handler.typed_label, occasion.facts.component, occasion.facts.status
             )
 
-    def finish(self, with_clean_up: bool) -> None:
+    def finish(self, with_clean_up: bool, is_interrupted: bool = False) -> None:
         waiting, self._waiting = self._waiting, []
-        for handler, occasion in waiting if with_clean_up else ():
-            self._handle(handler, occasion)
-        if self._pool:
-            self._pool.shutdown()
-            self._pool = None
+        try:
+            for handler, occasion in waiting if with_clean_up else ():
+                self._handle(handler, occasion)
+            if not is_interrupted:
+                wait(self._sending)
+        finally:
+            self._end_sending()
+
+    def _end_sending(self) -> None:
+        try:
+            wait(self._sending, _GRACE_SECONDS)
+        finally:
+            if self._pool:
+                self._given_up.set()
+                self._pool.shutdown()
+                self._pool, self._given_up = None, Cancellation()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from sdl.actions.base import Action
 from sdl.config.diagnostics import excerpt
 from sdl.config.masking import mask
-from sdl.errors import SdlError
+from sdl.errors import SdlError, TransientError
 from sdl.handlers.facts import Facts
 from sdl.run.result import ActionResult
 from sdl.run.watch.events import Problem
@@ -22,6 +22,20 @@ def describe(errors: Sequence[SdlError]) -> str:
     ]
     more = len(errors) - len(lines)
     return _plain("\n".join([*lines, f"and {more:,} more"] if more else lines))
+
+
+def causes(errors: Sequence[SdlError], phase: str) -> list[str]:
+    """Equal for all the data objects that one server or one login has let down."""
+
+    def cause(error: SdlError) -> str:
+        if (error.owner or "").startswith("DataObject~"):
+            if isinstance(error, TransientError):
+                return error.message
+            if phase == "Prepare":
+                return f"{error.span}: {error.message}"
+        return str(error)
+
+    return [cause(error) for error in errors]
 
 
 def problems(errors: Sequence[SdlError]) -> list[Problem]:

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from sdl.run.watch.listening import Listeners
 
 _FINAL_STATES = ("SUCCEEDED", "SKIPPED", "FAILED", "CANCELLED")
+_INTERRUPTED = "the run was interrupted"
 
 
 class Watcher:
@@ -88,7 +89,7 @@ class Watcher:
             except KeyboardInterrupt:
                 # It is how streaming is meant to end, and a job's runner knows why it has done it.
                 is_news = not (self._request.streaming or self._jobs)
-                self._end("CANCELLED", "the run was interrupted", [], is_news)
+                self._end("CANCELLED", _INTERRUPTED, [], is_news)
                 raise
             except Exception as error:
                 failure = masking.scrub(as_sdl_error(error))
@@ -143,14 +144,11 @@ class Watcher:
 
     def changed(self, phase: Phase, result: RunResult, id: str) -> None:
         self.result, now = result, datetime.now(UTC)
+        outcome = result.actions[id]
         if phase != self._phase:
-            self._phase = phase
-            self._run = replace(self._run, run_id=result.run_id, attempt_id=result.attempt_id)
-            done = [str(id) for id, outcome in result.actions.items() if outcome.earlier_attempt]
             # Only exec tells of an action's start. The others have begun where the last change was.
-            began = (result.actions[id].started or now) if phase == "Exec" else self._changed_at
-            self._note(PhaseBegan(phase, began, result.run_id, result.attempt_id, done))
-        outcome, self._changed_at = result.actions[id], now
+            self._enter(phase, (outcome.state == "STARTED" and outcome.started) or self._changed_at)
+        self._changed_at = now
         if outcome.state == "STARTED":
             self._note(ActionBegan(id, outcome.started or now))
         if outcome.state in _FINAL_STATES or self._listeners:
@@ -158,6 +156,17 @@ class Watcher:
             if outcome.state in _FINAL_STATES:
                 self._action_ended(facts, outcome.errors)
             self._tell_listeners(facts, is_final=False)
+        is_last = all(other.state != "PENDING" for other in reversed(result.actions.values()))
+        if outcome.state == "PREPARED" and is_last and not result.failed_phase:
+            self._enter("Init", now)  # Its first action may hang, or be killed.
+
+    def _enter(self, phase: Phase, began: datetime) -> None:
+        self._phase, result = phase, self.result
+        self._run = replace(self._run, run_id=result.run_id, attempt_id=result.attempt_id)
+        done = {str(id): outcome for id, outcome in result.actions.items() if outcome.earlier_attempt}
+        for id in (id for id in done if id in self._selected.actions):
+            self._ended[id] = outcomes.action_facts(self._selected.actions[id], done[id], "Exec")
+        self._note(PhaseBegan(phase, began, result.run_id, result.attempt_id, list(done)))
 
     def _action_ended(self, facts: Facts, errors: Sequence[SdlError]) -> None:
         action = self._selected.actions[facts.component]
@@ -168,11 +177,13 @@ class Watcher:
             self._log_error(error)
         self._note(ActionEnded(facts, outcomes.problems(errors) if errors else ()))
         if facts.status == "FAILED":
-            self._call(action.on_failure, facts, list(map(str, errors)))
+            self._call(action.on_failure, facts, outcomes.causes(errors, facts.phase))
         elif facts.status == "SUCCEEDED":
             self._call(action.on_success, facts, [action.label])
 
     def _end(self, status: str, message: str, errors: Sequence[SdlError], is_news: bool) -> None:
+        if status == "SUCCEEDED" and self._phase is None:  # An earlier attempt has left nothing to do.
+            self._enter("Exec", self._changed_at)
         phase = self._phase or "Prepare"
         self.result.log_file, self.result.side_errors = self._run.log_file, self._side_errors
         for error in errors:
@@ -183,23 +194,39 @@ class Watcher:
         facts = outcomes.run_facts(
             self._run.application, status, phase, message, self._started, self._ended.values()
         )
+        try:
+            self._pass_on(facts, errors, is_news)
+        except KeyboardInterrupt:
+            if status == "SUCCEEDED":
+                facts = replace(facts, status="CANCELLED", phase="Handlers", message=_INTERRUPTED)
+            raise
+        finally:
+            self._note(Ended(facts, self._run, outcomes.problems([*errors, *self._side_errors])))
+
+    def _pass_on(self, facts: Facts, errors: Sequence[SdlError], is_news: bool) -> None:
+        """The run's outcome, to handlers, the audit and listeners."""
+        status, is_interrupted = facts.status, facts.status == "CANCELLED"
         if is_news:
             calls = self._of_run("on_success" if status == "SUCCEEDED" else "on_failure")
-            self._call(calls, facts, list(map(str, errors)) or [status])
-        for audit in self._audits if status != "CANCELLED" else ():
-            try:
-                audit.write()
-            except Exception as error:
-                self._side_failure(error, "global")
-        self._tell_listeners(facts, is_final=True)
-        self._dispatch.finish(with_clean_up=status != "CANCELLED")
+            self._call(calls, facts, outcomes.causes(errors, facts.phase) or [status])
+        try:
+            for audit in () if is_interrupted else self._audits:
+                try:
+                    audit.write()
+                except Exception as error:
+                    self._side_failure(error, "global")
+            self._tell_listeners(facts, is_final=True)
+        except KeyboardInterrupt:
+            is_interrupted = True
+            raise
+        finally:
+            self._dispatch.finish(not is_interrupted, is_interrupted)
         if self._side_errors and status == "SUCCEEDED":  # Otherwise nobody would hear of them.
             failed = replace(
                 facts, status="FAILED", phase="Handlers", message=outcomes.describe(self._side_errors)
             )
             self._call(self._of_run("on_failure"), failed, [failed.phase])
             self._dispatch.finish(with_clean_up=False)
-        self._note(Ended(facts, self._run, outcomes.problems([*errors, *self._side_errors])))
 
     def _of_run(self, outcome: Literal["on_failure", "on_success"]) -> list[HandlerCall]:
         return [
@@ -246,7 +273,8 @@ class Watcher:
         """Of a handler, a listener or the audit. It leaves the run's outcome as it is."""
         failure = as_sdl_error(error, owner)
         for problem in failure.problems if isinstance(failure, Problems) else [failure]:
-            problem.during = ", for ".join(filter(None, [problem.during, owner if owner != "global" else ""]))
+            if problem.during and owner != "global":
+                problem.during += f", for {owner}"
             self._side_errors.append(masking.scrub(problem))
             self._log_error(problem)
             log.error("%s failed: %s", owner if owner != "global" else "Reporting", problem.message)
