@@ -1,10 +1,14 @@
 """The root of every error that is meant for users, who never see its traceback."""
 
+import errno
+import os
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from sdl.source import Span
+
+_SEE_THE_LOG = "the run's log has the traceback"
 
 
 class SdlError(Exception):
@@ -57,19 +61,34 @@ class MissingColumn(SdlError):
     """A mistake in the names of columns, which holds whatever their types turn out to be."""
 
 
+def from_root_cause(error: BaseException) -> str:
+    causes = [error]
+    while (cause := causes[-1].__cause__) and cause not in causes:
+        causes.append(cause)
+    told = dict.fromkeys(f"{type(cause).__name__}: {cause}" for cause in (causes[-1], error))
+    return ", which led to ".join(told)
+
+
 def as_sdl_error(error: Exception, owner: str | None = None) -> SdlError:
     """An error that nobody has foreseen is told by its root cause."""
     if isinstance(error, SdlError):
         failure = error
-    else:
-        causes: list[BaseException] = [error]
-        while (cause := causes[-1].__cause__) and cause not in causes:
-            causes.append(cause)
-        told = dict.fromkeys(f"{type(cause).__name__}: {cause}" for cause in (causes[-1], error))
-        failure = SdlError(", which led to ".join(told), hint="the run's log has the traceback")
+    elif isinstance(error, OSError) and error.filename and _is_out_of_room(str(error)):
+        failure = SdlError(f"cannot write {error.filename}: {error.strerror}")
         failure.__cause__ = error
+    else:
+        failure = SdlError(from_root_cause(error), hint=_SEE_THE_LOG)
+        failure.__cause__ = error
+    if _is_out_of_room(failure.message) and failure.hint in (None, _SEE_THE_LOG):
+        disk = "that disk" if os.sep in failure.message else "the disks of the target, the state and $TMPDIR"
+        failure.hint = f"make room on {disk}, and run the same command again"
     failure.owner = failure.owner or owner
     return failure
+
+
+def _is_out_of_room(message: str) -> bool:
+    """Engines and servers pass on the system's words, but not its number."""
+    return any(os.strerror(number) in message for number in (errno.ENOSPC, errno.EDQUOT))
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:

@@ -92,7 +92,7 @@ def list_runs(
                 [
                     run.report.key,
                     run.identity.application,
-                    f"{run.identity.run_id}.{run.identity.attempt_id}",
+                    f"{run.identity.run_id}.{run.identity.attempt_id}" if run.phases else "",
                     *_cells(run.facts),
                 ]
                 for run in found
@@ -121,7 +121,8 @@ def show(
             return
         identity, facts = found.identity, found.facts
         place = "" if facts.status == "SUCCEEDED" else f" in {facts.phase.lower()}"
-        print(printable(f"Run {identity.run_id}, attempt {identity.attempt_id} of {identity.application}:"))
+        which = f"Run {identity.run_id}, attempt {identity.attempt_id}" if found.phases else "A run"
+        print(printable(f"{which} of {identity.application}:"))
         print(*map(printable, [facts.status + place, *(facts.message or "").splitlines(), ""]), sep="\n")
         rows = ([a.component, *_cells(a), (a.message or "").partition("\n")[0]] for a in found.actions)
         print_table(["Action", *_FACT_TITLES, "Message"], rows)

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import Parsed, Text
-from sdl.errors import SdlError, did_you_mean
+from sdl.errors import SdlError, did_you_mean, from_root_cause
 from sdl.source import Span
 
 _project_packages: dict[str, Path] = {}
@@ -155,7 +155,7 @@ class PythonObject(Parsed):
             f for f in traceback.extract_tb(error.__traceback__) if module_path in Path(f.filename).as_posix()
         ]
         place = f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
-        return SdlError(f"{self.name} failed{place}: {type(error).__name__}: {error}", self.name.span, hint)
+        return SdlError(f"{self.name} failed{place}: {from_root_cause(error)}", self.name.span, hint)
 
 
 def _make_importable(package: str, folder: Path) -> None:

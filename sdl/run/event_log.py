@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sdl.storage.location import Location
+from sdl.storage.location import Location, StorageError
 
 
 class EventLog:
@@ -34,18 +34,23 @@ class EventLog:
                 self._end = number = self._end + 1
             (self.location / f"{number:09}").replace(line + b"\n")
             return
-        path = Path(self.location.path)
         with self._lock:
-            if not self._end:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("ab") as file:
-                if file.tell() != self._end:  # A crash or a full disk has left part of a line.
-                    file.truncate(self._end)
-                file.write(line + b"\n")
-                file.flush()
-                if durable:
-                    os.fsync(file.fileno())
+            try:
+                self._append_to_file(Path(self.location.path), line, durable)
+            except OSError as error:
+                raise StorageError(f"cannot write {self.location}: {error.strerror}") from error
             self._end += len(line) + 1
+
+    def _append_to_file(self, path: Path, line: bytes, durable: bool) -> None:
+        if not self._end:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            if file.tell() != self._end:  # A crash or a full disk has left part of a line.
+                file.truncate(self._end)
+            file.write(line + b"\n")
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
 
     def remove(self) -> None:
         """A store's first object goes first, so that what a crash leaves is no beginning of the log."""

@@ -10,6 +10,8 @@ _REWORDED = {
     r"Map keys must be unique\.": "a map has the same key twice",
     r"Map keys can not be NULL\.": "a map has a null key",
     r"The map key list does not align.*": "map_from_arrays needs as many keys as values",
+    r'Async write failed .*"Could not write file \\"(.*)\\": ([^"]*)".*': r"cannot write \1: \2",
+    r'Could not write file "(.*)": ': r"cannot write \1: ",
 }
 
 

@@ -1,5 +1,7 @@
+import errno
 import json
 import logging
+import os
 import re
 import signal
 import subprocess
@@ -156,3 +158,40 @@ def test_a_run_that_is_stopped(workspace, project, hook, ending, status, alerts)
 def test_a_report_of_a_newer_version_is_refused(workspace):
     workspace.write(".sdl/runs/20270101-000000-000000/report", '{"type":"began","version":2}\n')
     assert "written by a newer sdl" in workspace.sdl("runs").output
+
+
+def test_a_run_that_got_no_id_shows_none(workspace, project):
+    project("")
+    workspace.run("main")
+    project('dataObjects.src.path = "###ENV#NO_SUCH_PATH###"')
+    workspace.run("main", status=3)
+    assert workspace.sdl("runs").output.count(" 1.1 ") == 1
+    assert "SUCCEEDED" in workspace.sdl("runs", "show", "1").output
+
+
+def test_a_full_disk_is_named_with_what_to_do(workspace, project, monkeypatch):
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    project(
+        "actions.load.executionMode.type = DataObjectStateIncrementalMode, dataObjects.mid.saveMode = Append"
+    )
+    monkeypatch.setattr(os, "fsync", refuse)
+    output = workspace.run("main", status=1)
+    assert re.search(r"cannot write \S+/state.json: No space left", output)
+    assert "hint: make room on that disk" in output
+
+
+def test_an_error_of_python_code_leads_with_its_root_cause(workspace, project):
+    workspace.write(
+        "chained.py",
+        """
+        def transform(df):
+            try:
+                return {}["rate"]
+            except KeyError as error:
+                raise RuntimeError("no lookup") from error
+        """,
+    )
+    project(PYTHON_STEP % "chained")
+    assert "KeyError: 'rate', which led to RuntimeError: no lookup" in workspace.run("main", status=3)

@@ -202,6 +202,7 @@ class Lake:
             f"it ended with {status}",
         )
         self.expect("Traceback" not in output, "it printed a traceback")
+        self.expect("exception_type" not in output, "it printed a raw error of the engine")
         return status != 0 or "the fault comes" in output
 
     def expect(self, holds, complaint):

@@ -154,7 +154,7 @@ def find_run(state_folder: Path, wanted: str | None, application: str | None = N
         if application in (None, run.identity.application):
             if (
                 not wanted
-                or wanted == str(run.identity.run_id)
+                or (run.phases and wanted == str(run.identity.run_id))
                 or ("-" in wanted and wanted in run.report.key)
             ):
                 return run
