@@ -82,10 +82,11 @@ def list_history(
     before: Annotated[
         int | None, Query(ge=0, lt=2**63, description="The last ID of the page before.")
     ] = None,
+    parent: Annotated[int | None, Query(ge=0, lt=2**63, description="The ID of a wrapper's run.")] = None,
     limit: Annotated[int, Query(ge=1, le=MOST_RUNS)] = 100,
 ) -> Response:
     """The runs of jobs, the latest first. The times bound their submission."""
-    return reply(desk.history(Filter(job, state, _seconds(since), _seconds(until), before), limit))
+    return reply(desk.history(Filter(job, state, _seconds(since), _seconds(until), before, parent), limit))
 
 
 @reading.get("/history/{id}", responses=gives(RunView))

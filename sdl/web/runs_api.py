@@ -14,6 +14,7 @@ from sdl.web.access import reader
 from sdl.web.diagrams import Diagram, diagram_of, planned_graph
 from sdl.web.jobs_api import MOST_RUNS, log_reply
 from sdl.web.replies import gives, reply
+from sdl.web.run_list import RunList
 
 TREND_RUNS = 30
 routes = APIRouter(prefix="/api", dependencies=[Depends(reader)])
@@ -47,7 +48,7 @@ TheRun = Annotated[PastRun, Depends(_run)]
 
 @routes.get("/runs", responses=gives(Page))
 def list_runs(
-    history: TheHistory,
+    request: Request,
     application: str | None = None,
     status: Status | None = None,
     text: str | None = None,
@@ -56,8 +57,9 @@ def list_runs(
     before: Annotated[str | None, Query(description="`older` or `newer` of another page.")] = None,
     limit: Annotated[int, Query(ge=1, le=MOST_RUNS)] = 50,
 ) -> Response:
-    """The latest first. The times bound their start."""
-    return reply(history.page(Wanted(application, status, text, since, until), before, limit))
+    """The latest first, with the runs of jobs that have no report. The times bound their start."""
+    runs: RunList = request.app.state.run_list
+    return reply(runs.page(Wanted(application, status, text, since, until), before, limit))
 
 
 @routes.get("/runs/{key}", responses=gives(RunDetails))

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.jobs.conftest import GATED
+from tests.jobs.conftest import GATED, until
 from tests.web_ui.shop import MARKUP
 
 JOB = 'jobs.j { feedSel = main, parameters { who = nobody, where = here }, schedule.cron = "0 0 29 2 *" }\n'
@@ -21,6 +21,8 @@ def test_a_run_is_started_followed_live_cancelled_and_abandoned(runner, visit):
     press(page, "Run")
     page.get_by_label("who").fill(MARKUP)
     press(page, "Run now")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.get_by_role("button", name="Run", exact=True)).to_be_focused()
     page.locator(".toast a").click()
     expect(page.locator(".facts")).to_contain_text(f"who={MARKUP}")
     assert runner.jobs("history")[0]["parameters"] == {"who": MARKUP}
@@ -73,7 +75,17 @@ def test_the_schedule_a_reset_and_the_banners(runner, visit):
     press(page, "Reset the job")
     expect(page.locator("tbody tr")).to_contain_text("Reset")
 
+    catalog = visit(runner, "catalog")
+    expect(catalog.locator("main")).to_contain_text("3 data objects")
+    runner.config(JOB + "dataObjects.new { type = CsvFileDataObject, path = new }")
+    until(lambda: "in force" in service.log)
+    catalog.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(catalog.locator("main")).to_contain_text("4 data objects")
+    catalog.close()
+
     runner.config(JOB + 'jobs.k.feedSell = "<b>"')
+    until(lambda: "feedSell" in service.log)
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(page.locator(".banners")).to_contain_text("feedSell")
     service.stop()
     page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")

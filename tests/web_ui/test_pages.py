@@ -1,6 +1,10 @@
 """The UI in a real browser, on a lake with a past."""
 
 import re
+from datetime import datetime, timedelta
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 from playwright.sync_api import expect
 
@@ -55,6 +59,10 @@ def test_the_morning_after_a_failure_by_keyboard(lake, visit):
     expect(page.locator(".panel .trend").first.locator(".bars a")).to_have_count(3)
     page.keyboard.press("Escape")
     expect(page.locator(".panel")).to_be_hidden()
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    page.get_by_label("Close the panel").press("Enter")
+    expect(page.locator(".lane .row-link").first).to_be_focused()
 
     page.get_by_role("tab", name="Metrics").click()
     expect(rows(page).filter(has_text="load-orders")).to_contain_text("noNote 0.1")
@@ -83,6 +91,9 @@ def test_the_catalog_masks_what_is_sensitive_and_shows_markup_as_text(lake, visi
     page.get_by_role("button", name="Take a profile").click()
     expect(page.locator(".profile").filter(has_text="note").locator(".histogram")).to_contain_text(MARKUP)
     assert page.locator("main img, main b").count() == 0
+    page.clock.set_fixed_time(datetime.now() + timedelta(hours=3))
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(page.locator("main")).to_contain_text("profiled 3 h ago")
 
     page.goto(f"{lake.service.url}/#/objects/sales?tab=lineage")
     page.get_by_label("Column", exact=True).select_option("amount")
@@ -96,8 +107,13 @@ def test_a_link_alone_opens_no_connection(lake, visit):
     page, asked = visit(lake), []
     page.on("request", lambda request: asked.append(request.url))
     page.goto(f"{lake.service.url}/#/objects/orders?tab=preview")
-    expect(page.get_by_role("button", name="Show the first rows")).to_be_visible()
+    button = page.get_by_role("button", name="Show the first rows")
+    expect(button).to_be_visible()
     assert not any("preview" in url for url in asked)
+    button.press("Enter")
+    expect(rows(page)).to_have_count(100)
+    page.keyboard.press("Tab")
+    expect(page.get_by_label("Rows", exact=True)).to_be_focused()
 
 
 def test_wrong_addresses_and_narrow_dark_windows(lake, visit):
@@ -132,3 +148,34 @@ def test_a_reader_has_no_buttons_that_change_anything(lake, visit):
     page.goto(f"{lake.service.url}/#/objects/sales?tab=profile")
     expect(page.locator("main")).to_contain_text("no profile yet")
     assert page.locator("[role=tabpanel] button").count() == 0
+
+
+ASKING = """async ([url, token]) => {
+  const outcome = (route, options) => fetch(url + route, options).then((reply) => reply.status, () => "refused");
+  const headers = { Authorization: `Bearer ${token}` };
+  return [
+    await outcome("/api/jobs"),
+    await outcome("/api/jobs", { headers }),
+    await outcome("/api/jobs/crm/submit", { method: "POST", headers }),
+    await outcome("/api/jobs/crm/submit", { method: "POST", mode: "no-cors", credentials: "include" }),
+  ];
+}"""
+
+
+def test_a_page_of_another_origin_can_neither_act_nor_read_nor_frame(lake, visit, tmp_path):
+    url, context = lake.service.url, visit(lake).context
+    form = f'<form method=post action="{url}/api/jobs/crm/submit"><button>Go</button></form>'
+    (tmp_path / "index.html").write_text(f'<iframe src="{url}/#/jobs"></iframe>{form}')
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as other:
+        Thread(target=other.serve_forever, daemon=True).start()
+        try:
+            page = context.new_page()
+            page.goto(f"http://127.0.0.1:{other.server_port}/")
+        finally:
+            other.shutdown()
+    assert not page.frames[1].url.startswith(url)
+    assert page.evaluate(ASKING, [url, token_of(lake)]) == ["refused"] * 4
+    with page.expect_response(f"{url}/api/**") as posted:
+        page.get_by_role("button").click()
+    assert posted.value.status == 401 and lake.get("history") == []

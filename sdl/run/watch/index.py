@@ -6,11 +6,11 @@ import hashlib
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -20,6 +20,7 @@ from sdl.run.watch.events import FORMAT_VERSION, Began, Ended, Planned
 from sdl.run.watch.reports import KEY, KEY_FORMAT, REPORT_FILE, PastRun, Report
 
 Status = Literal["RUNNING", "SUCCEEDED", "FAILED", "CANCELLED", "KILLED", "UNREADABLE"]
+LAST_KEY = "~"
 _SECONDS_PER_UPDATE = 0.3
 _LONGEST_MESSAGE = 300
 _COARSEST_CLOCK_SECONDS = 2
@@ -28,12 +29,30 @@ _TABLES = """
     pragma journal_mode = off;
     create table unread (key text primary key) without rowid;
     create table runs (
-        key text primary key, application text, status text, plan blob, words text, summary blob
+        key text primary key, application text, status text, words text, summary blob, plan blob
     ) without rowid;
     create index by_application on runs (application, key);
     create index by_status on runs (status, key);
     create index by_plan on runs (plan, key);
     create table planned (action text, plan blob, primary key (action, plan)) without rowid;
+    create table entries (
+        key text primary key, application text, status text, words text, summary blob,
+        submitted real, report text, until text
+    ) without rowid;
+    create index by_job on entries (application, key);
+    create index by_submission on entries (submitted);
+    -- An entry of the queue gives way to a report that tells the same. It learns the report's key
+    -- only once an action is prepared, so until then their times tell that they belong together.
+    create view listed as
+        select key, application, status, words, summary from runs
+        union all
+        select key, application, status, words, summary from entries as e
+        where not exists (select 1 from unread where key = e.report)
+            and not exists (select 1 from runs where key = e.report and status = 'FAILED')
+            and not exists (
+                select 1 from runs where e.report is null
+                    and application = e.application and status = e.status and key between e.key and e.until
+            );
 """
 
 
@@ -44,6 +63,8 @@ class Summary(msgspec.Struct, kw_only=True, rename="camel"):
     started_at: datetime
     feed: str = ""
     job: str | None = None
+    entry: int | None = None
+    """The ID in the jobs' queue, of one that has no report."""
     run_id: int | None = None
     attempt_id: int | None = None
     phase: str | None = None
@@ -51,6 +72,27 @@ class Summary(msgspec.Struct, kw_only=True, rename="camel"):
     row_count: int | None = None
     message: str | None = None
     """Its first line."""
+
+
+class QueueEntry(NamedTuple):
+    summary: Summary
+    submitted_at: float
+    report_key: str | None
+    until_key: str
+    """No report that it has started has a later key."""
+
+
+def key_at(moment: datetime) -> str:
+    return f"{moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC):{KEY_FORMAT}}"
+
+
+def first_line(message: str | None) -> str | None:
+    return message and message.partition("\n")[0][:_LONGEST_MESSAGE].removesuffix(":")
+
+
+def _row(summary: Summary) -> list[str | bytes]:
+    words = " ".join([summary.key, summary.application, summary.feed, summary.message or ""]).lower()
+    return [summary.key, summary.application, summary.status, words, msgspec.json.encode(summary)]
 
 
 def summary_of(run: PastRun) -> Summary:
@@ -71,7 +113,7 @@ def _summary(key: str, began: Began, facts: Facts) -> Summary:
         phase=facts.phase,
         duration=facts.duration,
         row_count=facts.row_count,
-        message=facts.message and facts.message.partition("\n")[0][:_LONGEST_MESSAGE],
+        message=first_line(facts.message),
     )
 
 
@@ -101,6 +143,12 @@ class Index:
                 for (key,) in keys:
                     self._read(key)
             return int(database.execute("select count(*) from unread").fetchone()[0])
+
+    def replace_entries(self, since: float, entries: Iterable[QueueEntry]) -> None:
+        with self.database as database:
+            database.execute("delete from entries where submitted >= ?", [since])
+            rows = ([*_row(summary), *rest] for summary, *rest in entries)
+            database.executemany("insert or replace into entries values (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def _list(self) -> None:
         changed = self._folder.stat().st_mtime_ns if self._folder.is_dir() else 0
@@ -138,9 +186,7 @@ class Index:
             summary, plan = self._skimmed(key)
         except (OSError, SdlError, ValueError) as error:
             summary, plan = _without_report(key, "UNREADABLE", str(error)), None
-        words = " ".join([key, summary.application, summary.feed, summary.message or ""]).lower()
-        row = [key, summary.application, summary.status, plan, words, msgspec.json.encode(summary)]
-        self.database.execute("insert or replace into runs values (?, ?, ?, ?, ?, ?)", row)
+        self.database.execute("insert or replace into runs values (?, ?, ?, ?, ?, ?)", [*_row(summary), plan])
 
     def _skimmed(self, key: str) -> tuple[Summary, bytes | None]:
         """Of a run that has ended, three lines tell all."""

@@ -33,7 +33,12 @@ export function svg(selector, ...rest) {
 
 /** Gives `parent` these children by changing only what differs, which keeps focus and selection. */
 export function patch(parent, ...children) {
+  const hadFocus = parent.contains(document.activeElement);
   patchChildren(parent, h("div", ...children));
+  if (hadFocus && !parent.contains(document.activeElement)) {
+    parent.tabIndex = -1; // So that Tab goes on from here.
+    parent.focus({ preventScroll: true });
+  }
 }
 
 function patchChildren(old, fresh) {

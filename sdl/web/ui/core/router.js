@@ -5,6 +5,7 @@ import { path, queryString, turns } from "./api.js";
 export const href = {
   runs: (query = {}) => `#/runs${queryString(query)}`,
   run: (key, query = {}) => path`#/runs/${key}` + queryString(query),
+  listedRun: (run) => (run.entry ? href.jobRun({ job: run.job, id: run.entry }) : href.run(run.key)),
   job: (name) => path`#/jobs/${name}`,
   jobRun: (run) => path`#/jobs/${run.job}/${run.id}`,
   object: (id, query = {}) => path`#/objects/${id}` + queryString(query),

@@ -117,6 +117,7 @@ function listTab(signal) {
   const update = (answer) => {
     items = answer.sort((a, b) => a.isAction - b.isAction || ORDER.compare(a.id, b.id));
     show();
+    return 15_000; // The config may change.
   };
   watch(signal, "catalog", update, (error) => patch(body, failure(error)));
   return [

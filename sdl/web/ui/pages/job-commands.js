@@ -8,7 +8,9 @@ import { field, openDialog, toast } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 
 function button(selector, onclick, ...content) {
-  return session.mayOperate && h(selector, { type: "button", onclick }, ...content);
+  // The key keeps a focused Run from turning into the Cancel that appears before it.
+  const properties = { type: "button", onclick, "data-key": content.at(-1) };
+  return session.mayOperate && h(selector, properties, ...content);
 }
 
 function atOnce(method, route, message) {

@@ -27,15 +27,23 @@ export function jobRunTime(run) {
   return run.startedAt && run.state !== "WAITING" && duration(secondsBetween(run.startedAt, run.endedAt));
 }
 
+export function causeOf(run) {
+  return run.fullRefresh ? "Reset" : words(run.cause);
+}
+
 const COLUMNS = [
   ["State", (run) => status(run.state)],
   ["Entry", (run) => [rowLink(href.jobRun(run), run.job), " ", muted(`entry ${run.id}`)]],
-  ["Cause", (run) => (run.fullRefresh ? "Reset" : words(run.cause)), "wide-only"],
+  ["Cause", causeOf, "wide-only"],
   ["Queued", (run) => when(run.submittedAt), "wide-only"],
   ["Time", jobRunTime, "number"],
   ["Message", (run) => run.state !== "SUCCEEDED" && firstLine(run.message), "grow wide-only"],
   ["", (run) => h("div.buttons", cancelButton(run), run.runKey && link(href.run(run.runKey), "Report"))],
 ];
+
+export function entryTable(runs) {
+  return table(COLUMNS, runs, (run) => run.id);
+}
 
 export function jobHistory(signal, job) {
   const [body, nextTurn] = [h("div.stack", loading()), turns(signal)];
@@ -49,7 +57,7 @@ export function jobHistory(signal, job) {
       : empty("Nothing has been queued yet", "Each submission and each due time of a job makes an entry.");
     patch(
       body,
-      card(null, runs.length ? table(COLUMNS, runs.slice(0, PAGE), (run) => run.id) : nothing),
+      card(null, runs.length ? entryTable(runs.slice(0, PAGE)) : nothing),
       pager(pages, reload),
     );
     return 2000;

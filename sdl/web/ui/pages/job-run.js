@@ -1,17 +1,19 @@
-// One entry of the queue, with all that its process has printed.
+// One entry of the queue, with a wrapper's steps and all that its process has printed.
 
-import { path, watch } from "../core/api.js";
+import { path, queryString, watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
-import { dateTime, words } from "../core/format.js";
+import { dateTime } from "../core/format.js";
 import { href, setTitle } from "../core/router.js";
-import { facts, failure, heading, link, loading, status } from "../parts/basics.js";
+import { card, facts, failure, heading, link, loading, status } from "../parts/basics.js";
 import { logView } from "../parts/log.js";
 import { problemCard } from "../parts/problem.js";
 import { cancelButton } from "./job-commands.js";
-import { jobRunTime } from "./job-history.js";
+import { causeOf, entryTable, jobRunTime } from "./job-history.js";
 import { pairs } from "./job.js";
 
-function overview(run) {
+const MOST_STEPS = 1000;
+
+function overview(run, wrapper) {
   const report = run.runKey && h("a.button.primary", { href: href.run(run.runKey) }, "Open the report");
   return [
     heading({
@@ -25,11 +27,8 @@ function overview(run) {
     }),
     facts(
       [
-        ["Cause", run.fullRefresh ? "Reset" : words(run.cause)],
-        [
-          "Step of",
-          run.parentId && link(href.jobRun({ job: run.job, id: run.parentId }), `entry ${run.parentId}`),
-        ],
+        ["Cause", causeOf(run)],
+        ["Step of", wrapper && link(href.jobRun(wrapper), `${wrapper.job}, entry ${wrapper.id}`)],
         ["Due", run.dueAt && dateTime(run.dueAt)],
         ["Queued", dateTime(run.submittedAt)],
         ["Started", run.startedAt && dateTime(run.startedAt)],
@@ -54,13 +53,35 @@ export function jobRunPage(signal, job, id) {
   setTitle(`${job}, entry ${id}`);
   const top = h("div.stack", loading());
   const page = h("div.stack", top);
-  let run;
+  let run, wrapper;
+  let steps = [];
+  function render() {
+    patch(top, overview(run, wrapper), steps.length > 0 && card("Steps", entryTable(steps)));
+  }
+  function followSteps() {
+    let wasLive = !run.endedAt; // As of the request, so that the last change is not missed.
+    watch(signal, `history${queryString({ parent: id, limit: MOST_STEPS })}`, (answer) => {
+      const wait = wasLive && 1000;
+      [steps, wasLive] = [answer.reverse(), !run.endedAt];
+      render();
+      return wait;
+    });
+  }
+  function findWrapper() {
+    watch(signal, path`history/${run.parentId}`, (answer) => {
+      wrapper = answer;
+      render();
+    });
+  }
   const show = (answer) => {
     const isFirst = !run;
     run = answer;
-    patch(top, overview(run));
-    if (isFirst)
+    render();
+    if (isFirst) {
       page.append(logView(signal, path`history/${id}/log`, `${run.job}-${id}.log`, () => !run.endedAt));
+      followSteps();
+      if (run.parentId) findWrapper();
+    }
     return !run.endedAt && 1000;
   };
   watch(signal, path`history/${id}`, show, (error) => patch(top, failure(error)));

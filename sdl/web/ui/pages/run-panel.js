@@ -10,11 +10,12 @@ import { problemCard } from "../parts/problem.js";
 import { secondsOf } from "../parts/timeline.js";
 
 function about(action, state) {
-  const brief = ({ message }) => ({ message: message.split("\n")[0] });
+  const brief = ({ message, hint }) => ({ message, hint });
   const metrics = Object.entries(action.metrics ?? {}).map(([name, value]) => [
     name,
     number(value) || "null",
   ]);
+  const title = action.status === "FAILED" ? "Measured before it failed" : "Metrics";
   return [
     h(
       "header",
@@ -31,17 +32,20 @@ function about(action, state) {
     ]),
     action.errors?.map((error) => problemCard(brief(error))),
     action.warnings?.map((warning) => problemCard(brief(warning), null, "warn")),
-    metrics.length > 0 && [h("h3", "Metrics"), facts(metrics, "rows numbers")],
+    metrics.length > 0 && [h("h3", title), facts(metrics, "rows numbers")],
   ];
 }
 
 export function actionPanel(signal, state) {
   const [top, trends, nextTurn] = [h("div.stack"), h("div"), turns(signal)];
   const panel = h("aside.panel.card.stack", { "aria-label": "Action" }, top, trends);
-  let shown;
+  let shown, openId, opener;
   state.follow(signal, () => {
     const action = state.details.actions.find((action) => action.id === state.selected);
-    panel.hidden = !action;
+    if (!action && panel.contains(document.activeElement))
+      (opener?.isConnected ? opener : panel.closest("main")).focus();
+    if (action && action.id !== openId) opener = document.activeElement;
+    [panel.hidden, openId] = [!action, action?.id];
     patch(top, action && about(action, state));
     if (!action || shown === `${action.id} ${action.status}`) return;
     shown = `${action.id} ${action.status}`;

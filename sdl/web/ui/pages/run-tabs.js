@@ -88,7 +88,7 @@ export function runTrends(runs, currentKey) {
       value: run[name],
       state: run.status,
       at: run.startedAt,
-      href: href.run(run.key),
+      href: href.listedRun(run),
       isCurrent: run.key === currentKey,
     }));
   const charts = [

@@ -2,13 +2,14 @@
 
 import { path, queryString, watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
-import { count, dateTime, duration, number } from "../core/format.js";
+import { count, dateTime, duration, number, secondsBetween } from "../core/format.js";
 import { href, query, setQuery, setTitle } from "../core/router.js";
 import { facts, failure, heading, link, loading, status } from "../parts/basics.js";
 import { tabs } from "../parts/controls.js";
 import { logView } from "../parts/log.js";
 import { problemCard } from "../parts/problem.js";
 import { cancelButton } from "./job-commands.js";
+import { causeOf } from "./job-history.js";
 import { actionPanel } from "./run-panel.js";
 import { metricsTab, overviewTab } from "./run-tabs.js";
 import { runNumber, runSeconds } from "./runs.js";
@@ -44,9 +45,8 @@ function summary({ run, actions }, jobRun) {
   const done = actions.filter((action) =>
     ["SUCCEEDED", "SKIPPED", "DONE_BEFORE"].includes(action.status),
   ).length;
-  const startedBy = run.job
-    ? link(jobRun ? href.jobRun(jobRun) : href.job(run.job), jobRun ? `Job, by ${jobRun.cause}` : "Job")
-    : "sdl run";
+  const entry = jobRun && link(href.jobRun(jobRun), `${causeOf(jobRun)}, entry ${jobRun.id}`);
+  const startedBy = run.job ? (entry ?? link(href.job(run.job), "Job")) : "sdl run";
   return [
     heading({
       trail: [
@@ -77,9 +77,11 @@ function summary({ run, actions }, jobRun) {
 function stopReason(run, jobRun) {
   if (!["KILLED", "CANCELLED"].includes(run.status)) return null;
   const own = run.message ?? `its process was killed in ${run.phase.toLowerCase()}`;
-  const message = (jobRun?.state !== "SUCCEEDED" && jobRun?.message) || own;
+  const isLastStart = jobRun?.runKey === run.key && jobRun.state !== "SUCCEEDED";
+  const message = (isLastStart && jobRun.message) || own;
+  const hint = jobRun && link(href.jobRun(jobRun), "see all that its process has printed");
   return problemCard(
-    { message },
+    { message, hint },
     run.status === "KILLED" ? "Killed" : "Cancelled",
     run.status === "KILLED" ? "bad" : "warn",
   );
@@ -118,7 +120,12 @@ export function runPage(signal, key) {
   }
   function findJobRun({ job, startedAt }) {
     const found = (runs) => {
-      jobRun = runs.find((run) => run.runKey === key);
+      // An entry names only the report of its latest start.
+      const wasGoing = (run) =>
+        run.startedAt &&
+        secondsBetween(run.startedAt, startedAt) >= 0 &&
+        secondsBetween(startedAt, run.endedAt) >= 0;
+      jobRun = runs.find((run) => run.runKey === key) ?? runs.find(wasGoing);
       showTop();
       return (jobRun ? jobRun.state === "RUNNING" : state.isLive) && 2000;
     };

@@ -31,13 +31,14 @@ export function runSeconds(run) {
 }
 
 export function runNumber(run) {
+  if (run.entry) return `entry ${run.entry}`;
   return run.runId && `#${run.runId}${run.attemptId > 1 ? `.${run.attemptId}` : ""}`;
 }
 
 function outcome(run) {
   if (run.status === "RUNNING") return muted(run.phase && `in ${run.phase.toLowerCase()}`);
-  if (run.status !== "SUCCEEDED")
-    return firstLine(run.message ?? `It was killed in ${run.phase.toLowerCase()}`);
+  if (run.status === "KILLED") return `It was killed in ${run.phase.toLowerCase()}`;
+  if (run.status !== "SUCCEEDED") return firstLine(run.message);
   return muted(
     firstLine(
       run.message
@@ -49,7 +50,7 @@ function outcome(run) {
 
 const COLUMNS = [
   ["Status", (run) => status(run.status)],
-  ["Run", (run) => [rowLink(href.run(run.key), run.application || run.key), " ", muted(runNumber(run))]],
+  ["Run", (run) => [rowLink(href.listedRun(run), run.application || run.key), " ", muted(runNumber(run))]],
   [
     "Started by",
     (run) => (run.job ? link(href.job(run.job), "job") : muted(run.application && "sdl run")),

@@ -58,7 +58,12 @@ export function links(ids, hrefOf) {
 }
 
 export function ago(moment) {
-  return moment && h("time", { datetime: moment, title: dateTime(moment) }, relative(moment));
+  return moment && h("time.ago", { datetime: moment, title: dateTime(moment) }, relative(moment));
+}
+
+/** For the pages that do not read their data again. */
+export function updateAges() {
+  for (const time of document.querySelectorAll("time.ago")) patch(time, relative(time.dateTime));
 }
 
 export function when(moment) {

@@ -14,6 +14,7 @@ const MOST_SHOWN = 2000;
 const LONGEST_LINE = 5000;
 const START = /^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) (DEBUG|INFO|WARN|ERROR)\w* +/;
 const JSON_LEVEL = /^\{"time":"[^"]*","level":"(DEBUG|INFO|WARN|ERROR)/;
+const COLOURS = /\x1b\[[\d;]*m/g;
 const LEVELS = [
   ["", "All levels"],
   ["problems", "Warnings and errors"],
@@ -37,7 +38,8 @@ async function download(route, name) {
 }
 
 /** A line with no level of its own continues the one before. */
-function parse(text, before) {
+function parse(printed, before) {
+  const text = printed.replace(COLOURS, "");
   const [start = "", time, level] = text.match(START) ?? [];
   const own = level ?? text.match(JSON_LEVEL)?.[1];
   const rest = text.slice(start.length, LONGEST_LINE) + (text.length > LONGEST_LINE ? "…" : "");

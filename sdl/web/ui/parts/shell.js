@@ -5,7 +5,7 @@ import { h, patch } from "../core/dom.js";
 import { showHelp } from "../core/keys.js";
 import { setTitle } from "../core/router.js";
 import { switchTheme } from "../core/theme.js";
-import { empty, iconButton, link, notice } from "./basics.js";
+import { empty, iconButton, link, notice, updateAges } from "./basics.js";
 
 const SECTIONS = { runs: "Runs", jobs: "Jobs", catalog: "Catalog" };
 
@@ -16,6 +16,7 @@ export function brand() {
 function banners() {
   const element = h("div.banners");
   repeat(new AbortController().signal, async () => {
+    updateAges();
     try {
       const { configError, errors } = await get("status");
       patch(
