@@ -36,6 +36,7 @@ class Sink(NamedTuple):
     folder: Path | None
     """For further logs of the run, such as those of executors. A dry run has none."""
     debugs: Callable[[Work], bool] | None
+    has_sensitive_columns: bool = False
 
 
 _work: ContextVar[Work] = ContextVar("work", default=Work())  # noqa: B039

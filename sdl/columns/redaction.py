@@ -1,7 +1,8 @@
 """Takes the values of rows out of an error's text.
 
 A bad row may have any value in any column, so no value is spared. Messages quote texts, and those of an
-engine give numbers bare. What a library or a user's code has said may be anything, and goes altogether.
+engine give numbers bare. What Spark, a library or a user's code has said may be anything, and goes
+altogether.
 """
 
 import re
@@ -17,7 +18,7 @@ from sdl.sql.errors import SqlError
 _QUOTED = re.compile(r"""(?<!\w)(column )?(["'])(.*?)(?:\2(?!\w)|\Z)""", re.DOTALL)
 _NUMBER = re.compile(r"(?i)(decimal\(\d+, ?\d+\))|(?<![\w.])-?\d[\w.:+-]*")
 _FREE_TEXT = re.compile(
-    r"(?s)(\b\w+(?:Error|Exception): |\[USER_RAISED_EXCEPTION\] |\bKey \([^=]*\)=|Failing row contains ).*"
+    r"(?s)(\b\w+(?:Error|Exception): |\[[A-Z]*_[A-Z\d_.]+\] |\bKey \([^=]*\)=|Failing row contains ).*"
 )
 _NOTE = "values are masked, as sensitive columns are involved"
 

@@ -108,6 +108,9 @@ class Engine(Protocol):
     def prepare(self, folders: Sequence[str]) -> None:
         """Raises unless it can work, and write into these local folders."""
 
+    def engine_for(self, folder: str) -> Engine:
+        """Itself, or the embedded engine if only this machine can use that local folder."""
+
     def empty(self, schema: Schema, guessed: bool = False) -> Frame: ...
 
     def infer_schema(self, file_set: FileSet) -> Schema:

@@ -227,7 +227,7 @@ class Journal:
             for output in (reference.target for reference in action.all_outputs):
                 is_read = bool(dag.readers[output.id]) or len(dag.writers[output.id]) > 1
                 feeds[str(output.id)] = kept_feed(
-                    context, self._folder, output, result.feeds[output.id], is_read
+                    action.on_its_engine(context), self._folder, output, result.feeds[output.id], is_read
                 )
             reason = result.message and masking.mask(result.message)
             actions[str(id)] = _Action(

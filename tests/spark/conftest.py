@@ -8,6 +8,7 @@ import pytest
 from sdl.engines.duckdb.engine import DuckDbEngine
 from sdl.engines.scratch import Scratch
 from sdl.engines.spark.settings import Launch, SparkSettings
+from sdl.source import Source
 from sdl.sql.settings import Settings
 
 SMALL_TASKS = {"spark.sql.files.maxPartitionBytes": "4k", "spark.sql.files.openCostInBytes": "4k"}
@@ -33,6 +34,10 @@ def open_engines(master, folder, options=SMALL_TASKS):
         cluster.close()
         embedded.close()
         scratch.clear()
+
+
+def as_written(spark, text, **views):
+    return spark.native_query(text, Source("query", text).locate, views)
 
 
 @pytest.fixture

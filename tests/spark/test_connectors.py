@@ -78,6 +78,26 @@ def test_a_refused_value_leaves_the_table_as_it_was(workspace, postgres, on_spar
     assert postgres.sql("SELECT * FROM dst") == [("old",)]
 
 
+def test_a_task_that_outlives_its_job_adds_no_row(workspace, postgres, on_spark, monkeypatch):
+    from sdl.dataobjects.databases.commit import Commit
+
+    apply, refusals = Commit._apply, []
+
+    def apply_after_a_late_task(self, database, steps):
+        for (table,) in postgres.sql("SELECT tablename FROM pg_tables WHERE tablename LIKE 'sdl_tmp%'"):
+            if postgres.sql(f"SELECT * FROM {table}"):
+                with pytest.raises(Exception, match="violates check") as caught:
+                    postgres.sql(f"INSERT INTO {table} SELECT * FROM {table}")
+                refusals.append(caught)
+        apply(self, database, steps)
+
+    monkeypatch.setattr(Commit, "_apply", apply_after_a_late_task)
+    postgres.sql("CREATE TABLE src AS SELECT 1 AS id")
+    define(workspace, postgres)
+    workspace.run()
+    assert refusals and postgres.sql("SELECT * FROM dst") == [(1,)]
+
+
 def test_a_missing_driver_is_reported_in_prepare(workspace, postgres, on_spark):
     postgres.sql("CREATE TABLE src (id int)")
     define(workspace, postgres, more="connections.db.driver = com.example.Driver")

@@ -192,3 +192,13 @@ def test_a_large_file_is_read_by_several_tasks(engines, tmp_path):
     texts = [Path(file.path).read_bytes().decode() for file in written.files]
     assert len(texts) > 2
     assert re.findall(r"(?m)^\d+", "".join(texts)) == list(map(str, range(400)))
+
+
+@pytest.mark.parametrize(("second", "shares"), [("2", [2]), ("", [2, 1])])
+def test_types_are_inferred_by_several_tasks_where_these_agree(engines, tmp_path, second, shares):
+    texts = (f"a,b\n{value},{'x' * 5000}\n" for value in ("1", second))
+    files = tuple(put(tmp_path, f"{at}.csv", text) for at, text in enumerate(texts))
+    cluster, each, tasks = engines.spark.cluster, engines.spark.cluster.each, []
+    cluster.each = lambda function, items: tasks.append(len(items)) or each(function, items)
+    found = engines.spark.infer_schema(FileSet(CsvFormat(infer_types=True), files))
+    assert (found, tasks) == (parse_schema("a int, b string"), shares)

@@ -4,8 +4,13 @@ import os
 
 import pytest
 
+from sdl.columns.redaction import redacted
 from sdl.config.model import Text
 from sdl.config.user_code import PythonObject
+from sdl.engines.spark.failures import explained, sent_to_driver
+from sdl.engines.streams import DataError
+from sdl.errors import SdlError
+from sdl.run.tries import is_transient
 from sdl.transformers.python import shipping
 
 MANY_TASKS = (
@@ -89,3 +94,26 @@ def test_code_runs_where_its_project_is_not(tmp_path):
         assert source.load() == version
     (source.project_folder / "unused.py").touch()
     assert shipping.pack(PythonObject(Text(parcel.name), source.project_folder)).sources == parcel.sources
+
+
+def sent(error):
+    """As the driver gets it, through the text of Spark's own exception."""
+    with pytest.raises(RuntimeError) as caught, sent_to_driver():
+        raise error
+    return explained(Exception(f"Traceback\nRuntimeError: {caught.value}"), "local")
+
+
+def test_an_executors_error_is_retried_and_masked_like_one_of_the_driver():
+    class Declined(Exception):
+        pass
+
+    def failure_of(cause):
+        failure = SdlError(f"f failed: {type(cause).__name__}: {cause}")
+        failure.__cause__ = cause
+        return failure
+
+    assert is_transient(sent(failure_of(ConnectionResetError("gone")))) and is_transient(sent(TimeoutError()))
+    assert not is_transient(sent(failure_of(BrokenPipeError())))
+    for error in (failure_of(Declined("alice")), DataError("a.csv", 12, '"alice" is no int')):
+        masked = redacted(sent(error), lambda _: False).message
+        assert masked == redacted(error, lambda _: False).message and "alice" not in masked

@@ -1,15 +1,26 @@
 """Whole runs through Spark Connect, and runs that use both engines."""
 
+import socket
 import threading
 import time
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 import sdl
-from sdl.errors import SdlError
+from sdl.config.duration import Duration
+from sdl.engines.spark import logs
+from sdl.engines.spark.settings import SparkSettings
+from sdl.errors import SdlError, TransientError
+from sdl.logs import Sink, collecting
 from sdl.sql.parse import parse_query
+from sdl.storage import kept_rows
+from sdl.storage.location import Location
 from tests.history.conftest import KINDS, Keyed
+from tests.spark.conftest import as_written, open_engines
 from tests.test_docs import blocks
 
 
@@ -139,3 +150,68 @@ def test_options_apply_and_sorted_rows_stay_sorted(copy, on_spark):
     assert len(copy.workspace.data_files("out")) == 2
     rows = copy.workspace.load().read("out").to_pylist()
     assert rows[:25] == [{"id": id, "h": 9, "n": None, "p": 0} for id in range(48, -1, -2)]
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_the_executors_keep_rows_in_a_state_folder_that_they_share(engines, workspace, is_shared):
+    rows = as_written(engines.spark, "select id from range(0, 4, 1, 2)")
+    state = Location.of(str(workspace.root) if is_shared else "/proc/self/cwd")
+    folder = state / kept_rows.keep(engines.spark, rows, state)
+    files = sorted(Path(folder.path).glob("*.parquet"))
+    assert ("parquet-mr" in pq.read_metadata(files[0]).created_by) == is_shared
+    workspace.write(f"{folder.path}/attempt/left.parquet", "of a task that was lost")
+    found = kept_rows.scan(engines.spark, folder, rows.schema)
+    assert isinstance(found, type(rows)) == is_shared
+    assert sorted(engines.spark.rows(found)) == [(0,), (1,), (2,), (3,)]
+
+
+def test_the_wait_for_a_server_that_falls_silent_is_bounded(spark_connect, tmp_path, monkeypatch):
+    monkeypatch.setattr("sdl.engines.spark.cluster._SECONDS_TO_STOP", 0.1)
+    with relayed(spark_connect) as (url, passes), open_engines(url, tmp_path) as (_, spark):
+        spark.run(lambda: None)
+        spark.cluster.spark = SparkSettings(request_timeout=Duration("1s", timedelta(seconds=1)))
+        passes.clear()
+        with pytest.raises(TransientError, match="gave no answer within 1s"):
+            as_written(spark, "select 1")
+        passes.set()
+        spark.cluster.session.stop()
+
+
+@contextmanager
+def relayed(url):
+    """Gives a URL that leads to the server while the event is set."""
+    passes = threading.Event()
+    passes.set()
+
+    def pass_on(source, target):
+        with source, suppress(OSError):
+            while (data := source.recv(1 << 16)) and passes.wait():
+                target.sendall(data)
+
+    def serve():
+        near, far = listener.accept()[0], socket.create_connection(("127.0.0.1", int(url.split(":")[2])))
+        threading.Thread(target=pass_on, args=(far, near), daemon=True).start()
+        pass_on(near, far)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"sc://127.0.0.1:{listener.getsockname()[1]}", passes
+
+
+def test_sparks_errors_and_logs_hold_no_sensitive_value(copy, on_spark):
+    copy.workspace.write("src/rows.csv", "id,name\n1,topsecret\n")
+    sensitive = "sensitiveColumns = [name]"
+    query = "select map(name, 1, name, 2) as name from src"
+    copy.sql(query, out=sensitive, more=f"dataObjects.src.{sensitive}")
+    output = copy.workspace.run(status=1)
+    assert "[DUPLICATED_MAP_KEY] ***" in output and "topsecret" not in output
+
+    start, frame = "27/01/02 10:00:00 WARN TaskSetManager: Lost task 0.0", "\tat org.A.b(A.scala:3)"
+    lines = [f"{start} in stage 1: org.SparkException: [BAD_KEY] topsecret", "topsecret", frame]
+    records = []
+    with collecting(Sink(records.append, copy.workspace.root, None, has_sensitive_columns=True)):
+        logs.note(lines[1])
+        logs.save({"executor.log": "\n".join(lines)})
+    assert [record.msg for record in records] == ["Spark: ***"]
+    kept = (copy.workspace.root / "executor.log").read_text()
+    assert kept == f"{start} org.SparkException [BAD_KEY] ***\n***\n{frame}"

@@ -1,13 +1,17 @@
 import random
+from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
 from sqlglot import exp
 
 from sdl.engines.spark import rendering
+from sdl.engines.spark.clock import at_time
 from sdl.engines.spark.rendering import render
 from sdl.errors import SdlError
 from sdl.sql import grammar
 from sdl.sql.parse import parse_query
+from tests.spark.conftest import as_written
 from tests.sql.harness.cases import case_files, read_cases
 from tests.sql.harness.values import arrow_table
 
@@ -113,3 +117,26 @@ def test_mistakes(copy, on_spark, code, status, told):
     output = copy.workspace.run(status=status)
     assert told in output and "org.apache" not in output and "_sdl_" not in output
     assert not copy.workspace.data_files("out")
+
+
+def test_the_current_time_is_that_of_the_run(engines):
+    embedded, spark = engines
+    rows = embedded.from_arrow(pa.table({"id": [1]}))
+    text = """select NOW ( ), current_timestamp, current_timestamp(), localtimestamp(), unix_timestamp(),
+        current_date, curdate()as d, 'now()' from t group by unix_timestamp() order by current_date"""
+    expected = embedded.rows(embedded.query(parse_query(text), {"t": rows}))
+    assert spark.rows(as_written(spark, text, t=rows)) == expected
+    assert spark.rows(spark.query(parse_query(text), {"t": rows})) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("select current_date from t", ["Current_Date"]),
+        ("select current_date from (select 1 current_date)", []),
+        ("select transform(a, current_date -> current_date) from t", []),
+        ("select t.current_date, `now`, now, unix_timestamp(a), 'now()' /* now() */ from t", []),
+    ],
+)
+def test_what_only_looks_like_the_current_time_stays(text, columns):
+    assert at_time(datetime.now(UTC), text, parse_query(text), columns) == text

@@ -52,6 +52,9 @@ class DuckDbEngine:
         """It sees what `sdl` sees."""
         self._session.open_ahead()
 
+    def engine_for(self, folder: str) -> DuckDbEngine:
+        return self
+
     def parquet_schemas(self, file_set: FileSet) -> list[Schema]:
         """Each file's columns as they are stored. Equal schemas are the same object."""
         from sdl.engines.duckdb.files.parquet.footers import file_schemas

@@ -104,7 +104,7 @@ class Cluster:
             failure = failures.explained(error, self.launch.shown)
             if isinstance(failure, TransientError):  # The next try finds out if it needs a new session.
                 self._is_connected = False
-            raise failure from error
+            raise failure from failure.__cause__
 
     def _start(self) -> None:
         with self._starting:
@@ -115,24 +115,34 @@ class Cluster:
 
     def _wait(self, future: Future[Result], is_cancelled: Callable[[], bool], bounded: bool) -> Result:
         timeout, last_sign = self.spark.request_timeout, time.monotonic()
+        limit = timeout.length.total_seconds()
+        probe: Future[bool] | None = None
         while not wait([future], _POLL_SECONDS).done:
             if is_cancelled():
                 raise EngineError("interrupted")
-            if not bounded and self._has_executors():
-                last_sign = time.monotonic()
-            if time.monotonic() - last_sign > timeout.length.total_seconds():
-                lacking = "no executor" if self._is_connected else "no answer"
+            if self.is_local and not bounded:
+                continue
+            if probe and probe.done():
+                if not probe.exception() and probe.result():
+                    last_sign = time.monotonic()
+                probe = None
+            silence = time.monotonic() - last_sign
+            if not (bounded or probe) and silence > limit / 10:
+                probe = _in_thread(self._shows_life)
+            if silence > limit:
+                is_silent = not self._is_connected or (self.launch.is_connect and not bounded)
+                lacking = "no answer" if is_silent else "no executor"
                 raise TransientError(
                     f"Spark at {self.launch.shown} gave {lacking} within {timeout.text}",
                     hint="check that it runs and has room, or raise global.spark.requestTimeout",
                 )
         return future.result()
 
-    def _has_executors(self) -> bool:
-        """Without any, Spark would wait for ever. A Connect server does not tell."""
-        if self.launch.is_connect or self.is_local or self._session is None:
-            return True
-        with_driver = self._session.sparkContext.statusTracker()._jtracker.getExecutorInfos()
+    def _shows_life(self) -> bool:
+        """Without executors, Spark would wait for ever. Of a Connect server, only an answer can be had."""
+        if self.launch.is_connect:
+            return sessions.is_alive(self.session)
+        with_driver = self.session.sparkContext.statusTracker()._jtracker.getExecutorInfos()
         return len(with_driver) > 1
 
     @property

@@ -23,7 +23,7 @@ from sdl.engines.spark import pending, queries, reading, writing
 from sdl.engines.spark.cluster import Cluster
 from sdl.engines.spark.executors import Folder
 from sdl.engines.spark.frame import SparkFrame, no_rows, positional, positions, schema_of
-from sdl.engines.spark.reach import check_reach
+from sdl.engines.spark.reach import can_use, check_reach
 from sdl.engines.spark.reading import Scan
 from sdl.engines.spark.scanning import scan_rows
 from sdl.source import Locator
@@ -54,6 +54,9 @@ class SparkEngine:
 
     def prepare(self, folders: Sequence[str]) -> None:
         self.run(partial(check_reach, self.cluster, folders), bounded=True)
+
+    def engine_for(self, folder: str) -> Engine:
+        return self if self.run(partial(can_use, self.cluster, folder)) else self.embedded
 
     def own(self, frame: Frame) -> SparkFrame:
         """Rows of the embedded engine are put into the staging folder when Spark first needs them."""
@@ -110,10 +113,7 @@ class SparkEngine:
         )
         if is_told or self.cluster.launch.is_local or self._is_private(file.path for file in file_set.files):
             return self.embedded.infer_schema(file_set)
-        [schema] = self.run(
-            partial(self.cluster.each, partial(reading.infer_schema, self.settings), [file_set])
-        )
-        return schema
+        return self.run(partial(reading.infer_on_executors, self.cluster, file_set))
 
     def _is_private(self, paths: Iterable[str]) -> bool:
         """Such as a download: only this machine has it."""

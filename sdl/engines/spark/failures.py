@@ -1,19 +1,21 @@
 """Finds the root cause in what Spark raises."""
 
+import builtins
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sdl.engines.base import EngineError
-from sdl.errors import MissingColumn, SdlError, TransientError
+from sdl.engines.streams import DataError
+from sdl.errors import MissingColumn, SdlError, TransientError, as_sdl_error
 
 INSTALL_HINT = (
     "install this version of sdl on every worker, and name its Python in the option spark.pyspark.python"
 )
 
 _MARK = "sdl-error "
-_KINDS = (TransientError, MissingColumn, EngineError, SdlError)
+_KINDS = (TransientError, MissingColumn, DataError, EngineError, SdlError)
 _LOST = re.compile(
     r"ExecutorLostFailure|FetchFailed|Master removed our application|All masters are unresponsive"
     r"|SparkContext (was|has been) shut ?down|stopped SparkContext|StatusCode\.UNAVAILABLE|RETRIES_EXCEEDED"
@@ -29,19 +31,42 @@ def sent_to_driver() -> Iterator[None]:
     """On an executor. Of an exception, only the text gets through Spark."""
     try:
         yield
-    except SdlError as error:
-        kind = next(at for at, kind in enumerate(_KINDS) if isinstance(error, kind))
-        raise RuntimeError(_MARK + json.dumps([kind, error.message, error.hint])) from error
+    except (SdlError, OSError) as error:
+        failure = as_sdl_error(error)
+        kind = next(at for at, kind in enumerate(_KINDS) if isinstance(failure, kind))
+        cause = failure.__cause__
+        while isinstance(cause, SdlError):
+            cause = cause.__cause__
+        told = cause and [[base.__name__ for base in type(cause).__mro__], str(cause)]
+        raise RuntimeError(_MARK + json.dumps([kind, failure.message, failure.hint, told])) from error
+
+
+def _received(kind: int, message: str, hint: str | None, cause: tuple[list[str], str] | None) -> SdlError:
+    """With a likeness of its cause, which decides about retries and about what is masked."""
+    failure = _KINDS[kind].__new__(_KINDS[kind])
+    SdlError.__init__(failure, message, hint=hint)
+    if cause:
+        names, text = cause
+        known = (getattr(builtins, name, None) for name in names)
+        base = next((k for k in known if isinstance(k, type) and issubclass(k, OSError)), Exception)
+        failure.__cause__ = type(names[0], (base,), {})(text)
+    return failure
 
 
 def explained(error: BaseException, master: str) -> SdlError:
-    """Raise it from the original, whose whole text then goes into the run's log."""
+    """The original is among its causes, so that its whole text goes into the run's log."""
+    failure = _recognized(error, master)
+    (failure.__cause__ or failure).__cause__ = error
+    return failure
+
+
+def _recognized(error: BaseException, master: str) -> SdlError:
     text = f"{type(error).__name__}: {error}"
     if sent := re.search(f"RuntimeError: {_MARK}(.*)", text):
-        (kind, message, hint), _ = json.JSONDecoder().raw_decode(sent[1])
-        return _KINDS[kind](message, hint=hint)
+        return _received(*json.JSONDecoder().raw_decode(sent[1])[0])
     cause = root_cause(error)
-    if lost := _LOST.search(text):
+    is_from_task = type(error).__name__ == "PythonException"
+    if not is_from_task and (lost := _LOST.search(text)):
         if re.match("StatusCode|RETRIES|Py4J|Connection|All masters|stopped", lost[0]):
             return TransientError(
                 f"Spark at {master} does not answer", hint="check the URL, and that it runs"

@@ -43,5 +43,5 @@ def explained() -> Iterator[None]:
         if "SQLException" not in whole:
             raise
         said = re.findall(r"SQLException\)?:? (?:ERROR: |FATAL: )?(.*)", whole)[-1:] or [error.message]
-        kind = TransientError if _LOST.search(said[0]) else SdlError
+        kind = TransientError if _LOST.search(said[0].partition('"')[0]) else SdlError  # Values are quoted.
         raise kind(f"the database says to Spark: {said[0]}") from error.__cause__

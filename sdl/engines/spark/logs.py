@@ -1,20 +1,39 @@
-"""The logs of executors."""
+"""The logs of Spark's driver and executors."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from sdl.config import masking
-from sdl.logs import current_sink
+from sdl.logs import current_sink, keep
 
 _MOST_BYTES = 4 << 20
+_FREE_OF_VALUES = re.compile(
+    r"^\tat [\w$./@<>-]+\([\w$.: ]*\)$|^[\d/]+ [\d:]+ [A-Z]+ [\w$]+:(?: Lost (?:task|executor) [\d.]+)?"
+    r"|\b(?:java|org|scala)\.[\w$.]+(?:Exception|Error)\b|\[[A-Z]*_[A-Z\d_.]+\]"
+)
+
+
+def note(line: str) -> None:
+    """Of the driver, for the run's log."""
+    keep(f"Spark: {_shown(line)}")
+
+
+def _shown(line: str) -> str:
+    """The error of a failed task quotes the values of rows, in any form."""
+    if not (line and (sink := current_sink()) and sink.has_sensitive_columns):
+        return line
+    parts = _FREE_OF_VALUES.findall(line)
+    return line if parts == [line] else " ".join([*parts, masking.MASK])
 
 
 def save(texts: Mapping[str, str]) -> None:
     """As files beside the run's log, by name."""
     if (sink := current_sink()) and sink.folder:
         for name, text in texts.items():
-            (sink.folder / name).write_text(masking.mask(text), "utf-8")
+            shown = "\n".join(map(_shown, text.split("\n")))
+            (sink.folder / name).write_text(masking.mask(shown), "utf-8")
 
 
 def own_logs(_: object) -> dict[str, str]:

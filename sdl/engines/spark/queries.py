@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from sdl.engines.base import Frame
 from sdl.engines.duckdb.frame import DuckFrame
-from sdl.engines.spark import failures
+from sdl.engines.spark import clock, failures
 from sdl.engines.spark.frame import SparkFrame, no_rows, schema_of
 from sdl.engines.spark.rendering import quote_name, render
 from sdl.errors import did_you_mean
@@ -38,8 +38,8 @@ def built_query(engine: SparkEngine, tree: exp.Query, given: Mapping[str, Frame]
     except Unsupported:
         text = render(tree)
         schema = _analysed(engine, text, lambda start, end: span_of(tree), views)  # type: ignore[arg-type, return-value]
-        return _frame(engine, text, schema, views, bool(_SORTS.search(text)))
-    frame = _frame(engine, render(tree), twin.schema, views, twin.ordered)
+        return _frame(engine, text, tree, schema, views, bool(_SORTS.search(text)))
+    frame = _frame(engine, render(tree), tree, twin.schema, views, twin.ordered)
     if is_small:
         frame.twin, frame.is_small = lambda: twin, True
     return frame
@@ -63,7 +63,7 @@ def written_query(engine: SparkEngine, text: str, locate: Locator, given: Mappin
             with suppress(Unsupported):
                 engine.embedded.query(tree, _embedded(engine, views, as_twins=False))
         raise
-    return _frame(engine, text, schema, views, bool(_SORTS.search(text)))
+    return _frame(engine, text, tree, schema, views, bool(_SORTS.search(text)))
 
 
 def _read_by(tree: exp.Query, views: Mapping[str, Frame]) -> Mapping[str, Frame]:
@@ -90,9 +90,13 @@ def _opening(views: Views, sql_of: Callable[[SparkFrame], str]) -> str:
     return (f"WITH {steps}\n" if steps else "") + "SELECT * FROM (\n"
 
 
-def _frame(engine: SparkEngine, text: str, schema: Schema, views: Views, ordered: bool) -> SparkFrame:
+def _frame(
+    engine: SparkEngine, text: str, tree: exp.Query | None, schema: Schema, views: Views, ordered: bool
+) -> SparkFrame:
     def sql() -> str:
-        return f"{_opening(views, lambda frame: frame.sql(engine.cluster))}{text}\n)"
+        columns = (name for frame in views.values() for name in frame.schema.names)
+        timed = clock.at_time(engine.settings.now, text, tree, columns)
+        return f"{_opening(views, lambda frame: frame.sql(engine.cluster))}{timed}\n)"
 
     frame = SparkFrame(engine, schema, sql, views.values(), ordered=ordered)
     frame.describe = lambda: f"{_opening(views, lambda frame: frame.describe())}{text}\n)"

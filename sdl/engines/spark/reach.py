@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from sdl import __version__
@@ -35,6 +36,12 @@ def check_reach(cluster: Cluster, folders: Sequence[str]) -> None:
             hint = "use a folder that all machines have mounted under this name, or an object store"
             raise SdlError(f"the executors cannot reach {unseen[0]}", hint=hint)
     cluster.reached |= unknown
+
+
+def can_use(cluster: Cluster, folder: str) -> bool:
+    """Its name must be unique, so that no other machine has one like it by chance."""
+    may_use = partial(os.access, mode=os.R_OK | os.W_OK | os.X_OK)
+    return all(cluster.each(may_use, [folder] * cluster.slots()))
 
 
 def _nearest(path: str) -> Folder:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -47,7 +48,18 @@ class Scan(NamedTuple):
         return self._replace(files=replace(self.files, files=tuple(files)))
 
 
-def infer_schema(settings: Settings, file_set: FileSet) -> Schema:
+def infer_on_executors(cluster: Cluster, file_set: FileSet) -> Schema:
+    """Types that differ cannot be united afterwards: a string may stand for text, or for nulls alone."""
+    files, infer = file_set.files, partial(_infer_schema, cluster.settings)
+    total = sum(file.size for file in files)
+    tasks = min(len(files), math.ceil(total / cluster.task_bytes(total))) if total else 1
+    shares = [replace(file_set, files=files[at::tasks]) for at in range(tasks)]
+    schemas = set(cluster.each(infer, shares))
+    [schema] = schemas if len(schemas) == 1 else cluster.each(infer, [file_set])
+    return schema
+
+
+def _infer_schema(settings: Settings, file_set: FileSet) -> Schema:
     with embedded_engine(settings) as engine:
         return engine.infer_schema(file_set)
 

@@ -17,9 +17,10 @@ from typing import IO, Any
 from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
+from sdl.engines.spark import logs
 from sdl.engines.spark.settings import SUBMITTED, Launch
 from sdl.errors import SdlError
-from sdl.logs import keep, log
+from sdl.logs import log
 from sdl.sql.settings import FIXED_OPTIONS, Settings
 
 _REQUIRED = {
@@ -69,7 +70,7 @@ def session_for(launch: Launch, settings: Settings) -> SparkSession:
         "spark.sql.session.timeZone": settings.time_zone,
     }
     key = launch.master, frozenset(options.items())
-    if not (key in _sessions and _is_alive(_sessions[key])):
+    if not (key in _sessions and is_alive(_sessions[key])):
         session = _connect(launch) if launch.is_connect else SparkSession(_context(launch)).newSession()
         # The fixed options are Spark's defaults, but a cluster may have been set up with others.
         overridden = FIXED_OPTIONS.keys() & {*session.conf.getAll, *options}
@@ -88,7 +89,7 @@ def session_for(launch: Launch, settings: Settings) -> SparkSession:
     return _sessions[key]
 
 
-def _is_alive(session: SparkSession) -> bool:
+def is_alive(session: SparkSession) -> bool:
     try:
         if hasattr(session, "_jsc"):
             return not session._jsc.sc().isStopped()
@@ -192,4 +193,4 @@ def _listen(output: IO[str], latest: deque[str]) -> None:
     with output:
         for line in output:
             latest.append(line.rstrip())
-            keep(f"Spark: {latest[-1]}")
+            logs.note(latest[-1])

@@ -6,6 +6,7 @@ from sdl.config.diagnostics import ConfigError, Problems
 from sdl.context import Phase
 from sdl.errors import SdlError
 from sdl.logs import Sink, collecting
+from sdl.run.columns import has_sensitive_columns
 from sdl.run.dag import Dag
 from sdl.run.phases import Progress
 from sdl.run.pipeline import Pipeline
@@ -26,7 +27,7 @@ def watched(
     run: Callable[[Pipeline, RunRequest], object],
 ) -> Iterator[RunResult]:
     """`run` starts the runs of clean-up actions."""
-    sink = Sink(lambda record: None, None, _debugs(selected, request))
+    sink = Sink(lambda record: None, None, _debugs(selected, request), has_sensitive_columns(pipeline))
     if request.test:  # A dry run writes no log and calls nobody.
         if problems := ready_handlers(pipeline, selected)[1]:
             raise Problems(problems)

@@ -140,10 +140,13 @@ class _Script:
                 failure = explained(error, launch.shown)
             elif isinstance(error, NameError) and error.name in ("sc", "sqlContext"):
                 failure.hint = "Spark Connect has no Spark context; use `session`"
-            kind = MissingColumn if "[UNRESOLVED_COLUMN" in failure.message else type(failure)
-            raise kind(
-                f"the script failed: {failure.message}", self._line(own[-1].lineno), failure.hint
-            ) from error
+            if "[UNRESOLVED_COLUMN" in failure.message:
+                failure = MissingColumn(failure.message)
+            failure.message, failure.span = (
+                f"the script failed: {failure.message}",
+                self._line(own[-1].lineno),
+            )
+            raise failure from failure.__cause__ or error
 
     def frames(
         self, engine: SparkEngine, results: Mapping[str, Any], setter: str, guessed: bool

@@ -111,6 +111,8 @@ class SparkTransfer(Transfer):
             jdbc.append(
                 engine, engine.renamed(texts, [c.name for c in columns]), {**options, "dbtable": table}
             )
+            # This awaits a task that Spark has given up but that still writes, and refuses any later one.
+            database.execute(f"ALTER TABLE {table} ADD CHECK (false) NOT VALID")
             [(count,)] = database.rows(f"SELECT count(*) FROM {table}")
         if count != rows.total:  # A task that was lost just after its commit has been repeated.
             raise TransientError(f"Spark has staged {count:,} rows in the database, not {rows.total:,}")
