@@ -11,7 +11,6 @@ from sdl.cancellation import Cancellation
 from sdl.engines.base import Engine
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
-from sdl.logs import log as log
 from sdl.resources import Resources
 from sdl.storage.location import Location
 from sdl.transaction import Transaction

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from sdl.config.diagnostics import ConfigError
 from sdl.config.files import Location, read_config, split_locations
-from sdl.context import log
 from sdl.errors import SdlError
-from sdl.logs import LogFormat
+from sdl.logs import LogFormat, log
 from sdl.run import runner
 from sdl.run.phases import Progress
 from sdl.run.pipeline import Pipeline, validate

@@ -10,11 +10,11 @@ from sdl.actions.base import Feeds
 from sdl.actions.loaders import Load
 from sdl.actions.scope import Scope
 from sdl.config.model import Ref
-from sdl.context import log
 from sdl.dataobjects.base import FrameSource, FrameTarget, Reading, Selection
 from sdl.engines.base import Frame
 from sdl.engines.frames import union_by_name, within_partitions
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.modes.base import NoData
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import restrict

@@ -16,10 +16,11 @@ from sdl.actions.save_options import SaveModeMergeOptions
 from sdl.actions.scope import Scope, wiring_of
 from sdl.actions.subfeed import Forecast, SubFeed
 from sdl.config.model import Ref
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.dataobjects.base import FrameSource, FrameTarget, FrameWrite, Reading, SaveMode, Writable
 from sdl.engines.base import NO_COLUMNS, EngineName, Frame
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.quality.rules import ActionExpectation
 from sdl.storage.location import local_path
 from sdl.storage.partitions import Partitions

@@ -110,7 +110,7 @@ def run(
     ] = None,
 ) -> None:
     """Validate the config, then prepare, dry-run and execute the selected actions."""
-    from sdl.context import log
+    from sdl.logs import log
     from sdl.project import Project
     from sdl.run.pipeline import validate
     from sdl.run.request import parse_multi_partition_values, parse_partition_values

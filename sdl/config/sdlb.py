@@ -65,8 +65,7 @@ LACKING_TYPES = {
         f"there is no JVM to run Scala; {_PORT_TO_PYTHON}",
     ),
     **dict.fromkeys(
-        (
-        ),
+        (),
         _EXPORT_FIRST,
     ),
     **dict.fromkeys(("SASLSCRAMAuthMode", "SSLCertsAuthMode"), "it is for Kafka, which is not supported"),

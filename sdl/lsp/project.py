@@ -17,9 +17,9 @@ from sdl.config import masking
 from sdl.config.diagnostics import ConfigError
 from sdl.config.files import SUFFIXES, ConfigFiles, environment_folders, read_config
 from sdl.config.memory import Memory
-from sdl.context import log
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.lsp.haste import HastyCache
 from sdl.lsp.outline import Outline, outlines_of
 from sdl.lsp.slots import Slot

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
-from sdl.context import log
 from sdl.dataobjects.base import DataObject
 from sdl.dataobjects.housekeeping import archived_partitions
 from sdl.dataobjects.increments import Partitioned, PartitionListing
 from sdl.dataobjects.partition_values import canonical
 from sdl.errors import SdlError
 from sdl.expressions import PARTITIONS_TYPE, RUN_FIELDS, RecordExpression, run_record
+from sdl.logs import log
 from sdl.modes.base import Task
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, PartitionFilter, Partitions, describe, restrict, summary

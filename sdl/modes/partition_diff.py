@@ -7,10 +7,10 @@ from itertools import takewhile
 from typing import Any, ClassVar, Literal
 
 from sdl.config.model import ConfigObject, Positive
-from sdl.context import log
 from sdl.dataobjects.base import Writable
 from sdl.dataobjects.increments import Partitioned
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.modes.base import ApplyCondition, Choice, ComparingMode, NoData, Task, Wiring
 from sdl.modes.partition_comparison import Comparison, DiffExpression, Key, in_order
 from sdl.sql import types

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from sdl.context import log
 from sdl.dataobjects.base import DataObject, Write
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.storage.location import Location
 
 FORMAT_VERSION = 1

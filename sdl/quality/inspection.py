@@ -10,10 +10,11 @@ from sqlglot import exp
 
 from sdl.config.masking import MASK
 from sdl.config.model import Text
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.engines.base import Frame
 from sdl.engines.frames import count_rows
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.quality.blame import blaming
 from sdl.quality.constraints import broken, failure_count, violation
 from sdl.quality.expectations import SQLQueryExpectation, fraction

@@ -1,7 +1,7 @@
 """What the checks of one action have found."""
 
-from sdl.context import log
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.quality.rules import Expectation, Metric
 
 

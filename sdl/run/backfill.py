@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.dataobjects.increments import Partitioned
 from sdl.dataobjects.partition_values import canonical
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.run.dag import Dag
 from sdl.storage.partitions import Partition, Partitions, as_texts, restrict, summary
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from sdl.actions.base import Action, Feeds
 from sdl.actions.subfeed import SubFeed
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.dataobjects.housekeeping import Housekept, Move
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.run.dag import Dag
 from sdl.run.result import RunResult
 from sdl.storage.partitions import Partition, PartitionFilter, describe, restrict

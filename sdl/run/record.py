@@ -57,10 +57,6 @@ def next_run_id(request: RunRequest) -> int:
     return max((run_id for run_id, _, _ in _stored(request)), default=0) + 1
 
 
-def is_stored(request: RunRequest, run_id: int) -> bool:
-    return any(stored[0] == run_id for stored in _stored(request))
-
-
 def remove_old(request: RunRequest, runs: Iterable[tuple[str, int]]) -> None:
     """Takes applications with a run ID each. An application's latest run and latest success stay."""
     wanted = {(file_stem(application), run_id) for application, run_id in runs}
@@ -109,7 +105,7 @@ def run_id_after_stored(context: Context, selected: Dag) -> int:
 
 
 class Record:
-    """Of one attempt. Needs the application's lock. A rerun reads the journal, so this may lag a moment."""
+    """Of one attempt. Needs the application's lock. A rerun goes by the journal, so this may lag a moment."""
 
     def __init__(
         self, pipeline: Pipeline, request: RunRequest, run: RunFacts, dag: Dag, result: RunResult

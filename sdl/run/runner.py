@@ -9,9 +9,10 @@ from threading import Event
 from msgspec.structs import replace
 
 from sdl.config.diagnostics import ConfigError, ConfigWarning
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.engines import scratch
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.modes.state import STATE_FOLDER
 from sdl.run import columns, increments, record, safety, streaming, transactions, unfinished
 from sdl.run.dag import Dag

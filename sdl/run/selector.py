@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 
 from sdl.actions.base import Action
 from sdl.config.diagnostics import ConfigWarning
-from sdl.context import log
 from sdl.errors import SdlError, did_you_mean
+from sdl.logs import log
 from sdl.run.dag import Dag
 
 Matcher = Callable[[str | None], bool]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from threading import Event
 
-from sdl.context import log
+from sdl.logs import log
 from sdl.run.result import RunResult
 
 

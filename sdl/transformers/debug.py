@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 
 from sdl.config.masking import MASK
 from sdl.config.model import ConfigObject, Count
-from sdl.context import log
 from sdl.engines.base import Frame
+from sdl.logs import log
 from sdl.sql import build, types
 from sdl.transformers.base import Step, Transformer
 from sdl.transformers.queries import number, numbered

@@ -16,10 +16,11 @@ from sdl.actions.keyed.rows import KeyedRows
 from sdl.actions.keyed.stamps import with_stamps
 from sdl.actions.keyed.trees import EXISTING, NEW, existing, new
 from sdl.actions.loaders import Load
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.dataobjects.changes import OPEN_ROWS, Bound
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.sql import build, types
 from sdl.sql.schemas import without
 from sdl.sql.types import Field, Schema

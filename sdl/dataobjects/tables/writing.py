@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
@@ -20,6 +20,7 @@ from sdl.dataobjects.tables.tombstones import Tombstones
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.sql import types
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, cast
 from sdl.config.extras import needing_extra
 from sdl.config.model import Count, Ref, Text
 from sdl.connections.iceberg import IcebergTableConnection
-from sdl.context import Context, log
+from sdl.context import Context
 from sdl.dataobjects.increments import Increment
 from sdl.dataobjects.tables.store import Snapshot
 from sdl.dataobjects.tables.versioned import VersionedTable
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import SdlError
+from sdl.logs import log
 from sdl.sql import types
 from sdl.sql.types import ArrayType, DataType, Field, MapType, Schema, StructType
 
