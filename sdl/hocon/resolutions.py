@@ -51,7 +51,7 @@ def is_same(first: Value | None, second: Value | None) -> bool:
         return len(first.items) == len(second.items) and all(map(is_same, first.items, second.items))
     if isinstance(first, JoinedText) and isinstance(second, JoinedText):
         return first.value == second.value and _pieces(first) == _pieces(second)
-    return first.plain() == second.plain()
+    return bool(first.plain() == second.plain())
 
 
 def _pieces(text: JoinedText) -> list[object]:

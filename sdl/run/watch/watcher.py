@@ -66,6 +66,7 @@ class Watcher:
         self.result = RunResult({})
         self._phase: Phase | None = None
         self._ended: dict[str, Facts] = {}
+        self._prepared = 0
         self._logged: set[int] = set()
         self._side_errors: list[SdlError] = []
         self._dispatch = Dispatch({}, run_actions, self._side_failure)
@@ -156,7 +157,8 @@ class Watcher:
             if outcome.state in _FINAL_STATES:
                 self._action_ended(facts, outcome.errors)
             self._tell_listeners(facts, is_final=False)
-        is_last = all(other.state != "PENDING" for other in reversed(result.actions.values()))
+        self._prepared += outcome.state == "PREPARED"
+        is_last = self._prepared + len(self._ended) == len(result.actions)
         if outcome.state == "PREPARED" and is_last and not result.failed_phase:
             self._enter("Init", now)  # Its first action may hang, or be killed.
 

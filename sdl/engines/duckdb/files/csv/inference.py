@@ -1,7 +1,5 @@
 """The columns of CSV files and, if asked for, their types, judged by every row."""
 
-import logging
-
 from sdl.engines.base import FileSet
 from sdl.engines.duckdb.files.csv.layout import find_layout
 from sdl.engines.duckdb.files.csv.texts import CsvTexts
@@ -11,6 +9,7 @@ from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat
 from sdl.engines.formats.hints import spelling_hint
+from sdl.logs import log
 from sdl.sql import types
 from sdl.sql.types import DataType, DecimalType, Field, Schema
 
@@ -68,7 +67,7 @@ def _warn_of_spellings(texts: CsvTexts, schema: Schema, csv: CsvFormat) -> None:
     for field, values in zip(schema, texts.first_values(), strict=True):
         if field.type == types.STRING and (hint := spelling_hint(csv, values)):
             message = 'The column "%s" is inferred as string; if it holds numbers or dates, %s'
-            logging.getLogger("sdl").warning(message, field.name, hint)
+            log.warning(message, field.name, hint)
 
 
 def _is_as_seen(text: str, parser: Parser, csv: CsvFormat) -> str:
