@@ -1,5 +1,6 @@
 """Random sequences of loads, against models that are too simple to be wrong."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
@@ -113,8 +114,15 @@ def test_late_and_replayed_events(table, truth, data):
         table.load(arrow(rows, gone=deletes(rows), at=[time for _, time in batch]))
         known |= {event: truth[event] for event in batch}
         assert timelines(table) == model(known)
-    # A version of a millisecond does not show when its delete came, so a replay may note that time.
-    tombstones = {"lake/t/.sdl-data/tombstones-v1": None}
-    before = table.files()
+
+    def stored():
+        # A version of a millisecond does not show when its delete came, so a replay may note that time.
+        return {
+            name: data
+            for name, data in table.files().items()
+            if not re.search("tombstones|sdl_deletes", name)
+        }
+
+    before = stored()
     table.run()
-    assert table.files() | tombstones == before | tombstones
+    assert stored() == before
