@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import sdl
 from sdl.cli.app import app
+from sdl.config import masking
 
 pytest_plugins = [
     "tests.servers.spark",
@@ -92,6 +93,12 @@ class Workspace:
             path.relative_to(self.root / folder) for path in (self.root / folder).rglob("*") if path.is_file()
         )
         return sorted(str(path) for path in paths if not any(part.startswith(".") for part in path.parts))
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_secrets():
+    """A process masks every secret that it has met, which would garble one test's messages or hide its leak."""
+    masking._remembered.clear()
 
 
 @pytest.fixture
