@@ -98,7 +98,7 @@ class Workspace:
 @pytest.fixture(autouse=True)
 def no_earlier_secrets():
     """A process masks every secret that it has met, which would garble one test's messages or hide its leak."""
-    masking._remembered.clear()
+    masking.forget()
 
 
 @pytest.fixture
