@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import typer
 
-from sdl.config.diagnostics import ConfigError, Problems, render
+from sdl.config.diagnostics import ConfigError, problems_in, render
 from sdl.errors import SdlError
 from sdl.logs import console, error_record
 
@@ -18,7 +18,7 @@ INTERRUPTED = 130
 
 
 def print_error(error: SdlError) -> None:
-    problems = error.problems if isinstance(error, Problems) else [error]
+    problems = problems_in(error)
     if console.log_format == "json":
         for record in map(error_record, problems):
             record.log_file = error.log_file

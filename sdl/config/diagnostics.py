@@ -26,6 +26,10 @@ class ConfigError(Problems):
     """The config, or the way it was asked for, is wrong. Nothing has run."""
 
 
+def problems_in(error: SdlError) -> Sequence[SdlError]:
+    return error.problems if isinstance(error, Problems) else [error]
+
+
 def severity(problem: SdlError) -> str:
     return "warning" if isinstance(problem, ConfigWarning) else "error"
 

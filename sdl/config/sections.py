@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from sdl.config.reader import Link, Reader, Reported, ShapeError
 from sdl.config.shapes import is_null
 from sdl.disk import Stamps
 from sdl.errors import SdlError, did_you_mean
+from sdl.graphs import reachable
 from sdl.hocon import Invalid, Object, Value
 from sdl.hocon.resolutions import is_same
 from sdl.source import Source
@@ -159,7 +160,7 @@ class Entities:
             defined = re.compile(rf"{re.escape(id)}\"?\s*[{{=:.]")
             if kind not in self._unreadable_kinds and not any(defined.search(s.text) for s in broken_sources):
                 yield self._dangling(label, links, suggest=number < _MOST_SUGGESTIONS)
-        self.flawed = _with_users(self.flawed, users)
+        self.flawed = reachable(self.flawed, users)
         whole = {label: entity for label, entity in self.built.items() if label not in self.flawed}
         if self._memory is None:
             for entity in whole.values():
@@ -168,7 +169,7 @@ class Entities:
         readings = self._memory.readings
         for label in readings.keys() - self._classes.keys() if not broken_sources else ():
             del readings[label]
-        for label in _with_users(retargeted | self.flawed, users) & self.built.keys():
+        for label in reachable(retargeted | self.flawed, users) & self.built.keys():
             readings[label].linked_problems = None
             _forget_derived(self.built[label])
         for label, entity in whole.items():
@@ -199,16 +200,6 @@ class Entities:
         return SdlError(
             message, link.reference.id.span, getattr(cls, "misuse_hint", None) or hint, link.owner
         )
-
-
-def _with_users(labels: Iterable[str], users: dict[str, list[str]]) -> set[str]:
-    found = set(labels)
-    pending = list(found)
-    while pending:
-        fresh = set(users[pending.pop()]) - found
-        found |= fresh
-        pending += fresh
-    return found
 
 
 def _forget_derived(entity: Entity) -> None:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from math import inf
 from uuid import uuid4
 
-from sdl.config.diagnostics import Problems
+from sdl.config.diagnostics import problems_in
 from sdl.errors import SdlError, as_sdl_error
 from sdl.jobs.clean_up import clean_up
 from sdl.jobs.config_watch import ConfigWatch
@@ -161,7 +161,7 @@ class Service:
         self.wake(plans_changed=True)
 
     def _report_broken(self, failure: SdlError) -> None:
-        problems = failure.problems if isinstance(failure, Problems) else [failure]
+        problems = problems_in(failure)
         before, self.config_error = self.config_error, describe(problems)
         if before == self.config_error:
             return

@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sdl.config import masking
-from sdl.config.diagnostics import ConfigError, Problems
+from sdl.config.diagnostics import ConfigError, Problems, problems_in
 from sdl.context import Phase
 from sdl.errors import SdlError, as_sdl_error
 from sdl.handlers.base import Occasion
@@ -63,13 +63,13 @@ def carry_out(order: Order, link: Link) -> Ending:
 
 def _failed(failure: SdlError) -> Failed:
     _log_errors(failure)
-    problems = failure.problems if isinstance(failure, Problems) else [failure]
+    problems = problems_in(failure)
     return Failed(describe(problems), handlers_know=failure.log_file is not None)
 
 
 def _log_errors(error: Exception, owner: str | None = None) -> None:
     failure = as_sdl_error(error, owner)
-    for problem in failure.problems if isinstance(failure, Problems) else [failure]:
+    for problem in problems_in(failure):
         log.handle(error_record(problem, with_traceback=True))
 
 

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from sdl.actions.base import Action
 from sdl.errors import SdlError
+from sdl.graphs import reachable
 
 
 class Dag:
@@ -32,10 +33,10 @@ class Dag:
         return [self.actions[id] for id in TopologicalSorter(self.predecessors).static_order()]
 
     def with_upstream(self, ids: Iterable[str]) -> set[str]:
-        return _reachable(ids, self.predecessors)
+        return reachable(ids, self.predecessors)
 
     def with_downstream(self, ids: Iterable[str]) -> set[str]:
-        return _reachable(ids, self.successors)
+        return reachable(ids, self.successors)
 
     def cycle_problems(self) -> Iterator[SdlError]:
         """One for each cycle that shares no action with another."""
@@ -65,13 +66,3 @@ def cycles(edges: Mapping[str, list[str]]) -> Iterator[list[str]]:
             elif following not in seen:
                 seen.add(following)
                 path[following] = iter(edges[following])
-
-
-def _reachable(ids: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
-    found = set(ids)
-    pending = list(found)
-    while pending:
-        fresh = set(edges[pending.pop()]) - found
-        found |= fresh
-        pending += fresh
-    return found

@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sdl import __version__
-from sdl.config.diagnostics import ConfigError, Problems
+from sdl.config.diagnostics import ConfigError, problems_in
 from sdl.config.masking import mask
 from sdl.errors import SdlError, TransientError
 from sdl.jobs.desk import Refused
@@ -42,7 +42,7 @@ _STATUSES = {
 def _on_error(request: Request, error: Exception) -> Response:
     assert isinstance(error, SdlError)
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
-    problems = error.problems if isinstance(error, Problems) else [error]
+    problems = problems_in(error)
     lines = ("; ".join(filter(None, [problem.headline, problem.hint])) for problem in problems)
     return reply({"detail": mask("\n".join(lines)).encode(errors="replace").decode()}, status)
 

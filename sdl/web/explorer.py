@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 
 from sdl.columns.survey import Survey
 from sdl.config import masking
-from sdl.config.diagnostics import Problems
+from sdl.config.diagnostics import problems_in
 from sdl.errors import as_sdl_error
 from sdl.jobs.masked_output import mask_output
 from sdl.jobs.worker import Link
@@ -115,9 +115,7 @@ def main(descriptor: str, heartbeat_seconds: str) -> None:
             if failure is not error:
                 traceback = error_record(failure, with_traceback=True).exc_text
                 failure.hint = "the service's log has the traceback"
-            link.send(
-                Failure(describe(failure.problems if isinstance(failure, Problems) else [failure]), traceback)
-            )
+            link.send(Failure(describe(problems_in(failure)), traceback))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec.structs import replace
 
 from sdl.config import masking
-from sdl.config.diagnostics import Problems
+from sdl.config.diagnostics import Problems, problems_in
 from sdl.context import Phase
 from sdl.errors import SdlError, as_sdl_error
 from sdl.handlers.base import HandlerCall, Occasion
@@ -94,7 +94,7 @@ class Watcher:
                 raise
             except Exception as error:
                 failure = masking.scrub(as_sdl_error(error))
-                errors = failure.problems if isinstance(failure, Problems) else [failure]
+                errors = problems_in(failure)
                 self.result = error.result if isinstance(error, RunFailed) else self.result
                 failure.log_file = self._run.log_file
                 self._end("FAILED", outcomes.describe(errors), errors, is_news=True)
@@ -274,7 +274,7 @@ class Watcher:
     def _side_failure(self, error: Exception, owner: str) -> None:
         """Of a handler, a listener or the audit. It leaves the run's outcome as it is."""
         failure = as_sdl_error(error, owner)
-        for problem in failure.problems if isinstance(failure, Problems) else [failure]:
+        for problem in problems_in(failure):
             if problem.during and owner != "global":
                 problem.during += f", for {owner}"
             self._side_errors.append(masking.scrub(problem))
