@@ -81,6 +81,7 @@ def test_the_catalog_masks_what_is_sensitive_and_shows_markup_as_text(lake, visi
     page = visit(lake, "catalog?text=email")
     expect(page.locator(".row-link")).to_have_text(["customers", "raw-customers"])
     page.get_by_role("link", name="customers", exact=True).click()
+    expect(page.get_by_role("tab", name="Preview")).to_be_visible()
     expect(rows(page).filter(has_text="email")).to_contain_text("sensitive")
     page.get_by_role("tab", name="Preview").click()
     expect(rows(page)).to_have_count(100)
