@@ -91,16 +91,18 @@ def _is_out_of_room(message: str) -> bool:
     return any(os.strerror(number) in message for number in (errno.ENOSPC, errno.EDQUOT))
 
 
-def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
-    """A hint that names the closest candidates, if any is close."""
+def closest(name: str, candidates: Iterable[str]) -> list[str]:
+    """The one or two candidates that may have been meant, whatever their letter case."""
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     if name.lower() in by_lower_case:
-        closest = [name.lower()]
-    else:
-        closest = get_close_matches(name.lower(), by_lower_case, n=2, cutoff=0.6)
-    if not closest:
-        return None
-    return "did you mean " + " or ".join(f'"{by_lower_case[match]}"' for match in closest) + "?"
+        return [by_lower_case[name.lower()]]
+    return [by_lower_case[match] for match in get_close_matches(name.lower(), by_lower_case, n=2, cutoff=0.6)]
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
+    """A hint that names the closest candidates, if any is close."""
+    quoted = " or ".join(f'"{match}"' for match in closest(name, candidates))
+    return f"did you mean {quoted}?" if quoted else None
 
 
 def suggested(hint: str) -> list[str]:

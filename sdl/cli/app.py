@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from sdl import __version__
 from sdl.cli.alerts import alerts
 from sdl.cli.discover import discover
 from sdl.cli.jobs import jobs
 from sdl.cli.lineage import graph, lineage, profile, schemas
-from sdl.cli.options import Config, Env, Master, Overrides, config_files, valid_pipeline
+from sdl.cli.options import Config, Env, Master, Overrides, Version, config_files, valid_pipeline
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_BEFORE_EXEC, exit_on_error
 from sdl.cli.run import run
 from sdl.cli.runs import runs
@@ -49,12 +48,9 @@ def keep_only(name: str) -> None:
             app.registered_commands, app.registered_groups = [command], []
 
 
-@app.callback(invoke_without_command=True)
-def _root(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+@app.callback()
+def _root(version: Version = False) -> None:
     """Data pipelines from HOCON files: validated and dry-run before any data moves."""
-    if version:
-        print(f"sdl {__version__}")
-        raise typer.Exit
     show_log(logging.CRITICAL)
 
 

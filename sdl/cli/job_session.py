@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import typer
 
 from sdl.cli.reporting import FAILED_IN_EXEC
-from sdl.cli.tables import print_json, print_table
+from sdl.cli.tables import first_line, local_time, print_json, print_table
 from sdl.config.diagnostics import ConfigError
 from sdl.config.duration import Duration
 from sdl.config.model import Text
@@ -46,14 +46,6 @@ def open_session(site: Site, is_json: bool) -> Iterator[JobSession]:
             hint = "sdl serve must have the same state folder and --env"
             print(f"This is a new queue, in {site.folder}; {hint}.", file=sys.stderr)
         yield JobSession(Desk(config, database), settings, is_json)
-
-
-def _local(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else ""
-
-
-def _first_line(text: str | None) -> str:
-    return (text or "").partition("\n")[0]
 
 
 def _seconds(text: str | None) -> float | None:
@@ -91,10 +83,10 @@ class JobSession:
                 job.job,
                 job.state,
                 (job.schedule or "") + (" (rescheduled)" if job.is_rescheduled else ""),
-                ", ".join(map(_local, job.next_fire_times[:2])),
+                ", ".join(map(local_time, job.next_fire_times[:2])),
                 f"#{job.last_run.id} {job.last_run.state}" if job.last_run else "",
-                _first_line(job.last_error)
-                or (f"held until {_local(job.blackout_until)}" if job.blackout_until else ""),
+                first_line(job.last_error)
+                or (f"held until {local_time(job.blackout_until)}" if job.blackout_until else ""),
             ]
             for job in jobs
         )
@@ -106,11 +98,11 @@ class JobSession:
             return
         rows = (
             [
-                *map(str, (run.id, run.job, run.state, run.cause, _local(run.submitted_at))),
+                *map(str, (run.id, run.job, run.state, run.cause, local_time(run.submitted_at))),
                 f"{(run.ended_at - run.started_at).total_seconds():,.1f}"
                 if run.started_at and run.ended_at
                 else "",
-                _first_line(run.message),
+                first_line(run.message),
             ]
             for run in runs
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from sdl.cli.options import Config, Env, Overrides, StatePath, config_locations, parse_parameters
+from sdl.cli.options import Config, Env, Overrides, StatePath, TableOrJson, config_locations, parse_parameters
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, exit_on_error
 
 if TYPE_CHECKING:
@@ -19,11 +19,16 @@ if TYPE_CHECKING:
 Name = Annotated[str, typer.Argument(help="A job.")]
 Which = Annotated[str, typer.Argument(metavar="JOB|ID", help="A job, or the ID of a run in the history.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for its end, and exit with 1 unless it succeeds.")]
-Output = Annotated[Literal["table", "json"], typer.Option("--format")]
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="2027-01-31T12:00, or an age such as 2h.")]
 
 jobs = typer.Typer(help="Submit, watch and steer the jobs of sdl serve.", no_args_is_help=True)
-_SHARED = {"config": Config, "env": Env, "overrides": Overrides, "state_path": StatePath, "output": Output}
+_SHARED = {
+    "config": Config,
+    "env": Env,
+    "overrides": Overrides,
+    "state_path": StatePath,
+    "output": TableOrJson,
+}
 
 
 def _command(name: str | None = None) -> Callable[[Callable[..., None]], None]:

@@ -12,7 +12,7 @@ import typer
 
 from sdl.cli.options import Config, Env, Overrides, StatePath, valid_pipeline
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, FAILED_IN_EXEC, exit_on_error, print_error
-from sdl.cli.tables import print_json, print_table, printable
+from sdl.cli.tables import local_time, print_json, print_table, printable
 from sdl.errors import SdlError
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ def profile(
 def _print_profile(found: Profile) -> None:
     from sdl.config.masking import MASK
 
-    print(f"{found.data_object}: {found.rows:,} rows at {found.taken_at.astimezone():%Y-%m-%d %H:%M:%S}\n")
+    print(f"{found.data_object}: {found.rows:,} rows at {local_time(found.taken_at)}\n")
     rows = (
         [
             c.name,

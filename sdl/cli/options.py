@@ -1,13 +1,15 @@
 """The options that several commands share, and the config that they name."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from sdl import __version__
 from sdl.config.diagnostics import ConfigError
 from sdl.config.files import ConfigFiles, default_locations, read_config, split_locations
 from sdl.errors import SdlError
+from sdl.logs import LogFormat
 
 if TYPE_CHECKING:
     from sdl.run.pipeline import Pipeline
@@ -32,6 +34,19 @@ StatePath = Annotated[
 Master = Annotated[
     str | None,
     typer.Option("--master", "-m", metavar="URL", help="The Spark for frame actions. Default: $SDL_MASTER."),
+]
+LogFormatOption = Annotated[LogFormat, typer.Option(help="json is one object per line.")]
+TableOrJson = Annotated[Literal["table", "json"], typer.Option("--format")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"sdl {__version__}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
 ]
 
 

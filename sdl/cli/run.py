@@ -7,11 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sdl import __version__
 from sdl.cli import reporting
-from sdl.cli.options import Config, Env, Master, Overrides, StatePath, config_files, parse_parameters
+from sdl.cli.options import (
+    Config,
+    Env,
+    LogFormatOption,
+    Master,
+    Overrides,
+    StatePath,
+    Version,
+    config_files,
+    parse_parameters,
+)
 from sdl.errors import SdlError
-from sdl.logs import show_log
+from sdl.logs import log, show_log
 
 if TYPE_CHECKING:
     from sdl.run.phases import Progress
@@ -24,12 +33,6 @@ def _note_order(context: typer.Context, parameter: typer.CallbackParam, value: s
     if value is not None:
         context.meta[_LAST_PARTITION_FLAG] = parameter.name
     return value
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"sdl {__version__}")
-        raise typer.Exit
 
 
 def run(
@@ -82,9 +85,7 @@ def run(
         bool, typer.Option("--resume", help="Take up a failed run, even where starting over would be safe.")
     ] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Abandon a failed run, and start over.")] = False,
-    log_format: Annotated[
-        Literal["text", "json"], typer.Option(help="json is one object per line.")
-    ] = "text",
+    log_format: LogFormatOption = "text",
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"],
         typer.Option(case_sensitive=False, help="debug shows requests and SQL."),
@@ -97,9 +98,7 @@ def run(
     deploy_mode: Annotated[
         Literal["client", "cluster"], typer.Option("--deploy-mode", "-x", hidden=True)
     ] = "client",
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, hidden=True)
-    ] = False,
+    version: Version = False,
     spark_launcher_settings: Annotated[
         list[str] | None,
         typer.Option(
@@ -110,7 +109,6 @@ def run(
     ] = None,
 ) -> None:
     """Validate the config, then prepare, dry-run and execute the selected actions."""
-    from sdl.logs import log
     from sdl.project import Project
     from sdl.run.pipeline import validate
     from sdl.run.request import parse_multi_partition_values, parse_partition_values

@@ -6,12 +6,14 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 import typer
 
-from sdl.cli.options import Env, StatePath
+from sdl.cli.options import Env, StatePath, TableOrJson
 from sdl.cli.reporting import BAD_USAGE_OR_CONFIG, exit_on_error
+from sdl.cli.tables import first_line, local_time, print_json, print_table, printable
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
     from sdl.run.watch.reports import PastRun
 
 Name = Annotated[str | None, typer.Option("--name", "-n", help="Only runs of this application.")]
-Output = Annotated[Literal["table", "json"], typer.Option("--format")]
 Limit = Annotated[int, typer.Option(min=1, help="Runs.")]
 Run = Annotated[str | None, typer.Argument(help="A key from the list, or a runId. Default: the latest run.")]
 
@@ -34,8 +35,6 @@ def _folder(state_path: str | None, env: str | None) -> Path:
 
 
 def _described(run: PastRun) -> dict[str, Any]:
-    import msgspec
-
     facts = msgspec.to_builtins([run.identity, run.facts], enc_hook=str)
     return {"key": run.report.key, **facts[0], **facts[1]}
 
@@ -43,7 +42,7 @@ def _described(run: PastRun) -> dict[str, Any]:
 def _cells(facts: Facts) -> list[str]:
     return [
         facts.status,
-        f"{facts.started_at.astimezone():%Y-%m-%d %H:%M:%S}" if facts.started_at else "",
+        local_time(facts.started_at),
         "" if facts.duration is None else f"{facts.duration:,.2f}",
         "" if facts.row_count is None else f"{facts.row_count:,}",
     ]
@@ -58,7 +57,7 @@ def _root(
     name: Name = None,
     state_path: StatePath = None,
     env: Env = None,
-    output: Output = "table",
+    output: TableOrJson = "table",
     limit: Limit = 20,
 ) -> None:
     if context.invoked_subcommand is None:
@@ -73,11 +72,10 @@ def list_runs(
     name: Name = None,
     state_path: StatePath = None,
     env: Env = None,
-    output: Output = "table",
+    output: TableOrJson = "table",
     limit: Limit = 20,
 ) -> None:
     """List the latest runs."""
-    from sdl.cli.tables import print_json, print_table
     from sdl.run.watch.reports import past_runs
 
     with exit_on_error():
@@ -108,10 +106,9 @@ def show(
     name: Name = None,
     state_path: StatePath = None,
     env: Env = None,
-    output: Output = "table",
+    output: TableOrJson = "table",
 ) -> None:
     """Show the outcome of a run and of its actions."""
-    from sdl.cli.tables import print_json, print_table, printable
     from sdl.run.watch.reports import find_run
 
     with exit_on_error(BAD_USAGE_OR_CONFIG):
@@ -124,7 +121,7 @@ def show(
         which = f"Run {identity.run_id}, attempt {identity.attempt_id}" if found.phases else "A run"
         print(printable(f"{which} of {identity.application}:"))
         print(*map(printable, [facts.status + place, *(facts.message or "").splitlines(), ""]), sep="\n")
-        rows = ([a.component, *_cells(a), (a.message or "").partition("\n")[0]] for a in found.actions)
+        rows = ([a.component, *_cells(a), first_line(a.message)] for a in found.actions)
         print_table(["Action", *_FACT_TITLES, "Message"], rows)
         print(f"\nLog: {found.report.log_file}")
 

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import msgspec
+
+from sdl.logs import FULL_TIME
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -23,3 +26,11 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)).decode())
+
+
+def local_time(time: datetime | None) -> str:
+    return f"{time.astimezone():{FULL_TIME}}" if time else ""
+
+
+def first_line(text: str | None) -> str:
+    return (text or "").partition("\n")[0]

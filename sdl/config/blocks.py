@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import cache, cached_property
 from pkgutil import resolve_name
 from types import NoneType, UnionType
@@ -19,7 +18,7 @@ from sdl.config.model import ConfigObject, Entity, Origin, Parsed, Ref, Text
 from sdl.config.reader import LayoutError, Reader, Reported, ShapeError, kebab
 from sdl.config.shapes import Define, JsonSchema, Shape, is_null
 from sdl.config.user_code import NotRun
-from sdl.errors import Objection, SdlError, did_you_mean
+from sdl.errors import Objection, SdlError, closest, did_you_mean
 from sdl.hocon import Object, Scalar, Value
 from sdl.source import Span
 
@@ -159,13 +158,10 @@ class BlockShape:
             reader.report(ShapeError(f'sdl does not support SDLB\'s "{key}"', span, self._lacking[key]))
             return "className" if kebab(key) in map(kebab, sdlb.INLINE_SCALA) else None
         unused = [a.key for a in self.attributes if not {a.key, kebab(a.key)} & block.fields.keys()]
-        by_lower_case = {candidate.lower(): candidate for candidate in unused}
-        closest = get_close_matches(key.lower(), by_lower_case, n=1, cutoff=0.6)
-        meant = by_lower_case[closest[0]] if closest else None
-        hint = did_you_mean(key, [meant] if meant else [])
+        meant = next(iter(closest(key, unused)), None)
         hint = (
             self._nested_home(key)
-            or hint
+            or (meant and did_you_mean(key, [meant]))
             or "the keys are " + ", ".join(attribute.key for attribute in self.attributes)
         )
         reader.report(
@@ -248,7 +244,7 @@ class FamilyShape:
             raise reader.mismatch(value, "an object", "write it as { type = ... }")
         name = value.fields.get("type")
         if name is None or is_null(name):
-            misspelt = next((key for key in value.fields if did_you_mean(key, ["type"])), None)
+            misspelt = next((key for key in value.fields if closest(key, ["type"])), None)
             hint = f'rename "{misspelt}" to "type"' if misspelt else f"add type = <{self.label}>"
             raise reader.report(LayoutError("missing setting 'type'", span, hint))
         if not isinstance(name, Scalar):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,13 +14,12 @@ from sdl.config.diagnostics import ConfigError
 from sdl.config.user_code import UserCode
 from sdl.disk import SAVED, Disk
 from sdl.errors import SdlError, did_you_mean
+from sdl.hocon.includes import SUFFIXES
 from sdl.source import Source, Span
 
 if TYPE_CHECKING:
     from sdl.config.memory import Memory
 
-SUFFIXES = (".properties", ".json", ".conf")
-"""From the lowest precedence to the highest."""
 ENVIRONMENTS_FOLDER = "envConfig"
 DATA_MARKER = ".sdl-data"
 """A folder with this entry holds data that `sdl` wrote, so its JSON files are not config."""
@@ -102,8 +102,6 @@ def _override(setting: str | tuple[str, object]) -> hocon.Document:
 
 
 def _as_json(values: Any) -> str:
-    import json
-
     def unquoted(value: Any) -> Any:
         # pyhocon keeps the quotes around a key that holds a dot.
         if isinstance(value, Mapping):

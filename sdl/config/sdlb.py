@@ -49,7 +49,6 @@ SECRET_VARIABLES = {
 """Each has an old twin, `<name>Variable = "PROVIDER#key"`, which stands for a secret reference."""
 
 _PORT_TO_PYTHON = "port the code to a Python function and name it in a PythonDfTransformer's className"
-_EXPORT_FIRST = "export the data to CSV, JSON or Parquet files first"
 _OWN_TYPE = "or write a type of your own in Python (docs/extending.md)"
 _SET_RIGHTS = "set the rights on the parent folder"
 
@@ -63,10 +62,6 @@ LACKING_TYPES = {
             "ScalaClassSparkDsNTo1Transformer",
         ),
         f"there is no JVM to run Scala; {_PORT_TO_PYTHON}",
-    ),
-    **dict.fromkeys(
-        (),
-        _EXPORT_FIRST,
     ),
     **dict.fromkeys(("SASLSCRAMAuthMode", "SSLCertsAuthMode"), "it is for Kafka, which is not supported"),
     "SparkStreamingMode": "use a DataObjectStateIncrementalMode, and loop with --streaming",

@@ -8,8 +8,8 @@ from sdl.hocon.errors import HoconError
 from sdl.hocon.tokens import END, QUOTED, TRIPLE_QUOTED, match, next_token, quoted, skip_gap
 from sdl.source import Source, Span
 
-_EXTENSIONS = (".properties", ".json", ".conf")
-"""Later ones win."""
+SUFFIXES = (".properties", ".json", ".conf")
+"""From the lowest precedence to the highest."""
 
 
 class Include(NamedTuple):
@@ -30,7 +30,7 @@ class Include(NamedTuple):
             hint = 'there is no Java classpath; write include "name.conf", relative to this file'
             raise HoconError("include classpath(...) is not supported", span, hint)
         folder = includer.parent if includer and not self.kind else Path()
-        names = [name] if name.endswith(_EXTENSIONS) else [name + extension for extension in _EXTENSIONS]
+        names = [name] if name.endswith(SUFFIXES) else [name + suffix for suffix in SUFFIXES]
         paths = [folder / name for name in names if span.source.disk.exists(folder / name)]
         if self.required and not paths:
             hint = f"looked for {' and '.join(str(folder.absolute() / name) for name in names)}"

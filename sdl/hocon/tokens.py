@@ -24,7 +24,7 @@ TOKEN = re.compile(
     | (.))''',
     re.VERBOSE | re.ASCII,
 )
-WORD, TRIPLE_QUOTED, QUOTED, SIMPLE_SUBSTITUTION, SUBSTITUTION, OBJECT, ARRAY, END, OTHER = range(1, 10)
+WORD, TRIPLE_QUOTED, QUOTED, SIMPLE_SUBSTITUTION, SUBSTITUTION, OBJECT, ARRAY, END = range(1, 9)
 
 # One match reads most fields whole. What it leaves out is read token by token.
 FIELD = re.compile(

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from sdl.cancellation import Cancellation
 from sdl.engines.base import Engine, Frame
-from sdl.errors import SdlError
 from sdl.lineage.histograms import (
     BARS,
     LONGEST_TEXT,
@@ -25,7 +24,7 @@ from sdl.lineage.histograms import (
     shortened,
 )
 from sdl.lineage.preview import redacting
-from sdl.run.columns import masks_of
+from sdl.run.columns import Masks
 from sdl.run.inspection import rows_of
 from sdl.run.pipeline import Pipeline
 from sdl.source import Source
@@ -33,8 +32,9 @@ from sdl.sql import types
 from sdl.sql.parse import parse_query
 from sdl.sql.types import DataType
 from sdl.storage.location import Location
+from sdl.stored import decode_stored
 
-VERSION = 1
+FORMAT_VERSION = 1
 FOLDER = "profiles"
 _NULL = "cast(null as string)"
 _TALLY = """
@@ -62,11 +62,8 @@ class ColumnProfile(msgspec.Struct, frozen=True):
     """It is sensitive, so it has only its counts."""
 
 
-class _Versioned(msgspec.Struct, frozen=True):
+class Profile(msgspec.Struct, frozen=True, rename="camel"):
     version: int
-
-
-class Profile(_Versioned, frozen=True, rename="camel"):
     data_object: str
     taken_at: datetime
     rows: int
@@ -84,7 +81,7 @@ def profile_of(
         pipeline.data_objects[id].blamed(),
     ):
         rows, columns = _measured(context.engine, frame)
-    profile = _masked(Profile(VERSION, id, datetime.now(UTC), rows, columns), context.hidden_in(id))
+    profile = _masked(Profile(FORMAT_VERSION, id, datetime.now(UTC), rows, columns), context.hidden_in(id))
     if state_folder:
         _place(state_folder, id).replace(msgspec.json.encode(profile))
     return profile
@@ -95,16 +92,8 @@ def stored_profile(pipeline: Pipeline, id: str, state_folder: Location) -> Profi
     place = _place(state_folder, pipeline.data_object(id).id)
     if (content := place.read()) is None:
         return None
-    hint = f"sdl profile {id} takes a new one"
-    try:
-        if (version := msgspec.json.decode(content, type=_Versioned).version) != VERSION:
-            raise SdlError(
-                f"the profile {place} has version {version}, but this sdl reads {VERSION}", hint=hint
-            )
-        profile = msgspec.json.decode(content, type=Profile)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise SdlError(f"the profile {place} is damaged: {error}", hint=hint) from error
-    return _masked(profile, masks_of(pipeline)(id).hides)
+    profile = decode_stored(content, Profile, FORMAT_VERSION, place, f"sdl profile {id} takes a new one")
+    return _masked(profile, Masks(pipeline).mask(id).hides)
 
 
 def _place(state_folder: Location, id: str) -> Location:

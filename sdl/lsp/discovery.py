@@ -9,8 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from sdl.config.files import ENVIRONMENTS_FOLDER, SUFFIXES, default_locations, duplicate_ids, split_locations
+from sdl.config.files import ENVIRONMENTS_FOLDER, default_locations, duplicate_ids, split_locations
 from sdl.errors import SdlError
+from sdl.hocon.includes import SUFFIXES
 from sdl.lsp.project import Project, Setup
 from sdl.run.pipeline import REQUIRED_SECTIONS, SECTIONS
 

@@ -15,10 +15,11 @@ from sdl.columns.links import NOTHING_KNOWN, Columns
 from sdl.columns.survey import Survey
 from sdl.config import masking
 from sdl.config.diagnostics import ConfigError
-from sdl.config.files import SUFFIXES, ConfigFiles, environment_folders, read_config
+from sdl.config.files import ConfigFiles, environment_folders, read_config
 from sdl.config.memory import Memory
 from sdl.dataobjects.base import DataObject
 from sdl.errors import SdlError
+from sdl.hocon.includes import SUFFIXES
 from sdl.logs import log
 from sdl.lsp.haste import HastyCache
 from sdl.lsp.outline import Outline, outlines_of

@@ -14,10 +14,10 @@ from pygls.uris import to_fs_path
 from pygls.workspace import PositionCodec
 
 from sdl.config.diagnostics import severity
-from sdl.config.files import SUFFIXES
 from sdl.config.masking import mask
 from sdl.config.user_code import NotRun
 from sdl.errors import SdlError
+from sdl.hocon.includes import SUFFIXES
 from sdl.lsp.discovery import Options, looks_like_config, project_of
 from sdl.lsp.positions import Lines
 from sdl.lsp.project import Project, Setup

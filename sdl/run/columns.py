@@ -91,11 +91,6 @@ def sensitivity_of(pipeline: Pipeline, traced: Survey) -> Sensitivity:
     return Sensitivity(traced, pipeline.data_objects, pipeline.dag.actions)
 
 
-def masks_of(pipeline: Pipeline) -> Callable[[str], Mask]:
-    """By the ID of a data object."""
-    return Masks(pipeline).mask
-
-
 class Masks:
     """A `Secrecy` that follows the columns only once something is to be shown."""
 

@@ -193,7 +193,7 @@ class TestExport:
         assert len(lint(workspace, self.config, join("people, orders", "a", "select total from orders"))) == 1
         assert "out of date: orders" in workspace.sdl("schemas", "export", "--check").output
         workspace.run()
-        for content, words in (("<<<<<<< HEAD", "cannot be read"), ('{"version": 2}', "version 2")):
+        for content, words in (("<<<<<<< HEAD", "is damaged"), ('{"version": 2}', "format 2")):
             workspace.write("schemas.lock", content)
             assert words in lint(workspace)[0]["message"]
             assert words in workspace.sdl("schemas", "export").output

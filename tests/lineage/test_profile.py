@@ -87,7 +87,7 @@ def test_the_latest_is_stored_and_masked_as_the_config_is_now(workspace):
     workspace.config(source("a", extra="sensitiveColumns = [word]") + "actions {}")
     stored = workspace.sdl("profile", "a", "--stored", "--format", "json").stdout
     assert (json.loads(stored)["version"], "boo" in stored) == (1, False)
-    for content, words in (("{", "damaged"), ('{"version": 9}', "version 9")):
+    for content, words in (("{", "damaged"), ('{"version": 9}', "format 9")):
         workspace.write(".sdl/profiles/a.json", content)
         assert words in workspace.sdl("profile", "a", "--stored").output
 
