@@ -5,7 +5,6 @@ from typing import ClassVar, NamedTuple, cast
 
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject, FileSource, FrameSource, Reading, Selection, SourceFile
-from sdl.dataobjects.file_increments import new_files
 from sdl.sql.types import Schema
 from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.partitions import Partition, Partitions
@@ -44,6 +43,20 @@ class IncrementalFileSource(FileSource, frozen=True, kw_only=True):
     ) -> tuple[Sequence[SourceFile], str]:
         """As `read_since`, for file actions."""
         raise NotImplementedError
+
+
+def new_files(
+    files: Sequence[StoredFile], state: str | None, are_all: bool
+) -> tuple[Sequence[StoredFile], str]:
+    """With the next state: the set of files that were read, so that their age does not matter.
+
+    It forgets those that are gone if `files` are all that there are.
+    """
+    files = [file for file in files if file.is_settled]
+    known = set((state or "").split())
+    marks = [file.mark for file in files]
+    new = [file for file, mark in zip(files, marks, strict=True) if mark not in known]
+    return new, " ".join(sorted(marks if are_all else known.union(marks)))
 
 
 class FolderSource(IncrementalFileSource, frozen=True, kw_only=True):

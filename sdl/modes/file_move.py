@@ -12,7 +12,7 @@ from typing import ClassVar, cast
 from sdl.config.model import Text
 from sdl.context import Context
 from sdl.dataobjects.base import Selection
-from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.files.base import FileDataObject
 from sdl.dataobjects.increments import FolderSource
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, ExecutionMode, NoData, Task, Wiring

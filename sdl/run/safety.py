@@ -11,7 +11,7 @@ from sdl.actions.base import Action
 from sdl.config import secrets
 from sdl.config.model import Ref
 from sdl.dataobjects.base import DataObject
-from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.files.base import FileDataObject
 from sdl.errors import SdlError
 from sdl.run.dag import Dag
 from sdl.storage.location import canonical

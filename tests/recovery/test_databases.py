@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from sdl.actions.publication import Publication
-from sdl.dataobjects.file_writes import FolderWrite
+from sdl.dataobjects.files.writing import FolderWrite
 from sdl.errors import TransientError
 from tests.recovery.crashes import COMMITS, behind
 from tests.recovery.killing import Proxy

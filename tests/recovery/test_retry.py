@@ -9,8 +9,8 @@ import sdl
 from sdl.actions.retry import Retry
 from sdl.config.duration import Duration
 from sdl.config.model import Text
-from sdl.dataobjects.file_writes import FolderWrite
-from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.files.base import FileDataObject
+from sdl.dataobjects.files.writing import FolderWrite
 from sdl.dataobjects.tables.writing import ParquetTableWrite
 from sdl.errors import SdlError, TransientError
 

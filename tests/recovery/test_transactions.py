@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from sdl.dataobjects.file_writes import FolderWrite
+from sdl.dataobjects.files.writing import FolderWrite
 from sdl.dataobjects.tables.delta.log import LogWriter
 from sdl.dataobjects.tables.writing import ParquetTableWrite
 from sdl.errors import SdlError, TransientError

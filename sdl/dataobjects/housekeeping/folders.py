@@ -10,7 +10,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from sdl.context import Context
-from sdl.dataobjects import remembered
+from sdl.dataobjects.files import remembered
 from sdl.dataobjects.housekeeping import Move, Planner
 from sdl.dataobjects.housekeeping.archived import ArchiveLog
 from sdl.errors import SdlError

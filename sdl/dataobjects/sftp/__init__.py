@@ -14,7 +14,7 @@ from sdl.connections.sftp import SFtpFileRefConnection
 from sdl.context import Context
 from sdl.dataobjects.base import FileTarget, FileWrite, Samples, SaveMode, Selection, SourceFile, WriteRequest
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
-from sdl.dataobjects.file_writes import check_save_mode
+from sdl.dataobjects.files.writing import check_save_mode
 from sdl.dataobjects.increments import FolderSource, Partitioned, PartitionListing
 from sdl.dataobjects.locks import writer_lock
 from sdl.dataobjects.samples import Fetched, few

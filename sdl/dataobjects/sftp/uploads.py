@@ -12,7 +12,7 @@ from typing import BinaryIO
 from sdl.context import Context
 from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
-from sdl.dataobjects.file_writes import check_save_mode
+from sdl.dataobjects.files.writing import check_save_mode
 from sdl.dataobjects.sftp.folder import DRAFT_PREFIX, RemoteFolder
 from sdl.errors import SdlError
 from sdl.logs import log

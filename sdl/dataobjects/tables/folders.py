@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sdl.context import Context
-from sdl.dataobjects import remembered, save_modes
+from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import WriteRequest
-from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.files import remembered
+from sdl.dataobjects.files.reading import FileLayout
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
 from sdl.engines.formats import ParquetFormat

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from sdl.context import Context
-from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.files.reading import FileLayout
 from sdl.dataobjects.web.pages import open_pages
 from sdl.dataobjects.web.partitions import Request
 from sdl.dataobjects.web.settings import WebService

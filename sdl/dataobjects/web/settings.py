@@ -13,7 +13,7 @@ from sdl.config.regex import Regex
 from sdl.connections.auth import AuthMode, HttpAuthMode, header_problems
 from sdl.connections.urls import UrlOrFile, is_web_url
 from sdl.dataobjects.base import DataObject
-from sdl.dataobjects.file_types import Options, format_of
+from sdl.dataobjects.files.formats import Options, format_of
 from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.dataobjects.web.json_path import JsonPath
 from sdl.dataobjects.web.partitions import PartitionDef, Requests

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from sdl.context import Context
-from sdl.dataobjects import remembered
 from sdl.dataobjects.compaction import Compacted, worth_merging
-from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.files import remembered
+from sdl.dataobjects.files.reading import FileLayout
 from sdl.engines.base import Frame
 from sdl.engines.formats import Format
 from sdl.errors import SdlError

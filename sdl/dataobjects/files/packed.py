@@ -7,7 +7,7 @@ from typing import cast
 
 from sdl.context import Context
 from sdl.dataobjects.base import Reading, Selection
-from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.files.base import FileDataObject
 from sdl.engines.formats.common import LineFormat
 from sdl.engines.formats.file_names import compression_of
 from sdl.errors import SdlError

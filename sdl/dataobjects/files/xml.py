@@ -8,8 +8,8 @@ from typing import ClassVar
 from sdl.config.model import Text
 from sdl.context import Context
 from sdl.dataobjects.base import Reading
-from sdl.dataobjects.file_types import Options, format_of
-from sdl.dataobjects.packed_files import PackedFileDataObject
+from sdl.dataobjects.files.formats import Options, format_of
+from sdl.dataobjects.files.packed import PackedFileDataObject
 from sdl.engines.formats import Format, OptionError
 from sdl.engines.formats.xml import XmlFormat
 from sdl.sql import types

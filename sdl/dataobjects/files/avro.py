@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import ClassVar
 
-from sdl.dataobjects.file_types import Options, format_of
-from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.files.base import FileDataObject
+from sdl.dataobjects.files.formats import Options, format_of
 from sdl.engines.formats import Format
 from sdl.engines.formats.avro import AvroFormat
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from sdl.config import secrets
 from sdl.config.model import Text
 from sdl.context import Context
-from sdl.dataobjects.files import FileDataObject
-from sdl.dataobjects.packed_files import PackedFileDataObject
+from sdl.dataobjects.files.base import FileDataObject
+from sdl.dataobjects.files.packed import PackedFileDataObject
 from sdl.engines.base import Frame
 from sdl.engines.formats import (
     BinaryFormat,

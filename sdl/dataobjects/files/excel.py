@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 from sdl.config import secrets
 from sdl.config.model import ConfigObject, Text
 from sdl.context import Context
-from sdl.dataobjects.files import FileDataObject
+from sdl.dataobjects.files.base import FileDataObject
 from sdl.engines.base import Frame
 from sdl.engines.formats import Format, options
 from sdl.engines.formats.excel import MAX_COLUMNS, SHEET_NAME, ExcelFormat, column_number

@@ -10,12 +10,13 @@ from pathlib import PurePosixPath
 from typing import BinaryIO, NamedTuple
 
 from sdl.context import Context
-from sdl.dataobjects import remembered, save_modes
+from sdl.dataobjects import save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
-from sdl.dataobjects.file_reads import FileLayout
+from sdl.dataobjects.files import remembered
+from sdl.dataobjects.files.reading import FileLayout
+from sdl.dataobjects.files.repartition import SparkRepartition
 from sdl.dataobjects.housekeeping.archived import ArchiveLog
 from sdl.dataobjects.partition_values import canonical
-from sdl.dataobjects.repartition import SparkRepartition
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import SdlError

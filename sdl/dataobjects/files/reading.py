@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from sdl.context import Context
-from sdl.dataobjects import remembered
+from sdl.dataobjects.files import remembered
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats import Format
 from sdl.sql import types
