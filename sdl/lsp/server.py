@@ -137,7 +137,7 @@ class Server:
             current, goes_on = {uri: [failure] for uri in self._edited}, False
         changed = [uri for uri in self._published | current if self._published.get(uri) != current.get(uri)]
         edited, self._published, self._edited, self._idle_polls = self._edited, current, {}, 0
-        for uri in dict.fromkeys([*changed, *edited]):
+        for uri in [*(uri for uri in changed if uri not in edited), *edited]:  # A version comes last.
             message = types.PublishDiagnosticsParams(uri, current.get(uri, []), edited.get(uri))
             self._client.text_document_publish_diagnostics(message)
         if goes_on:

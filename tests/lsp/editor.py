@@ -127,6 +127,7 @@ class Editor:
         uri, marked = self.uri(name), self.text(name) if text is None else text
         text = marked.replace(CURSOR, "")
         self._version += 1
+        heard = len(self.history)
         if name in self.texts:
             document = types.VersionedTextDocumentIdentifier(self._version, uri)
             change = types.TextDocumentContentChangeWholeDocument(text)
@@ -135,7 +136,7 @@ class Editor:
             item = types.TextDocumentItem(uri, "hocon", self._version, text)
             self.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(item))
         self.texts[name] = text
-        self.until(lambda: uri in self.published and self.published[uri].version == self._version)
+        self.until(lambda: any((p.uri, p.version) == (uri, self._version) for p in self.history[heard:]))
         self.place(name, max(0, marked.find(CURSOR)))
         return self
 
