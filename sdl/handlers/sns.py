@@ -37,12 +37,12 @@ class SnsAlert(Alert, frozen=True, kw_only=True):
 
     def prepare(self) -> None:
         with needing_extra("alerts", self.origin.span):
-            import boto3  # noqa: F401
+            import botocore  # noqa: F401
 
     def send(self, subject: str, message: str, occasion: Occasion) -> None:
-        import boto3
         from botocore.config import Config
         from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.session import Session
 
         topic = _TOPIC.fullmatch(self.topic_arn)
         assert topic
@@ -52,10 +52,12 @@ class SnsAlert(Alert, frozen=True, kw_only=True):
         fields |= {"MessageGroupId": self.id, "MessageDeduplicationId": uuid4().hex} if topic["fifo"] else {}
         retries = {"mode": "standard", "total_max_attempts": 3}  # So no failure is transient afterwards.
         try:
-            client = boto3.Session(self.access_key_id, self.secret_access_key).client(
+            client = Session().create_client(
                 "sns",
                 topic["region"],
                 endpoint_url=self.endpoint_url,
+                aws_access_key_id=self.access_key_id,
+                aws_secret_access_key=self.secret_access_key,
                 config=Config(connect_timeout=TIMEOUT_SECONDS, read_timeout=TIMEOUT_SECONDS, retries=retries),
             )
             client.publish(**fields)

@@ -85,7 +85,7 @@ def test_a_signal_stops_a_query_and_publishes_nothing(workspace, stop):
 
 
 FOR_OTHER_FEATURES = {
-    *("apprise", "boto3", "cryptography", "deltalake", "fastapi", "httpx", "jsonschema", "numpy"),
+    *("apprise", "botocore", "cryptography", "deltalake", "fastapi", "httpx", "jsonschema", "numpy"),
     *("pandas", "paramiko", "prometheus_client", "psutil", "psycopg", "pyarrow", "pydantic", "pygls"),
     *("pyhocon", "pyiceberg", "pyspark", "rich", "sqlalchemy", "sqlite3", "tenacity", "uvicorn"),
     *("sdl.dataobjects.databases", "sdl.dataobjects.tables", "sdl.engines.spark.engine", "sdl.jobs"),
