@@ -73,13 +73,18 @@ class Outcomes:
         elif wait is not None:
             if self.queue.put_back(claimed, message, retry_in=wait):
                 log.warning("%s: is tried again in %g s: %s", claimed.label, wait, message)
-        elif self.queue.finish(claimed, "FAILED", message):
+        elif self.queue.beat(claimed):
+            # While the entry still holds the job, as the next one to start clears the error.
+            self.plans.note_error(claimed.job, message)
+            self._end_as_failed(config, claimed, message, handlers_know)
+
+    def _end_as_failed(self, config: Snapshot, claimed: Entry, message: str, handlers_know: bool) -> None:
+        if self.queue.finish(claimed, "FAILED", message):
             log.error("%s: failed: %s", claimed.label, message)
             if not claimed.arguments.is_wrapper_retried and (claimed.arguments.steps or not handlers_know):
                 self._tell(
                     config, claimed, Notice(claimed.job, "Exec", message, tells_global=not handlers_know)
                 )
-            self.plans.note_error(claimed.job, message)
 
     def lost(
         self,
