@@ -11,7 +11,7 @@ from sdl.jobs.service import Service
 from sdl.jobs.site import Site
 from sdl.logs import log
 from sdl.run.watch.history import History
-from sdl.web.access import note_address, sign_in_link, tokens_for
+from sdl.web.access import Tokens, note_address, sign_in_link, tokens_for
 from sdl.web.app import build_app
 from sdl.web.explorers import Explorers
 
@@ -38,22 +38,28 @@ def serve(site: Site, host: str, port: int) -> None:
     ):
         tokens = tokens_for(service.settings_at_start, site.folder)
         app = build_app(service, tokens, history, explorers)
-        config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=2)
-        address, port = listener.getsockname()[:2]
-        note_address(site.folder, _url(_OWN_ADDRESSES.get(address, address), port))
-        log.info(
-            "Serving %d jobs at %s; sdl jobs token --url prints a link that signs in",
-            len(service.config.jobs),
-            _url(address, port),
-        )
-        if sys.stdout.isatty() and sys.stderr.isatty():  # Anything else may be a log.
-            print(f"\n    Open {sign_in_link(site.folder, tokens.operator)}\n", flush=True)
-        if address not in _LOOPBACK:
-            log.warning("Tokens travel in the clear, so let other machines in only through a proxy with TLS")
-        service.start()
-        with suppress(KeyboardInterrupt):
-            _Server(config, explorers).run([listener])
+        config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=5)
+        server = _Server(config, explorers)
+        # A signal that comes right after the announcement gives the same tidy end as a later one.
+        with suppress(KeyboardInterrupt), server.capture_signals():
+            _announce(service, tokens, *listener.getsockname()[:2])
+            service.start()
+            server.run([listener])
         log.info("Stopping; running jobs go back into the queue")
+
+
+def _announce(service: Service, tokens: Tokens, address: str, port: int) -> None:
+    folder = service.config.site.folder
+    note_address(folder, _url(_OWN_ADDRESSES.get(address, address), port))
+    log.info(
+        "Serving %d jobs at %s; sdl jobs token --url prints a link that signs in",
+        len(service.config.jobs),
+        _url(address, port),
+    )
+    if sys.stdout.isatty() and sys.stderr.isatty():  # Anything else may be a log.
+        print(f"\n    Open {sign_in_link(folder, tokens.operator)}\n", flush=True)
+    if address not in _LOOPBACK:
+        log.warning("Tokens travel in the clear, so let other machines in only through a proxy with TLS")
 
 
 def _url(address: str, port: int) -> str:
