@@ -33,12 +33,12 @@ export function svg(selector, ...rest) {
 
 /** Gives `parent` these children by changing only what differs, which keeps focus and selection. */
 export function patch(parent, ...children) {
-  const hadFocus = parent.contains(document.activeElement);
+  const focused = parent.contains(document.activeElement) && document.activeElement;
   patchChildren(parent, h("div", ...children));
-  if (hadFocus && !parent.contains(document.activeElement)) {
-    parent.tabIndex = -1; // So that Tab goes on from here.
-    parent.focus({ preventScroll: true });
-  }
+  if (!focused || focused === document.activeElement) return;
+  // It has moved among its siblings, or else it is gone, and Tab goes on from here.
+  if (!focused.isConnected) parent.tabIndex = -1;
+  (focused.isConnected ? focused : parent).focus({ preventScroll: true });
 }
 
 function patchChildren(old, fresh) {

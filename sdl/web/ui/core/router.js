@@ -10,6 +10,7 @@ export const href = {
   jobRun: (run) => path`#/jobs/${run.job}/${run.id}`,
   object: (id, query = {}) => path`#/objects/${id}` + queryString(query),
   action: (id) => path`#/actions/${id}`,
+  item: ({ id, isAction }) => (isAction ? href.action(id) : href.object(id)),
 };
 
 function split() {

@@ -44,15 +44,7 @@ function columnLinks({ id, columns }) {
 }
 
 const COLUMNS = [
-  [
-    "Name",
-    (item) =>
-      rowLink(
-        (item.isAction ? href.action : href.object)(item.id),
-        icon(item.isAction ? "action" : "object"),
-        item.id,
-      ),
-  ],
+  ["Name", (item) => rowLink(href.item(item), icon(item.isAction ? "action" : "object"), item.id)],
   ["Type", (item) => muted(shortType(item.type))],
   ["Layer or feed", (item) => item.group, "wide-only"],
   ["Description", (item) => [firstLine(item.description ?? item.name), columnLinks(item)], "grow wide-only"],
@@ -109,7 +101,7 @@ function listTab(signal) {
     patch(note, `${count(found.length - actions, "data object")}, ${count(actions, "action")}`, columnsNote);
     patch(
       body,
-      card(null, found.length ? table(COLUMNS, found.slice(0, limit)) : nothing),
+      card(null, found.length ? table(COLUMNS, found.slice(0, limit), href.item) : nothing),
       found.length > limit &&
         h("div.pager", h("button", { onclick: showAll }, `Show all ${number(found.length)}`)),
     );

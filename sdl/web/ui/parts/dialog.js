@@ -3,8 +3,6 @@
 import { h, patch } from "../core/dom.js";
 import { notice } from "./basics.js";
 
-const TOAST_MS = 6000;
-
 export function field(label, properties, help) {
   const input = h("input", { autocomplete: "off", spellcheck: "false", ...properties });
   return h("div.field", h("label", h("span", label), input), help && h("small", help));
@@ -34,8 +32,8 @@ export function openDialog({ title, body, confirm, isDangerous, submit }) {
   if (!isDangerous && !form.querySelector("input")) button?.focus();
 }
 
+/** Its style says how long it stays. */
 export function toast(tone, ...content) {
-  const element = h("div.toast", { class: tone }, ...content);
+  const element = h("div.toast", { class: tone, onanimationend: () => element.remove() }, ...content);
   document.querySelector(".toasts").append(element);
-  setTimeout(() => element.remove(), TOAST_MS);
 }

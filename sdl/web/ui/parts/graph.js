@@ -39,7 +39,7 @@ function nodeElement(box) {
 }
 
 export function openInCatalog(box) {
-  location.hash = (box.isAction ? href.action : href.object)(box.id);
+  location.hash = href.item(box);
 }
 
 function dragToScroll(view) {
