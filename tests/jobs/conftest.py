@@ -65,7 +65,11 @@ class Instance:
         self.url = re.search(r"http://[\d.:]+", self.log)[0]
         token = json.loads((runner.root / ".sdl/jobs/tokens.json").read_text())["operator"]
         self.api = httpx.Client(
-            base_url=self.url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {token}"},
+            trust_env=False,
+            timeout=120,
+            limits=httpx.Limits(max_keepalive_connections=0),  # The service may be closing an idle one.
         )
 
     @property

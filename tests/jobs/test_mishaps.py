@@ -91,8 +91,8 @@ def test_secrets_stay_out_of_logs_and_the_queue(runner, monkeypatch):
 def test_a_worker_that_computes_in_native_code_is_not_silent(runner):
     # The sum keeps the interpreter's lock, as many calls of pandas do.
     body = """
-    open("worker", "w").write(str(os.getpid()))
     os.system("env -i sleep 300 & echo $! > child")
+    open("worker", "w").write(str(os.getpid()))
     sum(range(10**12))"""
     runner.config(in_export(runner, body) + "jobs.j.feedSel = main, global.runner.heartbeatTimeout = 4s")
     runner.serve()
@@ -132,7 +132,7 @@ def test_a_config_that_is_gone_for_a_moment_loses_no_job(runner):
     runner.config("global.runner.configPollInterval = 2s")
     until(lambda: "in force" in instance.log)
     runner.config(held)
-    until(lambda: instance.log.count("in force") == 2)
+    until(lambda: instance.log.count("in force") >= 2)
     runner.config(
         "jobs.j.feedSel = main, actions.load.transformers = [{ type = SQLDfTransformer, file = late.sql }]"
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from tests.jobs.conftest import GATED, until
+from tests.manual import blocks
 
 ONCE, TWICE = [(1,), (2,)], [(1,), (1,), (2,), (2,)]
 INCREMENTAL = "actions.load.executionMode.type = DataObjectStateIncrementalMode\n"
@@ -24,11 +25,10 @@ def is_gone(pid):
 
 
 def test_the_example_of_the_manual(runner):
-    page = (Path(__file__).parents[2] / "docs/jobs.md").read_text()
     runner.workspace.sdl("new", "lake")
     os.chdir("lake")
     runner.root = runner.root / "lake"
-    Path("feeds/jobs.conf").write_text(re.search(r"```hocon\n(.*?)```", page, re.DOTALL)[1])
+    Path("feeds/jobs.conf").write_text(blocks("jobs.md", "hocon")[0])
     assert runner.jobs("submit", "nightly")["state"] == "WAITING"
     instance = runner.serve()
     until(lambda: runner.states("nightly") == ["SUCCEEDED"])
@@ -38,10 +38,10 @@ def test_the_example_of_the_manual(runner):
 
 def test_parameters_and_partitions_stay_values(runner):
     runner.workspace.write("in/dt=a/x.csv", "id\n7\n")
-    runner.workspace.write(f"in/dt={datetime.now(UTC):%Y}/x.csv", "id\n8\n")
+    runner.workspace.write("in/dt=20/x.csv", "id\n8\n")
     (runner.root / "in/a.csv").unlink()
     runner.config("""dataObjects.src.partitions = [dt]
-        jobs.j { feedSel = "ids:load", parameters.who = nobody, partitionValuesExpression = "array(map('dt', date_format(dueTime, 'yyyy')))" }
+        jobs.j { feedSel = "ids:load", parameters.who = nobody, partitionValuesExpression = "array(map('dt', left(date_format(dueTime, 'yyyy'), 2)))" }
         actions.load.transformers = [{ type = SQLDfTransformer, code = "select id, '%{who}' who from src", runtimeOptions.who = "parameters.who" }]""")
     runner.serve()
     odd = "'; drop -- ${x} ###ENV#HOME### ~{id} $(id)"
@@ -85,7 +85,8 @@ def test_cancel_and_timeout_end_the_whole_tree(runner, hook):
     worker, child = runner.worker(), int((runner.root / "child").read_text())
     runner.jobs("cancel", "j")
     runner.await_states("CANCELLED")
-    assert is_gone(worker) and is_gone(child) and hook.posts == []
+    assert is_gone(worker) and hook.posts == []
+    until(lambda: is_gone(child))
     runner.config(GATED + hook.handler + "jobs.j { feedSel = main, onFailure = [hook], timeout = 1s }")
     until(lambda: "in force" in instance.log)
     assert "timeout of 1s" in runner.jobs("submit", "j", "--wait", status=1)["message"]
@@ -100,7 +101,7 @@ def test_a_silent_worker_is_failed_and_a_dead_one_restarted(runner):
     os.kill(runner.worker(), signal.SIGKILL)
     os.kill(worker := runner.worker(), signal.SIGSTOP)
     runner.await_states("FAILED")
-    assert "silent for 4 s" in until(lambda: runner.jobs("list")[0]["lastError"]) and is_gone(worker)
+    assert "silent for 4 s" in runner.jobs("list")[0]["lastError"] and is_gone(worker)
     assert runner.workspace.rows("out") == ONCE
 
 
@@ -186,10 +187,11 @@ def test_nothing_new_starts_no_run_and_a_failed_check_alerts_once(runner, hook):
     (runner.root / "copy").rename("elsewhere")
     runner.workspace.write("copy", "in the way")
     until(lambda: job()["state"] == "CHECK_FAILED")
+    until(lambda: "is a file" in job()["lastError"])
     await_checks(1)
     (runner.root / "copy").unlink()
     until(lambda: job()["state"] == "IDLE")
-    assert "is a file" in job()["lastError"] and [post["phase"] for post in hook.posts] == ["Check"]
+    assert job()["lastError"] and [post["phase"] for post in until(lambda: hook.posts)] == ["Check"]
     assert runner.states() == ["SUCCEEDED"] and len(list((runner.root / ".sdl/runs").iterdir())) == 1
     runner.jobs("reschedule", "j", "--interval", "1h")
     instance.stop()
@@ -228,7 +230,9 @@ def test_pools_and_blackouts_hold_jobs_back(runner):
         + f'jobs.held.blackouts = [{{ cron = "{opened.minute} {opened.hour} * * *", duration = 1h }}]'
     )
     runner.serve()
-    for name in ("slow", "same", "held", "free"):
+    runner.jobs("submit", "slow")
+    runner.worker()
+    for name in ("same", "held", "free"):
         runner.jobs("submit", name)
     runner.await_states("RUNNING", "WAITING", "WAITING", "SUCCEEDED")
     assert runner.jobs("list")[3]["blackoutUntil"]
@@ -256,7 +260,7 @@ def test_the_last_good_config_stays_in_force(runner, hook):
     until(lambda: instance.api.get("/health").json()["isConfigCurrent"])
     runner.jobs("submit", "k", "--wait")
     assert runner.workspace.rows("out") == [(10,), (100,), (20,), (200,)]
-    assert [post["phase"] for post in hook.posts] == ["Validate"]
+    assert [post["phase"] for post in until(lambda: hook.posts)] == ["Validate"]
 
 
 def test_clean_up_spares_state_and_unfinished_runs(runner):

@@ -3,10 +3,12 @@ import shutil
 
 import pytest
 
+from sdl.config import masking
 from tests.conftest import Workspace
 from tests.jobs.conftest import Instance, runner  # noqa: F401
 from tests.web_ui import browser as browsers
 from tests.web_ui import shop
+from tests.web_ui.moves import go, settle
 
 PATIENCE_MS = 60_000
 
@@ -29,6 +31,7 @@ class Lake:
 def lake(tmp_path_factory):
     """Tests only read from it."""
     root = tmp_path_factory.mktemp("shop")
+    masking.forget()  # The fixture that does so for each test comes after this one.
     shop.build(root, runs=3)
     lake = Lake(root)
     yield lake
@@ -60,10 +63,13 @@ def visit(browser):
         page.on("pageerror", lambda error: troubles.append(error.stack))
         page.on("console", lambda said: "Failed to load" in said.text or troubles.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(url) or troubles.append(sent.url))
+        page.goto(f"{url}/#token={token_of(site, role)}" if role else f"{url}/#/{place}")
+        settle(page)
         if role:
-            page.goto(f"{url}/#token={token_of(site, role)}")
-            page.get_by_role("heading", name="Runs").wait_for()
-        page.goto(f"{url}/#/{place}")
+            # As under the mouse, so that a toast waits to be read.
+            page.locator(".toasts").evaluate("toasts => { toasts.style.animationPlayState = 'paused' }")
+            if place != "runs":
+                go(page, place)
         return page
 
     yield visit

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.jobs.conftest import until
+from tests.web_ui.moves import follow, go
 
 SOURCES = """
 import pathlib, time
@@ -36,7 +37,9 @@ def test_failures_with_and_without_a_report_are_listed_once_and_explained(runner
     service = runner.serve()
 
     def listed(**query):
-        return service.api.get("/api/runs", params=query).json()
+        while (answer := service.api.get("/api/runs", params=query).json())["unread"]:
+            pass
+        return answer
 
     page = visit(runner, "runs?status=FAILED")
     for job in ("early", "broken", "all"):
@@ -53,9 +56,10 @@ def test_failures_with_and_without_a_report_are_listed_once_and_explained(runner
     assert listed(before=listed(limit=1)["older"])["runs"] == whole["runs"][1:]
     assert [run["job"] for run in listed(text="no partition values")["runs"]] == ["early"]
 
-    page.get_by_role("link", name="all", exact=True).click()
+    expect(page.locator(".row-link")).to_have_text([run["application"] for run in whole["runs"]])
+    follow(page.get_by_role("link", name="all", exact=True))
     expect(page.locator(".problem")).to_contain_text("its step profiles has failed")
-    page.get_by_role("link", name="profiles", exact=True).click()
+    follow(page.get_by_role("link", name="profiles", exact=True))
     expect(page.get_by_role("log")).to_contain_text("(DataObject~copy) there is no data")
     expect(page.get_by_role("link", name="all, entry 3")).to_be_visible()
 
@@ -63,8 +67,8 @@ def test_failures_with_and_without_a_report_are_listed_once_and_explained(runner
     until((runner.root / "reading").exists)
     (running,) = listed(status="RUNNING")["runs"]
     assert running["phase"] == "Init"
-    page.goto(f"{service.url}/#/runs/{running['key']}")
-    page.get_by_role("link", name=f"Submission, entry {entry}").click()
+    go(page, f"runs/{running['key']}")
+    follow(page.get_by_role("link", name=f"Submission, entry {entry}"))
     expect(page.locator(".line").last).to_have_text("<b>reading</b>")
 
     runner.jobs("cancel", entry)

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.jobs.conftest import GATED, until
+from tests.web_ui.moves import follow, go, leaving, refresh
 from tests.web_ui.shop import MARKUP
 
 JOB = 'jobs.j { feedSel = main, parameters { who = nobody, where = here }, schedule.cron = "0 0 29 2 *" }\n'
@@ -17,18 +18,19 @@ def test_a_run_is_started_followed_live_cancelled_and_abandoned(runner, visit):
     runner.serve()
     page = visit(runner)
     expect(page.locator("main")).to_contain_text("Nothing has run yet")
-    page.keyboard.type("gj")
+    with leaving(page):
+        page.keyboard.type("gj")
     press(page, "Run")
     page.get_by_label("who").fill(MARKUP)
     press(page, "Run now")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     expect(page.get_by_role("button", name="Run", exact=True)).to_be_focused()
-    page.locator(".toast a").click()
+    follow(page.locator(".toast a"))
     expect(page.locator(".facts")).to_contain_text(f"who={MARKUP}")
     assert runner.jobs("history")[0]["parameters"] == {"who": MARKUP}
 
     runner.worker()
-    page.get_by_role("link", name="Open the report").click()
+    follow(page.get_by_role("link", name="Open the report"))
     expect(page.get_by_label("Action~export: Running")).to_be_visible()
     expect(page.get_by_label("Action~load: Succeeded")).to_be_visible()
     page.get_by_role("tab", name="Log").click()
@@ -38,7 +40,7 @@ def test_a_run_is_started_followed_live_cancelled_and_abandoned(runner, visit):
     expect(page.locator(".title")).to_contain_text("Cancelled")
     expect(page.get_by_role("log")).to_contain_text("Exec cancelled")
 
-    page.goto(f"{runner.instances[0].url}/#/jobs/j")
+    go(page, "jobs/j")
     press(page, "Abandon")
     press(page, "Abandon the run")
     expect(page.get_by_role("status").filter(has_text="abandoned")).to_be_visible()
@@ -79,15 +81,15 @@ def test_the_schedule_a_reset_and_the_banners(runner, visit):
     expect(catalog.locator("main")).to_contain_text("3 data objects")
     runner.config(JOB + "dataObjects.new { type = CsvFileDataObject, path = new }")
     until(lambda: "in force" in service.log)
-    catalog.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    refresh(catalog)
     expect(catalog.locator("main")).to_contain_text("4 data objects")
     catalog.close()
 
     runner.config(JOB + 'jobs.k.feedSell = "<b>"')
     until(lambda: "feedSell" in service.log)
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    refresh(page)
     expect(page.locator(".banners")).to_contain_text("feedSell")
     service.stop()
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    refresh(page)
     expect(page.locator(".banners")).to_contain_text("No connection")
     expect(page.locator("main")).to_contain_text("0 0 29 2 *")

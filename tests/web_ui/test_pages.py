@@ -9,6 +9,7 @@ from threading import Thread
 from playwright.sync_api import expect
 
 from tests.web_ui.conftest import token_of
+from tests.web_ui.moves import follow, go, leaving, refresh, settle
 from tests.web_ui.shop import MARKUP
 
 
@@ -41,7 +42,8 @@ def test_the_morning_after_a_failure_by_keyboard(lake, visit):
     page.keyboard.type("plausible")
     expect(rows(page)).to_have_count(1)
     page.keyboard.press("ArrowDown")
-    page.keyboard.press("Enter")
+    with leaving(page):
+        page.keyboard.press("Enter")
 
     cause = page.locator(".problem").first
     expect(cause).to_contain_text(
@@ -56,6 +58,7 @@ def test_the_morning_after_a_failure_by_keyboard(lake, visit):
         page.keyboard.press(key)
     expect(page.locator(".panel")).to_contain_text("sum-revenue did not succeed")
     page.reload()
+    settle(page)
     expect(page.locator(".panel .trend").first.locator(".bars a")).to_have_count(3)
     page.keyboard.press("Escape")
     expect(page.locator(".panel")).to_be_hidden()
@@ -80,34 +83,34 @@ def test_the_morning_after_a_failure_by_keyboard(lake, visit):
 def test_the_catalog_masks_what_is_sensitive_and_shows_markup_as_text(lake, visit):
     page = visit(lake, "catalog?text=email")
     expect(page.locator(".row-link")).to_have_text(["customers", "raw-customers"])
-    page.get_by_role("link", name="customers", exact=True).click()
-    expect(page.get_by_role("tab", name="Preview")).to_be_visible()
+    follow(page.get_by_role("link", name="customers", exact=True))
     expect(rows(page).filter(has_text="email")).to_contain_text("sensitive")
     page.get_by_role("tab", name="Preview").click()
     expect(rows(page)).to_have_count(100)
     expect(rows(page).first).to_contain_text("***")
     assert "example.com" not in page.content()
 
-    page.goto(f"{lake.service.url}/#/objects/orders?tab=profile")
+    go(page, "objects/sales?tab=lineage")
+    page.get_by_label("Column", exact=True).select_option("amount")
+    settle(page)
+    follow(page.get_by_label("revenue.total"))
+    expect(rows(page).filter(has_text="sum-revenue").first).to_contain_text("computed")
+    follow(page.get_by_label("Action~export"))
+    expect(rows(page)).to_contain_text(["Cancelled", "Succeeded", "Succeeded"])
+
+    go(page, "objects/orders?tab=profile")
     page.get_by_role("button", name="Take a profile").click()
     expect(page.locator(".profile").filter(has_text="note").locator(".histogram")).to_contain_text(MARKUP)
     assert page.locator("main img, main b").count() == 0
     page.clock.set_fixed_time(datetime.now() + timedelta(hours=3))
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    refresh(page)
     expect(page.locator("main")).to_contain_text("profiled 3 h ago")
-
-    page.goto(f"{lake.service.url}/#/objects/sales?tab=lineage")
-    page.get_by_label("Column", exact=True).select_option("amount")
-    page.get_by_label("revenue.total").click()
-    expect(rows(page).filter(has_text="sum-revenue").first).to_contain_text("computed")
-    page.get_by_label("Action~export").click()
-    expect(rows(page)).to_contain_text(["Cancelled", "Succeeded", "Succeeded"])
 
 
 def test_a_link_alone_opens_no_connection(lake, visit):
     page, asked = visit(lake), []
     page.on("request", lambda request: asked.append(request.url))
-    page.goto(f"{lake.service.url}/#/objects/orders?tab=preview")
+    go(page, "objects/orders?tab=preview")
     button = page.get_by_role("button", name="Show the first rows")
     expect(button).to_be_visible()
     assert not any("preview" in url for url in asked)
@@ -130,7 +133,7 @@ def test_wrong_addresses_and_narrow_dark_windows(lake, visit):
         "jobs/nightly": "Nothing has been queued",
         "catalog?tab=graph": "rank-markets",
     }.items():
-        page.goto(f"{lake.service.url}/#/{place}")
+        go(page, place)
         expect(page.locator("main")).to_contain_text(text)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), place
     light = page.evaluate("getComputedStyle(document.body).color")
@@ -143,10 +146,10 @@ def test_a_reader_has_no_buttons_that_change_anything(lake, visit):
     page = visit(lake, "jobs", role="reader")
     expect(rows(page)).to_have_count(3)
     assert page.locator("main button").count() == 0
-    rows(page).first.click()
+    follow(rows(page).first.get_by_text("Idle"))
     expect(page.locator("main")).to_contain_text("30 2 29 2 *")
     assert page.locator("main button").count() == 0
-    page.goto(f"{lake.service.url}/#/objects/sales?tab=profile")
+    go(page, "objects/sales?tab=profile")
     expect(page.locator("main")).to_contain_text("no profile yet")
     assert page.locator("[role=tabpanel] button").count() == 0
 
@@ -177,6 +180,6 @@ def test_a_page_of_another_origin_can_neither_act_nor_read_nor_frame(lake, visit
             other.shutdown()
     assert not page.frames[1].url.startswith(url)
     assert page.evaluate(ASKING, [url, token_of(lake)]) == ["refused"] * 4
-    with page.expect_response(f"{url}/api/**") as posted:
+    with page.expect_response(lambda response: response.request.is_navigation_request()) as posted:
         page.get_by_role("button").click()
     assert posted.value.status == 401 and lake.get("history") == []

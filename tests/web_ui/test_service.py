@@ -101,6 +101,7 @@ def test_only_a_terminal_gets_the_link(runner):
             link = next(line for line in lines if "Open" in line).split()[-1]
         finally:
             service.terminate()
+        assert service.wait(60) == 0
     assert link.endswith(f"/#token={token_of(runner)}")
     assert runner.workspace.sdl("jobs", "token", "--url").stdout == f"{link}\n"
 
