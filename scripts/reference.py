@@ -1,8 +1,12 @@
-"""Prints the reference page, from the config types' own declarations."""
+"""Prints the reference page, from the declarations of the commands and the config types."""
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
+from typer.main import get_command
+
+from sdl.cli.app import app
 from sdl.config.blocks import Attribute, BlockShape, FamilyShape, shape_of
 from sdl.config.docstrings import attribute_docs, summary
 from sdl.config.shapes import ListShape, MapShape, Shape
@@ -11,9 +15,30 @@ from sdl.run.settings import Global
 
 INTRO = """# Reference
 
-Every type and attribute. This page is generated from the source by `scripts/generate.sh`.
+Every command, type and attribute. This page is generated from the source by `scripts/generate.sh`.
 Attributes may also be written in kebab-case. [Configuration](config.md) has the rules that all share.
-"""
+
+## Commands
+
+`--help` explains a command's options.
+
+| Command | Does | Options |
+|---|---|---|"""
+
+
+def command_rows(command: Any, name: str) -> Iterator[str]:
+    if hasattr(command, "commands"):
+        for word, child in sorted(command.commands.items()):
+            yield from command_rows(child, f"{name} {word}")
+        return
+    arguments, flags = [name], []
+    for parameter in command.params:
+        if parameter.param_type_name == "argument":
+            word = (parameter.metavar or parameter.name).upper().strip("[]").replace("|", "\\|")
+            arguments.append(word if parameter.required else f"[{word}]")
+        elif not parameter.hidden:
+            flags.append(f"`{max(parameter.opts, key=len)}`")
+    yield f"| `{' '.join(arguments)}` | {command.help.splitlines()[0]} | {' '.join(flags)} |"
 
 
 def inner(shape: Shape) -> Shape:
@@ -58,7 +83,7 @@ def page() -> str:
     seen: set[str] = set()
     parts = list(sections(shape_of(Global), seen, "##"))
     parts += [part for base in SECTIONS.values() for part in sections(shape_of(base), seen)]
-    return "\n".join([INTRO, *parts])
+    return "\n".join([INTRO, *command_rows(get_command(app), "sdl"), "", *parts])
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 import re
 import shlex
-from pathlib import Path
 
-PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
+from tests.manual import text
+
 STEP = re.compile(
     r"as `(?P<file>\S+)`:\n\n```\w+\n(?P<content>.*?)```"
     r"|(?:Correct|change) `(?P<old>[^`]+)` to `(?P<new>[^`]+)`"
@@ -15,7 +15,7 @@ STEP = re.compile(
 
 def test_the_tutorial(workspace):
     files = []
-    for step in STEP.finditer(PAGE):
+    for step in STEP.finditer(text("tutorial.md")):
         if step["file"]:
             files.append(workspace.write(step["file"], step["content"]))
         elif step["old"]:

@@ -1,11 +1,10 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/alerts.md").read_text()
-EXAMPLE, LISTENERS = re.findall(r"```hocon\n(.*?)```", PAGE, re.DOTALL)
+from tests.manual import blocks
+
+EXAMPLE, LISTENERS = blocks("alerts.md", "hocon")
 
 
 def audited(workspace, columns="runId, attemptId, component, status, rowCount"):
@@ -67,7 +66,7 @@ def test_the_example_of_the_manual(workspace, smtp):
 
 
 def test_the_listener_of_the_manual(workspace, project):
-    workspace.write("listeners.py", re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1])
+    workspace.write("listeners.py", *blocks("alerts.md", "python"))
     project(LISTENERS)
     assert workspace.sdl("run", "-f", "ids:load").stdout.splitlines() == [
         *(f"> load {state} False" for state in ("PREPARED", "INITIALIZED", "STARTED", "SUCCEEDED")),

@@ -40,24 +40,6 @@ def test_an_error_is_short_and_its_log_has_the_traceback(workspace, project):
     assert errors.count("ValueError: outer") == len(set(re.findall(r"log: (.*)", errors))) == 2
 
 
-def test_the_error_of_the_manual(workspace):
-    page = (Path(__file__).parents[2] / "docs/logs.md").read_text()
-    workspace.write("in/a.csv", "id,amount\n1,2\n")
-    workspace.config("""\
-        dataObjects {
-          orders-in { type = CsvFileDataObject, path = in }
-          orders { type = CsvFileDataObject, path = out }
-        }
-        actions.load {
-          type = CopyAction, inputId = orders-in, outputId = orders
-          transformers = [{
-              type = SQLDfTransformer
-              code = "select id, amuont from orders_in"
-          }]
-        }""")
-    assert re.search(r"```text\n(.*?)```", page, re.DOTALL)[1] in workspace.run(status=3)
-
-
 def test_every_line_is_json(workspace, project):
     project("global.environment.odd = 1", broken=True)
     output = workspace.run("main", "--log-format", "json", status=1)

@@ -5,22 +5,21 @@ from decimal import Decimal
 
 import pytest
 
-from tests.test_docs import blocks
+from tests.manual import blocks, save_modules
 
 CODE, CONFIGS = blocks("extending.md", "python"), blocks("extending.md", "hocon")
 
 
 @pytest.fixture
 def page(workspace):
-    for name, code in zip(("feather_type", "creators", "cleaning"), CODE, strict=True):
-        workspace.write(f"feeds/{name}.py", code)
+    save_modules(workspace, "extending.md")
     workspace.config("\n".join(CONFIGS))
     workspace.write("incoming/orders/a.csv", "id,amount\n1,2.50\n")
     return workspace
 
 
 def test_the_type_is_short_and_reads_what_it_wrote(page):
-    assert len(CODE[0].splitlines()) <= 30
+    assert len(CODE[0].splitlines()[1:]) <= 30
     page.run("orders", "--test", "dry-run")
     assert not (page.root / "snapshot.feather").exists()
     page.run("orders")

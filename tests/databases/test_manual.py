@@ -1,14 +1,10 @@
-import re
 from decimal import Decimal
-from pathlib import Path
 
-[EXAMPLE] = re.findall(
-    r"```hocon\n(.*?)```", (Path(__file__).parents[2] / "docs/databases.md").read_text(), re.DOTALL
-)
+from tests.manual import blocks
 
 
 def test_the_example(workspace):
-    workspace.config(EXAMPLE)
+    workspace.config(*blocks("databases.md", "hocon"))
     for rows in ("1,1.50\n2,2", "2,3"):
         workspace.write("incoming/today.csv", f"id,total\n{rows}\n")
         workspace.run("orders")

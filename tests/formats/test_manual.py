@@ -1,15 +1,13 @@
-import re
 from datetime import date
 from decimal import Decimal
-from pathlib import Path
 
 import openpyxl
 
-PAGE = (Path(__file__).parents[2] / "docs/excel-xml-avro.md").read_text()
+from tests.manual import blocks
 
 
 def test_the_example(workspace):
-    config, error = (re.search(rf"```{kind}\n(.*?)\n```", PAGE, re.DOTALL)[1] for kind in ("hocon", "text"))
+    [config], [error] = (blocks("excel-xml-avro.md", kind) for kind in ("hocon", "text"))
     workspace.config(config)
     path = workspace.write("incoming/orders/may.xlsx", b"")
     workbook = openpyxl.Workbook()

@@ -1,11 +1,7 @@
-import re
-from pathlib import Path
+from tests.manual import blocks
 
-import pytest
-
-PAGE = (Path(__file__).parents[2] / "docs/history.md").read_text()
-SNAPSHOTS, EVENTS, MERGE = re.findall(r"```hocon\n(.*?)```", PAGE, re.DOTALL)
-[AT_ANY_TIME] = re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL)
+SNAPSHOTS, EVENTS, MERGE = blocks("history.md", "hocon")
+[AT_ANY_TIME] = blocks("history.md", "sql")
 
 
 def test_the_main_example(workspace):
@@ -17,16 +13,13 @@ def test_the_main_example(workspace):
     assert workspace.load().sql(AT_ANY_TIME).to_pylist() == [{"sku": "A", "price": 12}]
 
 
-@pytest.mark.parametrize(
-    ("example", "stored"), [(EVENTS, [10, 12, 20]), (MERGE, [12])], ids=["events", "merge"]
-)
-def test_the_examples_with_changes(workspace, example, stored):
-    columns = 'dataObjects.prices.schema = "sku string, price int, op string, changed_at date"'
-    workspace.config(f"{SNAPSHOTS}{example}{columns}")
+def test_the_examples_with_changes(workspace):
+    workspace.config(SNAPSHOTS + EVENTS + MERGE)
     for rows in ("A,12,U,2020-05-02\nB,20,I,2020-05-01", "A,10,I,2020-05-01\nB,,D,2020-05-02"):
         workspace.write("incoming/prices/today.csv", f"sku,price,op,changed_at\n{rows}\n")
-        workspace.run("prices")
-    assert [row[1] for row in workspace.rows("price-history")] == stored
+        workspace.run()
+    assert [row[1] for row in workspace.rows("price-history")] == [10, 12, 20]
+    assert [row[1] for row in workspace.rows("latest-prices")] == [12]
 
 
 def test_the_history_feed_of_the_example_project(workspace):

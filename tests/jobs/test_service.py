@@ -327,7 +327,7 @@ def test_the_api(runner):
         "Run succeeded" in log.text
         and api.get("/api/history/1/log", params={"offset": log.headers["X-Next-Offset"]}).text == ""
     )
-    assert 'sdl_job_runs{job="j",state="SUCCEEDED"} 1.0' in api.get("/metrics", headers=reader).text
+    assert 'sdl_job_runs{job_name="j",state="SUCCEEDED"} 1.0' in api.get("/metrics", headers=reader).text
     assert api.put("/api/jobs/j/schedule", json={"interval": "1h"}).json()["isRescheduled"]
     runner.await_states("SUCCEEDED", "SUCCEEDED")
     assert api.post("/api/jobs/j/disable").json()["nextFireTimes"] == []

@@ -1,13 +1,11 @@
 import hashlib
-import re
-from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs/lineage.md").read_text()
+from tests.manual import blocks
 
 
 def test_the_recipe_and_the_commands_on_it(workspace):
-    [config] = re.findall(r"```hocon\n(.*?)```", PAGE, re.DOTALL)
-    *commands, refusal = re.findall(r"```text\n(.*?)```", PAGE, re.DOTALL)
+    [config] = blocks("lineage.md", "hocon")
+    *commands, refusal = blocks("lineage.md", "text")
     workspace.config(config)
     workspace.write("restricted/people/1.csv", "name,email,department,salary\nAnn,a@x,sales,1\nBo,b@x,it,2\n")
     assert workspace.sdl("lint").status == 0

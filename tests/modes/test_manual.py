@@ -1,4 +1,4 @@
-from tests.test_docs import blocks
+from tests.manual import blocks
 
 
 def test_the_main_example(workspace):

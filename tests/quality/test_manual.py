@@ -1,11 +1,8 @@
-import re
-from pathlib import Path
-
-PAGE = (Path(__file__).parents[2] / "docs/quality.md").read_text()
+from tests.manual import blocks
 
 
 def test_the_example(workspace):
-    config, error = (re.search(rf"```{kind}\n(.*?)```", PAGE, re.DOTALL)[1] for kind in ("hocon", "text"))
+    [config], [error] = (blocks("quality.md", kind) for kind in ("hocon", "text"))
     workspace.config(config)
     rows = "id,amount,country\n1,1,CH\n2,2,\n3,3,DE\n4,-3.5,FR\n"
     workspace.write("incoming/orders/today.csv", rows + "5,0,FR\n")

@@ -1,10 +1,11 @@
 """Each kind of object, on S3."""
 
 import gzip
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
+
+from tests.manual import blocks
 
 A, B, C = (1, "ann", "mon"), (2, "bob", "é ?#%+=1"), (3, "cy", "mon")
 TABLES = ["DeltaLakeTable", "IcebergTable", "HiveTable"]
@@ -142,8 +143,7 @@ def test_pyiceberg_opens_a_table_by_its_path_and_another_catalogs_table_is_taken
 
 
 def test_the_manuals_example(lake):
-    page = (Path(__file__).parents[2] / "docs/object-stores.md").read_text()
-    lake.workspace.config(page.split("```hocon")[1].split("```")[0].replace("my-lake", lake.bucket))
+    lake.workspace.config(blocks("object-stores.md", "hocon")[0].replace("my-lake", lake.bucket))
     lake.workspace.write("incoming/orders/a.csv", "id\n1\n")
     lake.workspace.run()
     assert lake.rows("stg-orders") == [("1",)]

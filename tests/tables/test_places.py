@@ -1,17 +1,15 @@
 """Where a table lies, and the manual's example."""
 
-import re
-from pathlib import Path
-
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
+from tests.manual import blocks
+
 
 def test_the_manuals_example(workspace):
-    page = (Path(__file__).parents[2] / "docs/tables.md").read_text()
-    workspace.config(re.search(r"```hocon\n(.*?)```", page, re.DOTALL)[1])
+    workspace.config(blocks("tables.md", "hocon")[0])
     for rows in ("1,2024-05-01,9.90\n2,2024-05-01,5", "2,2024-05-02,6"):
         workspace.write("stg-orders/orders.csv", f"id,day,amount\n{rows}\n")
         workspace.run()
