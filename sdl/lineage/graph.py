@@ -7,7 +7,7 @@ from sdl.actions.base import Action
 from sdl.config.masking import mask
 from sdl.dataobjects.base import DataObject
 from sdl.run.pipeline import Pipeline
-from sdl.run.runner import select_actions
+from sdl.run.selector import select
 
 
 class Node(NamedTuple):
@@ -34,7 +34,7 @@ class Graph(NamedTuple):
 
 def graph_of(pipeline: Pipeline, selector: str | None = None) -> Graph:
     """Without a selector, it also has the objects that no action uses."""
-    dag = pipeline.dag if selector is None else select_actions(pipeline, selector)
+    dag = pipeline.dag if selector is None else select(pipeline.dag, selector)
     nodes: dict[str, Node] = {}
     edges = []
     for action in dag.in_order():

@@ -37,11 +37,12 @@ from sdl.run.kept_feeds import (
     restored_feed,
     restored_files,
 )
-from sdl.run.record import file_stem, next_run_id
+from sdl.run.record import file_stem, last_run_id
 from sdl.run.request import RunRequest
 from sdl.run.result import ActionResult
 from sdl.storage import kept_rows
 from sdl.storage.folder import StoredFile
+from sdl.stored import damaged, require_readable
 
 FORMAT_VERSION = 1
 JOURNAL_FOLDER = "unfinished"
@@ -107,10 +108,7 @@ _Event = _Attempt | Commit | _Outcome
 
 def _is_repeatable(action: Action) -> bool:
     modes = {action.write_mode(output.target) for output in action.all_outputs}
-    mode = action.execution_mode
-    # A custom mode may compare with the output, and would then find nothing left to pass on.
-    selects = mode and (mode.incremental or mode.chooses_partitions)
-    return not (modes & {"Append", "Error"} or selects or action.consumed_input or action.recursive_inputs)
+    return not (modes & {"Append", "Error"} or action.depends_on_earlier_runs or action.recursive_inputs)
 
 
 class Journal:
@@ -130,18 +128,18 @@ class Journal:
         try:
             events = msgspec.json.Decoder(_Event).decode_lines(self._log.read())
         except msgspec.DecodeError as error:
-            raise SdlError(f"{self._log.location} is damaged: {error}", hint="--fresh starts over") from error
+            raise damaged(self._log.location, error, "--fresh starts over") from error
         if not (events and isinstance(events[0], _Attempt) and events[0].attempt_id == 1):
             return False
         for event in events:
-            if isinstance(event, _Attempt) and event.version > FORMAT_VERSION:
-                raise SdlError(f"{self._log.location} was written by a newer sdl", hint="upgrade sdl")
+            if isinstance(event, _Attempt):
+                require_readable(event.version, FORMAT_VERSION, self._log.location)
             self._apply(event)
-        if events[0].run_id < next_run_id(self._request):  # It has a state file.
+        if events[0].run_id <= last_run_id(self._request):  # It has a state file.
             return True
         if self._spent():  # As in SDLB.
             log.warning("The unfinished run %d is abandoned, as its state file is gone", events[0].run_id)
-        self._attempt, self._finished, self._in_doubt = None, {}, {}
+        self._forget()
         return False
 
     def _apply(self, event: _Event) -> None:
@@ -157,12 +155,15 @@ class Journal:
         else:
             self._finished |= event.actions
 
+    def _forget(self) -> None:
+        self._attempt, self._finished, self._in_doubt = None, {}, {}
+
     def _append(self, event: _Event, durable: bool = False) -> None:
         self._log.append(msgspec.json.encode(event, enc_hook=str), durable)
         self._apply(event)
 
     def remove(self) -> None:
-        self._attempt, self._finished, self._in_doubt = None, {}, {}
+        self._forget()
         self._log.remove()
         kept_rows.remove_all(self._folder)
         if self._folder.is_local:
@@ -229,12 +230,16 @@ class Journal:
                 feeds[str(output.id)] = kept_feed(
                     action.on_its_engine(context), self._folder, output, result.feeds[output.id], is_read
                 )
-            reason = result.message and masking.mask(result.message)
+            reason, files = result.message and masking.mask(result.message), consumed.get(id)
             actions[str(id)] = _Action(
-                *(context.run.attempt_id, result.started, result.seconds, result.tries, reason),
-                bool(reason) or _is_repeatable(action),
-                feeds,
-                kept_files(context, action.main_input({}), files) if (files := consumed.get(id)) else [],
+                attempt_id=context.run.attempt_id,
+                started=result.started,
+                seconds=result.seconds,
+                tries=result.tries,
+                skipped_because=reason,
+                repeatable=bool(reason) or _is_repeatable(action),
+                feeds=feeds,
+                consumed=kept_files(context, action.main_input({}), files) if files else [],
             )
         durable = not all(action.repeatable for action in actions.values())
         decision = intent.decision and intent.decision.rpartition("/")[2]

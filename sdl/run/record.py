@@ -3,31 +3,38 @@
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from sdl.actions.base import RUN_ID_COLUMN
 from sdl.config import masking
-from sdl.context import Context, RunFacts
-from sdl.dataobjects.increments import Partitioned
+from sdl.context import RunFacts
 from sdl.errors import SdlError
 from sdl.logs import log
 from sdl.run.dag import Dag
 from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import ActionResult, RunResult
-from sdl.storage.location import DRAFT
+from sdl.storage.location import DRAFT, Location
 
 FORMAT_VERSION = 5
 """That of SDLB's state files, whose layout this is."""
 FOLDERS = _CURRENT, _SUCCEEDED = "current", "succeeded"
+LOCKS_FOLDER = "running"
+_FILE_NAME = re.compile(r"(.+)\.(\d+)\.(\d+)\.json")
 _LEAST_PAUSE = 0.25
 _PAUSE_PER_SECOND_WRITTEN = 20
 """So that keeping the record current takes a twentieth of a run at most."""
+
+
+class _Stored(NamedTuple):
+    run_id: int
+    attempt_id: int
+    folder: str
 
 
 def file_stem(application: str) -> str:
@@ -46,23 +53,51 @@ def check_writable(request: RunRequest) -> None:
         raise SdlError(f"cannot write the run's record to {folder}", hint="give another --state-path")
 
 
-def _stored(request: RunRequest) -> Iterator[tuple[int, int, str]]:
-    """The run ID, attempt ID and folder of each record of the application."""
-    pattern = re.compile(rf"{re.escape(file_stem(request.application))}\.(\d+)\.(\d+)\.json")
-    names = ((name, folder) for folder in FOLDERS for name in (request.state_folder / folder).names())
-    return ((int(ids[1]), int(ids[2]), folder) for name, folder in names if (ids := pattern.fullmatch(name)))
+def _file(request: RunRequest, folder: str, run_id: int, attempt_id: int) -> Location:
+    return request.state_folder / folder / f"{file_stem(request.application)}.{run_id}.{attempt_id}.json"
 
 
-def next_run_id(request: RunRequest) -> int:
-    return max((run_id for run_id, _, _ in _stored(request)), default=0) + 1
+def _listed(request: RunRequest, folder: str) -> list[_Stored]:
+    stem, names = file_stem(request.application), (request.state_folder / folder).names()
+    matches = filter(None, map(_FILE_NAME.fullmatch, names))
+    return [_Stored(int(match[2]), int(match[3]), folder) for match in matches if match[1] == stem]
 
 
-def remove_old(request: RunRequest, runs: Iterable[tuple[str, int]]) -> None:
+def _success_note(request: RunRequest) -> Location:
+    return request.state_folder / LOCKS_FOLDER / f"{file_stem(request.application)}.succeeded-v1"
+
+
+def _latest_success(request: RunRequest, current: Sequence[_Stored]) -> _Stored | None:
+    """None unless the files bear the note out: a user may have removed some, or SDLB added some."""
+    ids = re.fullmatch(rb"(\d{1,10})\.(\d{1,10})", _success_note(request).read() or b"")
+    if ids is None:
+        return None
+    noted = _Stored(int(ids[1]), int(ids[2]), _SUCCEEDED)
+    following = _file(request, _SUCCEEDED, max([noted, *current]).run_id + 1, 1)
+    is_there = _file(request, _SUCCEEDED, noted.run_id, noted.attempt_id).read() is not None
+    return noted if is_there and following.read() is None else None
+
+
+def _stored(request: RunRequest) -> Iterator[_Stored]:
+    """The application's records, the latest first. `succeeded/` grows for ever, so it is listed last."""
+    current = _listed(request, _CURRENT)
+    if latest := _latest_success(request, current):
+        yield from sorted((record for record in (*current, latest) if record >= latest), reverse=True)
+    everything = sorted(current + _listed(request, _SUCCEEDED), reverse=True)
+    yield from (record for record in everything if latest is None or record < latest)
+
+
+def last_run_id(request: RunRequest) -> int:
+    """Of those that have a record; 0 before the first."""
+    return next((record.run_id for record in _stored(request)), 0)
+
+
+def remove_old(request: RunRequest, runs: Iterable[tuple[str, int | None]]) -> None:
     """Takes applications with a run ID each. An application's latest run and latest success stay."""
     wanted = {(file_stem(application), run_id) for application, run_id in runs}
     latest: dict[str, int] = {}
     for folder in (request.state_folder / name for name in (_SUCCEEDED, _CURRENT) if wanted):
-        names = (re.fullmatch(r"(.+)\.(\d+)\.\d+\.json", name) for name in folder.names())
+        names = map(_FILE_NAME.fullmatch, folder.names())
         stored = [(name[1], int(name[2]), name[0]) for name in names if name]
         for stem, run_id, _ in stored:
             latest[stem] = max(run_id, latest.get(stem, 0))
@@ -73,12 +108,11 @@ def remove_old(request: RunRequest, runs: Iterable[tuple[str, int]]) -> None:
 
 def success_of_trigger(request: RunRequest) -> RunResult | None:
     """The run that has succeeded for the request's trigger. Others may have come since."""
-    for run_id, attempts in groupby(sorted(_stored(request), reverse=True), key=lambda stored: stored[0]):
+    for run_id, attempts in groupby(_stored(request), key=lambda record: record.run_id):
         _, attempt_id, folder = next(attempts)
         if folder != _SUCCEEDED:
             continue
-        file = request.state_folder / folder / f"{file_stem(request.application)}.{run_id}.{attempt_id}.json"
-        if not (content := msgspec.json.decode(file.read() or b"null")):
+        if not (content := msgspec.json.decode(_file(request, folder, run_id, attempt_id).read() or b"null")):
             continue
         if content["appConfig"].get("trigger") == request.trigger:
             actions = {
@@ -90,18 +124,6 @@ def success_of_trigger(request: RunRequest) -> RunResult | None:
         if request.triggered_at is None or started < request.triggered_at:
             break
     return None
-
-
-def run_id_after_stored(context: Context, selected: Dag) -> int:
-    """Runs of another name, or with another state folder, may have used the next IDs as partition values."""
-    highest = 0
-    for output in (r.target for action in selected.actions.values() for r in action.all_outputs):
-        for column in output.partition_columns:
-            if column.lower() == RUN_ID_COLUMN and isinstance(output, Partitioned):
-                with output.blamed():
-                    values = [p[column] or "" for p in output.list_partitions(context).partitions]
-                highest = max([highest, *(int(v) for v in values if re.fullmatch(r"[0-9]{1,9}", v))])
-    return highest + 1
 
 
 class Record:
@@ -154,8 +176,7 @@ class Record:
 
     def _store(self, folder: str) -> None:
         content = msgspec.json.format(msgspec.json.encode(self.content(), enc_hook=str))
-        file = self._request.state_folder / folder / f"{self._run_name}{self._run.attempt_id}.json"
-        file.replace(content, durable=False)
+        _file(self._request, folder, self._run.run_id, self._run.attempt_id).replace(content, durable=False)
 
     def keep_current(self) -> float:
         """Gives the seconds until it is worth calling again."""
@@ -175,6 +196,10 @@ class Record:
         if self._result.failed_phase:
             self.write_if_possible()
             return
+        # First, so that it is never behind. It needs no draft, as a torn one is not believed.
+        note = _success_note(self._request)
+        with suppress(FileNotFoundError):
+            note.filesystem.pipe_file(note.path, f"{self._run.run_id}.{self._run.attempt_id}".encode())
         self._store(_SUCCEEDED)
         current, succeeded = (self._request.state_folder / folder for folder in FOLDERS)
         latest, own = f"{self._run_name}{self._run.attempt_id}.json", (self._run_name, DRAFT + self._run_name)

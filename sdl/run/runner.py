@@ -14,7 +14,7 @@ from sdl.engines import scratch
 from sdl.errors import SdlError
 from sdl.logs import log
 from sdl.modes.state import STATE_FOLDER
-from sdl.run import columns, increments, record, safety, streaming, transactions, unfinished
+from sdl.run import columns, increments, record, run_ids, safety, streaming, transactions, unfinished
 from sdl.run.dag import Dag
 from sdl.run.journal import JOURNAL_FOLDER, Journal
 from sdl.run.phases import Phases, Progress
@@ -22,33 +22,18 @@ from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import RunFailed, RunResult
 from sdl.run.selector import select
-from sdl.run.session import open_context, with_secrets
+from sdl.run.session import open_context, reveal
 from sdl.run.watch.passes import watched
 from sdl.storage import decisions
 from sdl.storage.lock import LostLock
 
 
-def reveal(pipeline: Pipeline, selected: Dag, with_references: bool = True) -> tuple[Pipeline, Dag]:
-    """Both again, with the secrets that the selected actions need."""
-    revealed = with_secrets(pipeline, list(selected.actions.values()), with_references)
-    if revealed is pipeline:
-        return pipeline, selected
-    return revealed, Dag(revealed.dag.actions[id] for id in selected.actions)
-
-
-def select_actions(pipeline: Pipeline, selector: str) -> Dag:
-    try:
-        return select(pipeline.dag, selector)
-    except SdlError as error:
-        raise ConfigError([error]) from error
-
-
 def check(pipeline: Pipeline, request: RunRequest) -> Dag:
-    selected = select_actions(pipeline, request.feed_sel)
+    selected = select(pipeline.dag, request.feed_sel)
     targets = list(
         {o.id: o.target for action in selected.actions.values() for o in action.all_outputs}.values()
     )
-    names = (*record.FOLDERS, JOURNAL_FOLDER, STATE_FOLDER, unfinished.LOCKS_FOLDER, decisions.FOLDER)
+    names = (*record.FOLDERS, record.LOCKS_FOLDER, JOURNAL_FOLDER, STATE_FOLDER, decisions.FOLDER)
     state = {f"{request.state_uri}/{name}": "the state folder" for name in names}
     problems = [
         *request.problems(selected),
@@ -108,17 +93,21 @@ def _passes(
         return
     guard = _take_turn(request, held, may_publish)
     scratch.remove_ownerless()
-    phases.result.run_id, journal = record.next_run_id(request), Journal(request)
+    last_id, journal = record.last_run_id(request), Journal(request)
     if request.trigger and (earlier := record.success_of_trigger(request)):
         log.info("Run %d has done this already", earlier.run_id)
-        journal.remove()
+        if earlier.run_id == last_id:  # Otherwise the journal is that of a later run, which needs it.
+            journal.remove()
         yield earlier
+    phases.result.run_id, was_idle = last_id + 1, False
     for number in count():
         result = phases.result
         with opened(pipeline, selected, request, result.run_id) as context:
             if number == 0:
                 context = _begin(phases, context, selected, request, journal)
             if not result.failed_phase:
+                if result.attempt_id == 1 and not was_idle:
+                    result.run_id = run_ids.claim(context, selected, result.run_id)
                 context = replace(context, run=replace(context.run, run_id=result.run_id))
                 journal.note_attempt(context.run)
                 run_record = record.Record(pipeline, request, context.run, selected, result)
@@ -131,9 +120,9 @@ def _passes(
         else:  # Last of all, as whoever sees the run die in a handler will start it again.
             held.push(lambda error, *_: None if error else journal.remove())
         yield result
-        is_idle = result.attempt_id == 1 and all(a.state == "SKIPPED" for a in result.actions.values())
+        was_idle = result.attempt_id == 1 and all(a.state == "SKIPPED" for a in result.actions.values())
         phases = phases.again()
-        phases.result.run_id = result.run_id if is_idle else result.run_id + 1
+        phases.result.run_id = result.run_id if was_idle else result.run_id + 1
 
 
 def _unless_failed(result: RunResult) -> RunResult:
@@ -186,8 +175,6 @@ def _begin(phases: Phases, context: Context, selected: Dag, request: RunRequest,
         result.run_id, result.attempt_id = new_id, 1
     journal.remove()
     _look_ahead(phases, context)
-    if not result.failed_phase:
-        result.run_id = max(result.run_id, record.run_id_after_stored(context, selected))
     return context
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from sdl.actions.base import Action
-from sdl.config.diagnostics import ConfigWarning
+from sdl.config.diagnostics import ConfigError, ConfigWarning
 from sdl.errors import SdlError, did_you_mean
 from sdl.logs import log
 from sdl.run.dag import Dag
@@ -39,7 +39,10 @@ _PREFIXES: dict[str, Callable[[Dag, Matcher], set[str]]] = {
 
 
 def select(dag: Dag, selector: str) -> Dag:
-    selected, warnings = selection(dag, selector)
+    try:
+        selected, warnings = selection(dag, selector)
+    except SdlError as error:
+        raise ConfigError([error]) from error
     for warning in warnings:
         log.warning("%s", warning)
     return selected
@@ -52,13 +55,12 @@ def selection(dag: Dag, selector: str) -> tuple[Dag, list[ConfigWarning]]:
         operator, prefix, pattern = _TERM.findall(term.strip())[0]
         matched = _rule(prefix or "feeds")(dag, _matcher(pattern))
         idle += [] if matched else [term]
-        selected = (
-            selected & matched
-            if operator == "&"
-            else selected - matched
-            if operator == "-"
-            else selected | matched
-        )
+        if operator == "&":
+            selected &= matched
+        elif operator == "-":
+            selected -= matched
+        else:
+            selected |= matched
     if not selected:
         raise SdlError(
             f'the selector "{selector}" matches no action', hint=_choices(dag.actions.values(), selector)

@@ -7,11 +7,12 @@ from functools import partial
 
 from sdl.config.diagnostics import Problems
 from sdl.config.model import Entity
-from sdl.context import Context, RunFacts
+from sdl.context import ConfigFacts, Context, RunFacts
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
 from sdl.resources import Resources
 from sdl.run import checks, columns, engines, increments
+from sdl.run.dag import Dag
 from sdl.run.pipeline import Pipeline
 from sdl.transaction import Transaction
 
@@ -23,6 +24,29 @@ def with_secrets(pipeline: Pipeline, entities: Sequence[Entity], with_references
     return revealed
 
 
+def reveal(pipeline: Pipeline, selected: Dag, with_references: bool = True) -> tuple[Pipeline, Dag]:
+    """Both again, with the secrets that the selected actions need."""
+    revealed = with_secrets(pipeline, list(selected.actions.values()), with_references)
+    if revealed is pipeline:
+        return pipeline, selected
+    return revealed, Dag(revealed.dag.actions[id] for id in selected.actions)
+
+
+def _facts_of(pipeline: Pipeline) -> ConfigFacts:
+    dag = pipeline.dag
+    return ConfigFacts(
+        pipeline=pipeline,
+        has_master=pipeline.master is not None,
+        checked_on_read=checks.checked_on_read(dag, pipeline.data_objects.values()),
+        input_counts_wanted=checks.input_counts_wanted(dag),
+        holding_increments=increments.holding_increments(dag),
+        merged_into=increments.merged_into(dag),
+        consumed_inputs=increments.consumed_inputs(dag),
+        unsafe_to_reload=increments.unsafe_to_reload(dag),
+        co_writers=increments.co_writers(dag),
+    )
+
+
 @contextmanager
 def open_context(
     pipeline: Pipeline, feed: str = "", application: str = "", run_id: int = 1
@@ -31,24 +55,21 @@ def open_context(
 
     run = RunFacts(feed=feed, application=application or feed, run_id=run_id, started=datetime.now(UTC))
     scratch, resources, transaction = Scratch(), Resources(), Transaction()
-    engine = DuckDbEngine(pipeline.settings.sql_settings(run.started), scratch)
+    memory = limit.byte_count if (limit := pipeline.settings.memory_limit) else None
+    engine = DuckDbEngine(pipeline.settings.sql_settings(run.started), scratch, memory=memory)
     allowed = pipeline.settings.allow_overwrite_all_partitions_without_partition_values
     try:
         yield Context(
             engine=engine,
             spark_engine=partial(engines.spark_engine, pipeline.settings, pipeline.master),
-            has_master=pipeline.master is not None,
             scratch=scratch,
             resources=resources,
             transaction=transaction,
             run=run,
             phase="Exec",
-            config=pipeline,
+            config=_facts_of(pipeline),
             secrecy=columns.Masks(pipeline) if columns.has_sensitive_columns(pipeline) else None,
             overwrite_all_allowed=frozenset(reference.id for reference in allowed),
-            increments=increments.facts_of(pipeline.dag),
-            checked_on_read=checks.checked_on_read(pipeline.dag, pipeline.data_objects.values()),
-            input_counts_wanted=checks.input_counts_wanted(pipeline.dag),
         )
     except SdlError as error:
         scratch.name_origins(error)

@@ -21,8 +21,8 @@ from sdl.engines.frames import union_by_name
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.dag import Dag
 from sdl.run.pipeline import Pipeline
-from sdl.run.runner import reveal, select_actions
-from sdl.run.session import open_context
+from sdl.run.selector import select
+from sdl.run.session import open_context, reveal
 from sdl.sql.arrow import to_arrow
 from sdl.sql.schemas import by_name
 from sdl.sql.types import Schema
@@ -33,7 +33,7 @@ def simulate(
     pipeline: Pipeline, selector: str, inputs: Mapping[str, Any], partitions: Partitions = ()
 ) -> dict[str, pa.Table]:
     # No object is opened, so a test needs none of their passwords.
-    pipeline, selected = reveal(pipeline, select_actions(pipeline, selector), with_references=False)
+    pipeline, selected = reveal(pipeline, select(pipeline.dag, selector), with_references=False)
     actions = [action for action in selected.in_order() if isinstance(action, FrameAction)]
     if problems := _problems(pipeline, selected, inputs):
         raise ConfigError(problems)

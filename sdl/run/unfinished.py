@@ -9,11 +9,9 @@ from msgspec.structs import replace
 
 from sdl.errors import SdlError
 from sdl.run.journal import Journal
-from sdl.run.record import file_stem
+from sdl.run.record import LOCKS_FOLDER, file_stem
 from sdl.run.request import RunRequest
 from sdl.storage.lock import Lock, exclusive
-
-LOCKS_FOLDER = "running"
 
 
 def turn_of(request: RunRequest, wait: bool = True) -> AbstractContextManager[Lock]:

@@ -10,7 +10,8 @@ from sdl.run.phases import Phases
 from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import RunFailed
-from sdl.run.runner import check, opened, reveal
+from sdl.run.runner import check, opened
+from sdl.run.session import reveal
 from sdl.run.tries import Failure, Retrier, Try
 
 

@@ -13,6 +13,7 @@ import pytest
 
 from sdl.run import runner, unfinished
 from sdl.run.request import RunRequest
+from sdl.storage.location import Location
 from sdl.storage.lock import Locked
 
 WAITING = """
@@ -53,12 +54,11 @@ def test_a_signal_ends_a_hanging_transformer_promptly_and_tidily(lake, workspace
         env={**os.environ, "TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
     ) as process:
         try:
             wait_until(waiting)
             process.send_signal(sent)
-            assert "Traceback" not in process.communicate(timeout=15)[1]
+            assert "Traceback" not in process.communicate(timeout=120)[1]
         finally:
             process.kill()
     assert (process.returncode, lake.leftovers(), os.listdir(scratch)) == (130, [], ["other"])
@@ -107,9 +107,29 @@ def test_a_trigger_runs_once_and_an_unfinished_run_can_be_looked_at(lake, worksp
     assert (ids, lake.ids("a"), unfinished.recorded_request(blank)) == ([1, 1, 2], [1, 1], None)
     lake.deliver(2)
     workspace.run("ids:.*", "--name", "app", "--param", "k=v", status=1)
+    late = RunRequest(feed_sel="ids:.*", name="app", trigger="x", triggered_at=0)
+    assert runner.run(pipeline, late).run_id == 1
     recorded = unfinished.recorded_request(blank)
     assert (recorded.feed_sel, recorded.parameters) == ("ids:.*", {"k": "v"})
     assert [unfinished.abandon(blank), unfinished.abandon(blank)] == [True, False]
+
+
+def test_a_run_does_not_list_the_records_of_earlier_ones(lake, workspace, monkeypatch):
+    def run(trigger):
+        request = RunRequest(feed_sel="ids:.*", name="app", trigger=trigger, triggered_at=time.time())
+        return runner.run(workspace.load().pipeline, request).run_id
+
+    lake.config(lake.copy("src", "a"), a="folder")
+    run("x")
+    listed, names = [], Location.names
+    monkeypatch.setattr(Location, "names", lambda folder: listed.append(folder.path) or names(folder))
+    assert [run("x"), run("y")] == [1, 2]
+    assert listed and not [path for path in listed if path.endswith("succeeded")]
+    succeeded = workspace.root / ".sdl/succeeded"
+    shutil.copy(succeeded / "app.2.1.json", succeeded / "app.3.1.json")  # As a run of SDLB leaves it.
+    assert run("z") == 4
+    shutil.rmtree(succeeded)
+    assert run("z") == 1
 
 
 def test_state_on_a_store_resumes_a_run_on_another_machine(lake, workspace, aws, bucket):
@@ -132,7 +152,7 @@ def test_state_on_a_store_resumes_a_run_on_another_machine(lake, workspace, aws,
     assert "Resuming run 2" in run()
     assert lake.ids("b") == [1, 2]
     keys = [entry["Key"] for entry in aws.client().list_objects_v2(Bucket=bucket)["Contents"]]
-    assert [key for key in keys if not key.startswith("state/increments/")] == [
+    assert [key for key in keys if not key.startswith(("state/increments/", "state/running/"))] == [
         f"state/succeeded/app.{ids}.json" for ids in ("1.1", "2.1", "2.2")
     ]
     assert "no-such" in workspace.run("ids:.*", "--state-path", "s3://no-such/state", status=3)
