@@ -30,6 +30,8 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     first_started: datetime | None = None
     """Of the first attempt, in a later one."""
     parameters: Mapping[str, str] = {}
+    rebuilt_actions: frozenset[str] = frozenset()
+    """IDs of the actions whose outputs a full refresh replaces."""
 
 
 class Secrecy(Protocol):
@@ -44,45 +46,49 @@ class Secrecy(Protocol):
         """For an error of work on these objects."""
 
 
-class IncrementFacts(msgspec.Struct, frozen=True, kw_only=True):
-    """What an incremental action has to know of the rest of the config."""
+class ConfigFacts(msgspec.Struct, frozen=True, kw_only=True):
+    """What one action has to know of the rest of the config."""
 
+    pipeline: object = None
+    """The `Pipeline` itself, for the objects that describe it."""
+    has_master: bool = False
+    """If so, frame actions run on Spark unless they name their engine."""
+    checked_on_read: frozenset[str] = frozenset()
+    """IDs of the objects that have checks, and no action that writes them."""
+    input_counts_wanted: frozenset[str] = frozenset()
+    """IDs of the objects whose readers ask how many rows the writer has read."""
     holding_increments: frozenset[str] = frozenset()
     """IDs of the objects that are overwritten with just an increment."""
-    unsafe_to_reload: frozenset[str] = frozenset()
-    """IDs of the actions that would lose or repeat rows by loading a partition again."""
+    merged_into: frozenset[str] = frozenset()
+    """IDs of the objects that some action merges into."""
     consumed_inputs: frozenset[str] = frozenset()
     """IDs of the objects whose files some action removes."""
+    unsafe_to_reload: frozenset[str] = frozenset()
+    """IDs of the actions that would lose or repeat rows by loading a partition again."""
     co_writers: Mapping[str, Sequence[Any]] = {}
     """From the ID of an action to the other actions that bring rows of their own to its main output."""
 
 
 class Context(msgspec.Struct, frozen=True, kw_only=True):
+    run: RunFacts
+    phase: Phase
+    config: ConfigFacts
+    state_folder: Location = msgspec.field(default_factory=lambda: Location.of(DEFAULT_STATE_PATH))
+    secrecy: Secrecy | None = None
+    """None where no object has sensitive columns."""
+
     engine: Engine
     """The embedded one, except within an action that runs on Spark."""
     spark_engine: Callable[["Context"], Engine] | None = None
-    has_master: bool = False
-    scratch: Scratch
-    run: RunFacts
-    phase: Phase
-    overwrite_all_allowed: frozenset[str] = frozenset()
-    """IDs from `global.allowOverwriteAllPartitionsWithoutPartitionValues`."""
-    checked_on_read: frozenset[str] = frozenset()
-    """IDs of the objects that have checks, and no action in the config that writes them."""
-    input_counts_wanted: frozenset[str] = frozenset()
-    """IDs of the objects whose readers ask how many rows the writer has read."""
-    config: object = None
-    """The running `Pipeline`, for the objects that describe it."""
-    increments: IncrementFacts = IncrementFacts()
-    rebuilt_actions: frozenset[str] = frozenset()
-    """IDs of the actions whose outputs a full refresh replaces."""
-    state_folder: Location = msgspec.field(default_factory=lambda: Location.of(DEFAULT_STATE_PATH))
-    mode_options: Mapping[str, str] = {}
-    """What the action's execution mode passes to its transformers."""
-    secrecy: Secrecy | None = None
-    """None where no object has sensitive columns."""
     apply_step: Callable[[Any, Any, Any], Any] | None = None
     """Gets each transformer with the arguments of its `apply`, in place of that, where no code may run."""
+
+    overwrite_all_allowed: frozenset[str] = frozenset()
+    """IDs of the objects that may lose every partition when no partition values are given."""
+    mode_options: Mapping[str, str] = {}
+    """What the action's execution mode passes to its transformers."""
+
+    scratch: Scratch
     cancelled: Cancellation = msgspec.field(default_factory=Cancellation)
     resources: Resources = msgspec.field(default_factory=Resources)
     transaction: Transaction = msgspec.field(default_factory=Transaction)

@@ -65,6 +65,11 @@ class Expression(Parsed):
         """A copy, to build into a query."""
         return self._tree.copy()
 
+    def require_condition(self, found: types.DataType) -> None:
+        """Takes the type that it was found to have."""
+        if found not in (types.BOOLEAN, types.VOID):
+            raise SdlError(f"a condition must be true or false, but this gives {found}", self.text.span)
+
 
 class RecordExpression(Expression):
     """Over a record with known fields, so that validation checks it in full.

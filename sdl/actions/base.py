@@ -177,6 +177,11 @@ class Action(Entity, frozen=True, kw_only=True):
         consumes = self.deletes_after_read or (self.execution_mode and self.execution_mode.consumes)
         return self.main_input({}) if consumes else None
 
+    @property
+    def depends_on_earlier_runs(self) -> bool:
+        """Whether a second run may find nothing left to take."""
+        return bool(self.consumed_input or (self.execution_mode and self.execution_mode.selects))
+
     def states_save_mode(self, output: Writable) -> bool:
         return output.is_given("save_mode")
 
@@ -192,7 +197,7 @@ class Action(Entity, frozen=True, kw_only=True):
 
     def on_its_engine(self, context: Context) -> Context:
         """The engine heeds the `cancelled` of this context."""
-        if not self.runs_on_spark(context.has_master) or context.engine.name == "spark":
+        if not self.runs_on_spark(context.config.has_master) or context.engine.name == "spark":
             return context
         assert context.spark_engine
         return replace(context, engine=context.spark_engine(context))
@@ -239,7 +244,7 @@ class Action(Entity, frozen=True, kw_only=True):
         """Beyond the tests of its data objects."""
 
     def prepare_mode(self, context: Context) -> None:
-        if self.execution_mode and self.id not in context.rebuilt_actions:
+        if self.execution_mode and self.id not in context.run.rebuilt_actions:
             self.execution_mode.prepare(context, wiring_of(self), state_store(self, context, {}))
 
     def init(self, context: Context, feeds: Feeds) -> Feeds:
@@ -278,9 +283,8 @@ class Action(Entity, frozen=True, kw_only=True):
     @property
     def takes_only_news(self) -> bool:
         """Whether `finds_work` can tell, with no side effect, that there is nothing to do."""
-        mode = self.execution_mode
-        selects = self.consumed_input or (mode and (mode.incremental or mode.chooses_partitions))
-        return bool(selects) and not any(r.target.runs_sql_first for r in (*self.inputs, *self.all_outputs))
+        references = (*self.inputs, *self.all_outputs)
+        return self.depends_on_earlier_runs and not any(r.target.runs_sql_first for r in references)
 
     def finds_work(self, context: Context, feeds: Feeds) -> bool:
         """May raise `NoData` for no. Opens its writes, and stages nothing."""
@@ -328,7 +332,7 @@ class Action(Entity, frozen=True, kw_only=True):
             self.metrics_fail_condition.enforce(context, metrics, skipped)
 
     def write_request(self, context: Context, output: Writable, partitions: Partitions) -> WriteRequest:
-        if self.id in context.rebuilt_actions:
+        if self.id in context.run.rebuilt_actions:
             return WriteRequest("OverwriteOptimized", (), self.id)
         return WriteRequest(self.write_mode(output), partitions_in(context, output, partitions), self.id)
 

@@ -72,7 +72,7 @@ class Checks:
         self, source: FrameSource, reading: Reading, partitions: Partitions, all_rows: Rows
     ) -> int | None:
         """Gives the number of rows, if a check has counted them."""
-        if source.id not in self._context.checked_on_read:
+        if source.id not in self._context.config.checked_on_read:
             return None
         self.rely_on(reading)
         report = self.report(source.label)
@@ -106,7 +106,9 @@ class Checks:
             return data.read(self._context, selection)
 
     def on_files_read(self, source: DataObject, selection: Selection) -> None:
-        if source.id in self._context.checked_on_read and (reading := self._rows_in(source, selection)):
+        if source.id in self._context.config.checked_on_read and (
+            reading := self._rows_in(source, selection)
+        ):
             assert isinstance(source, FrameSource)
             self.on_read(source, reading, selection.partitions, lambda: whole(self._context, source, reading))
             self.enforce_inputs()

@@ -101,7 +101,7 @@ class CustomDataFrameAction(FrameAction, frozen=True, kw_only=True):
             key=lambda source: (
                 source.id == self.main_input_id,
                 # A mode must select from the same input in every run.
-                bool(self.execution_mode) or not feeds[source.id].skipped,
+                bool(self.execution_mode) or not (source.id in feeds and feeds[source.id].skipped),
                 0 if self.reads_whole(source.id) else len(source.partition_columns),
             ),
         )

@@ -18,6 +18,7 @@ from sdl.logs import log
 from sdl.modes.base import NoData
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import restrict
+from sdl.transformers.base import MultiTransformer
 from sdl.transformers.chain import Undetermined
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Inputs:
         return bool(
             scope.choice.partial
             or self._increments
-            or any(reference.id in self._context.increments.holding_increments for reference in action.inputs)
+            or any(reference.id in self._context.config.holding_increments for reference in action.inputs)
             or (not self.partitions and any(self._feeds[id].partitions for id in filtered))
         )
 
@@ -73,13 +74,15 @@ class Inputs:
 
     def _selection(self, source: FrameSource) -> Selection:
         scope, feed = self.scope, self._feeds[source.id]
+        joins = [step for step in self._action.steps if isinstance(step, MultiTransformer)]
+        several = len(self._action.outputs) > 1 or len(joins) > 1
         if self._action.reads_whole(source.id):
-            return Selection()
+            return Selection(for_several_queries=several)
         partitions = self.partitions if scope.has_chosen else self.partitions or feed.partitions
         files = feed.added if source.id in self._increments else None
         if scope.has_chosen and source is scope.main:
             files = cast(Sequence[StoredFile] | None, scope.choice.files)
-        return Selection(restrict(partitions, source.partition_columns), files)
+        return Selection(restrict(partitions, source.partition_columns), files, several)
 
     def _read(self, source: FrameSource) -> Reading | None:
         feed, chosen, engine = self._feeds[source.id], self.scope.choice.readings, self._context.engine

@@ -60,20 +60,20 @@ class FrameAction(Action, frozen=True, kw_only=True):
 
     @property
     def all_outputs(self) -> Sequence[Ref[FrameTarget]]:
-        return [*(target.rejects_id for target in self._linked_outputs() if target.rejects_id), *self.outputs]
-
-    def _linked_outputs(self) -> Iterator[FrameTarget]:
-        """Validation asks even where a reference is broken."""
-        return (output.target for output in self.outputs if hasattr(output, "target"))
+        # Validation asks even where a reference is broken.
+        outputs = self.outputs
+        rejects = [r.target.rejects_id for r in outputs if hasattr(r, "target") and r.target.rejects_id]
+        return [*rejects, *outputs]
 
     @property
     def main_output(self) -> FrameTarget:
         return self.outputs[0].target
 
     def _rejecting_to(self, rejects: Writable) -> FrameTarget | None:
-        return next(
-            (t for t in self._linked_outputs() if t.rejects_id and t.rejects_id.id == rejects.id), None
-        )
+        for origin in [r.target for r in self.outputs if hasattr(r, "target")]:
+            if origin.rejects_id and origin.rejects_id.id == rejects.id:
+                return origin
+        return None
 
     def write_mode(self, output: Writable) -> SaveMode:
         origin = self._rejecting_to(output)
@@ -86,11 +86,9 @@ class FrameAction(Action, frozen=True, kw_only=True):
         return "Overwrite" if is_alike and self.save_mode(origin).startswith("Overwrite") else "Append"
 
     def loader_of(self, output: FrameTarget) -> Loader:
-        return (
-            PlainLoader(output, self.write_mode(output))
-            if self._rejecting_to(output)
-            else self.loader(output)
-        )
+        if self._rejecting_to(output):
+            return PlainLoader(output, self.write_mode(output))
+        return self.loader(output)
 
     @property
     def steps(self) -> Sequence[TransformerBase]:
@@ -251,7 +249,9 @@ class FrameAction(Action, frozen=True, kw_only=True):
         context, write = inputs.scope.context, writes[output.id]
         rows = loader.stage(context, write, load)
         if loader.passes_increment and not rows and output.id in Publication.of(context).read_later:
-            rows = context.engine.materialize(write.staged_rows())[0] if write.added is None else None
+            # Files stand for an increment, unless a merge passes on rows beside them, and may rewrite them.
+            if write.added is None or output.id in context.config.merged_into:
+                rows, _ = context.engine.materialize(write.staged_rows())
         feed = SubFeed(
             partitions=load.request.partitions,
             appended=loader.passes_increment,

@@ -162,7 +162,7 @@ class Gate:
     def _wants_input_counts(self) -> bool:
         """They cost another scan, so they are taken only for a condition that names them."""
         action = self._action
-        is_asked_later = any(r.id in self._context.input_counts_wanted for r in action.all_outputs)
+        is_asked_later = any(r.id in self._context.config.input_counts_wanted for r in action.all_outputs)
         return is_asked_later or bool(
             action.metrics_fail_condition and "count#" in action.metrics_fail_condition.text
         )

@@ -39,7 +39,7 @@ def analyse(action: Action, context: Context, inputs: Mapping[str, Columns]) -> 
     """The context has an `OutlineEngine`. The inputs include the recursive ones."""
     traces = cast(OutlineEngine, context.engine).traces
     frames = {id: stored(id, columns, traces) for id, columns in inputs.items()}
-    findings = Findings(action.label, trusts_types=not action.runs_on_spark(context.has_master))
+    findings = Findings(action.label, trusts_types=not action.runs_on_spark(context.config.has_master))
     steps = Steps(findings, traces)
     if isinstance(action, FrameAction) and is_built_in(action):
         context = replace(context, apply_step=steps)

@@ -25,6 +25,7 @@ from sdl.dataobjects.base import (
     WriteRequest,
 )
 from sdl.dataobjects.locks import writer_lock
+from sdl.dataobjects.metrics import of_rows
 from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform, union_by_name
@@ -193,9 +194,8 @@ class _RowWrite:
 
     def stage(self, frame: Frame, request: WriteRequest) -> None:
         self.request, self._method = request, self._target._method(request.save_mode)
-        self._rows, self._count = self._context.engine.materialize(frame)
-        self.metrics = dict.fromkeys(("count", "records_written", "rows_inserted"), self._count)
-        self.metrics |= {} if self._count else {"no_data": True}
+        self._rows, count = self._context.engine.materialize(frame)
+        self.metrics = of_rows(count)
 
     def staged_rows(self) -> Frame:
         return self._rows

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import TYPE_CHECKING
 
 from sdl.engines.base import Engine, EngineError, Frame
 from sdl.sql import types
 from sdl.sql.schemas import by_name, unite
 from sdl.sql.types import Field, Schema
+
+if TYPE_CHECKING:
+    from sqlglot import exp
 
 
 def count_rows(engine: Engine, frame: Frame) -> int:
@@ -14,6 +18,12 @@ def count_rows(engine: Engine, frame: Frame) -> int:
 
     query = build.select([build.count_all()], "rows")
     return int(engine.rows(engine.query(query, {"rows": frame}))[0][0])
+
+
+def filtered(engine: Engine, frame: Frame, condition: "exp.Expr") -> Frame:
+    from sdl.sql import build
+
+    return engine.query(build.select([build.star()], "rows", condition), {"rows": frame})
 
 
 def conform(engine: Engine, frame: Frame, schema: Schema) -> Frame:

@@ -20,9 +20,8 @@ _MESSAGE = """%{component} %{status} in %{phase}
 
 %{summary}
 
-Run %{runId}, attempt %{attemptId} of %{application}, at %{completedAt}
-Log: %{logFile}
 """
+_OF_RUN = " of %{application}, at %{completedAt}\nLog: %{logFile}\n"
 
 
 class Alert(Handler, frozen=True, kw_only=True):
@@ -46,7 +45,8 @@ class Alert(Handler, frozen=True, kw_only=True):
         import tenacity
 
         subject = " ".join(self.filled(self.subject or "sdl: %{component} %{status}", occasion).split())
-        message = self.filled(self.message or _MESSAGE, occasion)
+        run = "Run %{runId}, attempt %{attemptId}" if occasion.run.run_id else "A run"
+        message = self.filled(self.message or _MESSAGE + run + _OF_RUN, occasion)
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(TransientError),
             # An interrupted run has to end promptly.

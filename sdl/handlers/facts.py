@@ -44,8 +44,9 @@ class RunIdentity(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     application: str
     feed: str
     environment: str | None = None
-    run_id: int = 1
-    attempt_id: int = 1
+    run_id: int | None = None
+    attempt_id: int | None = None
+    """Both are None until the run has looked at its state."""
     log_file: str = ""
 
     def texts(self) -> dict[str, str]:

@@ -65,7 +65,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def shares_output(self) -> bool:
-        return bool(self.context.increments.co_writers.get(self.wiring.action_id))
+        return bool(self.context.config.co_writers.get(self.wiring.action_id))
 
 
 class Choice(msgspec.Struct, frozen=True, kw_only=True):
@@ -123,6 +123,11 @@ class ExecutionMode(ConfigObject, frozen=True, kw_only=True):
     """It would load the rows of a rebuilt input once more."""
     blank_state: ClassVar[Any] = None
     """The state that says that nothing is loaded, whatever the output holds."""
+
+    @property
+    def selects(self) -> bool:
+        """Whether its choice may depend on what is loaded. A custom mode may compare with the output."""
+        return self.incremental or self.chooses_partitions
 
     def wiring_problems(self, wiring: Wiring) -> Iterator[SdlError]:
         yield from ()

@@ -27,10 +27,9 @@ from sdl.dataobjects.cursors import (
     with_digests,
 )
 from sdl.engines.base import Frame
-from sdl.engines.frames import conform, count_rows, union_by_name
+from sdl.engines.frames import conform, count_rows, filtered, union_by_name
 from sdl.errors import SdlError
 from sdl.modes.base import Choice, NoData, Task
-from sdl.sql import build
 from sdl.sql.schemas import require_column, without
 from sdl.sql.types import Schema
 from sdl.storage import kept_rows
@@ -206,7 +205,7 @@ class CursorLoad:
         return not count_rows(self._engine, lacking)
 
     def _where(self, frame: Frame, condition: exp.Expr) -> Frame:
-        return self._engine.query(build.select([build.star()], "rows", condition), {"rows": frame})
+        return filtered(self._engine, frame, condition)
 
     @property
     def _digest_schema(self) -> Schema:

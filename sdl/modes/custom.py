@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -11,8 +10,10 @@ import msgspec
 from sdl.config.model import Text
 from sdl.config.user_code import PythonObject
 from sdl.context import Context
+from sdl.custom.code import CustomCode
 from sdl.dataobjects.base import DataObject, FileSource, FrameSource, Reading, Selection
 from sdl.dataobjects.increments import Partitioned
+from sdl.engines.frames import filtered
 from sdl.errors import SdlError, did_you_mean
 from sdl.expressions import Expression
 from sdl.modes.base import Choice, ComparingMode, NoData, Task, Wiring
@@ -58,28 +59,18 @@ class _PythonMode(ComparingMode, frozen=True, kw_only=True):
     options: Mapping[str, Text] = {}
     """Strings for the function's `options`."""
 
-    def _function(self) -> Any:
-        loaded = self.class_name.load()
-        try:
-            owner: Any = loaded() if inspect.isclass(loaded) else loaded
-            function = getattr(owner, "apply", owner)
-            inspect.signature(function).bind(*range(5))
-        except (Exception, SystemExit) as error:
-            hint = "write a function (options, action_id, input, output, partition_values)"
-            raise self.class_name.failure(error, hint) from error
-        return function
+    def _function(self) -> Callable[..., Any]:
+        code = CustomCode(class_name=self.class_name, options=self.options)
+        return code.function("apply", "action_id", "input", "output", "partition_values")
 
     def prepare(self, context: Context, wiring: Wiring, store: StateStore) -> None:
         self._function()
 
     def _ask(self, task: Task, kind: type[Answer]) -> Answer | None:
         function, wiring, name = self._function(), task.wiring, self.class_name.name
-        options = {str(key): str(value) for key, value in self.options.items()}
         views = (ObjectView(task.context, side) for side in (wiring.input, self.compared(wiring)))
-        try:
-            answer = function(options, str(wiring.action_id), *views, list(as_texts(task.given)))
-        except (Exception, SystemExit) as error:
-            raise self.class_name.failure(error) from error
+        with self.class_name.running():
+            answer = function(str(wiring.action_id), *views, list(as_texts(task.given)))
         try:
             return None if answer is None else msgspec.convert(answer, kind)
         except msgspec.ValidationError as error:
@@ -129,13 +120,13 @@ class CustomMode(_PythonMode, frozen=True, kw_only=True):
             outputs = self._partitions(answer.output_partition_values, wiring.outputs)
         files = None if answer.files is None else self._files(task, answer.files)
         selection = Selection(restrict(partitions, wiring.input.partition_columns), files)
-        filtered = answer.filter and {wiring.input.id: self._filtered(task, selection, answer.filter)}
+        readings = answer.filter and {wiring.input.id: self._filtered(task, selection, answer.filter)}
         return Choice(
             partitions=partitions,
             output_partitions=outputs,
             files=files,
-            readings=filtered or {},
-            partial=bool(files or filtered),
+            readings=readings or {},
+            partial=bool(files or readings),
             options=answer.options,
         )
 
@@ -150,8 +141,6 @@ class CustomMode(_PythonMode, frozen=True, kw_only=True):
         return [files[wanted] for wanted in dict.fromkeys(names)]
 
     def _filtered(self, task: Task, selection: Selection, condition: str) -> Reading:
-        from sdl.sql import build
-
         name, source = self.class_name.name, task.wiring.input
         if task.wiring.copies_files or task.wiring.deletes_after_read or not isinstance(source, FrameSource):
             message = f"{name} gave a filter for rows, but the action copies or deletes whole files"
@@ -160,5 +149,4 @@ class CustomMode(_PythonMode, frozen=True, kw_only=True):
             reading = source.read(task.context, selection)
         if reading is None:
             raise NoData(f"{source.label} has no data")
-        query = build.select([build.star()], "rows", Expression(Text(condition)).tree())
-        return Reading(task.context.engine.query(query, {"rows": reading.frame}))
+        return Reading(filtered(task.context.engine, reading.frame, Expression(Text(condition)).tree()))

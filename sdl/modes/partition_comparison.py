@@ -132,14 +132,14 @@ class Comparison:
 
     def _is_only_rewritten(self, key: Key) -> bool:
         """As when a predecessor overwrites it with the same rows in every run."""
-        is_consumed = self.task.wiring.input.id in self.task.context.increments.consumed_inputs
+        is_consumed = self.task.wiring.input.id in self.task.context.config.consumed_inputs
         return not is_consumed and self._loaded[key].size == self._entry(key).size
 
     def _can_reload(self, key: Key) -> bool:
         wiring = self.task.wiring
         modes = set(wiring.save_modes.values())
         modes |= {self._target.default_save_mode} if self._mode.alternative_output_id else set()
-        if modes & {"Error", "Ignore"} or wiring.action_id in self.task.context.increments.unsafe_to_reload:
+        if modes & {"Error", "Ignore"} or wiring.action_id in self.task.context.config.unsafe_to_reload:
             return False
         if "Append" not in modes:
             return modes == {"Merge"} or key not in self._of_others

@@ -16,9 +16,11 @@ from sdl.dataobjects.base import DataObject, Write
 from sdl.errors import SdlError
 from sdl.logs import log
 from sdl.storage.location import Location
+from sdl.stored import damaged, decode_stored
 
 FORMAT_VERSION = 1
 STATE_FOLDER = "increments"
+_REPAIR = "restore it from a backup, or rebuild the target with --full-refresh"
 Kept = TypeVar("Kept")
 
 
@@ -76,7 +78,7 @@ class StateStore:
         try:
             return None if self._current is None else msgspec.convert(self._current, kind)
         except msgspec.ValidationError as error:
-            raise self._damaged(error) from error
+            raise damaged(self._path, error, _REPAIR) from error
 
     def _were_published(self, pending: _Pending) -> bool:
         # They are published together, and one that changes nothing leaves no trace.
@@ -105,18 +107,8 @@ class StateStore:
     def _read(self) -> _Content | None:
         if (stored := self._path.read()) is None:
             return None
-        try:
-            content = msgspec.json.decode(stored, type=_Content)
-        except msgspec.DecodeError as error:
-            raise self._damaged(error) from error
-        if content.version > FORMAT_VERSION:
-            message = f"{self._path} was written by a newer sdl (format {content.version})"
-            raise SdlError(message, hint="upgrade sdl")
+        content = decode_stored(stored, _Content, FORMAT_VERSION, self._path, _REPAIR)
         return content if content.mode == self._mode else None
-
-    def _damaged(self, error: Exception) -> SdlError:
-        hint = "restore it from a backup, or rebuild the target with --full-refresh"
-        return SdlError(f"{self._path} is damaged: {error}", hint=hint)
 
     def _write(self, content: _Content) -> None:
         self._path.replace(msgspec.json.encode(content))

@@ -12,6 +12,7 @@ from sqlglot import exp
 from sdl.config.model import Count, Parsed, Text
 from sdl.config.user_code import UserCode
 from sdl.engines.base import Engine, Frame
+from sdl.engines.frames import filtered
 from sdl.errors import SdlError
 from sdl.expressions import Expression
 from sdl.quality.rules import (
@@ -46,10 +47,6 @@ def _rounded(value: Metric, precision: int, rounding: str) -> Metric:
     if value is None:
         return None
     return float(Decimal(str(value)).quantize(Decimal(1).scaleb(-min(precision, _DOUBLE_DIGITS)), rounding))
-
-
-def _where(engine: Engine, rows: Frame, condition: exp.Expr) -> Frame:
-    return engine.query(build.select([build.star()], "rows", condition), {"rows": rows})
 
 
 def _uncounted_columns(tree: exp.Expr, schema: Schema) -> list[str]:
@@ -164,7 +161,7 @@ class SQLFractionExpectation(_Scoped, frozen=True, kw_only=True):
         if all_passes:
             counted = exp.not_(build.call("coalesce", counted, build.literal(False)))
         title = "rows that do not meet the condition" if all_passes else "rows that meet the condition"
-        return [Sample(title, _where(engine, rows, self._among(engine, rows.schema, counted)))]
+        return [Sample(title, filtered(engine, rows, self._among(engine, rows.schema, counted)))]
 
 
 class UniqueKeyExpectation(ObjectExpectation, frozen=True, kw_only=True):
@@ -210,12 +207,10 @@ class UniqueKeyExpectation(ObjectExpectation, frozen=True, kw_only=True):
             return exp.or_(*(build.call("isnull", column) for column in self._columns(rows.schema, subject)))
 
         repeated = build.select(self._columns(rows.schema, subject), "rows", exp.not_(has_null()))
-        repeated.set("group", exp.Group(expressions=self._columns(rows.schema, subject)))
-        several = exp.GT(this=build.count_all(), expression=build.literal(1))
-        repeated.set("having", exp.Having(this=several))
+        repeated = repeated.group_by(*self._columns(rows.schema, subject)).having(build.count_all() > 1)
         return [
             Sample("repeated keys", engine.query(repeated, {"rows": rows}), self.key),
-            Sample("rows with a null in the key", _where(engine, rows, has_null())),
+            Sample("rows with a null in the key", filtered(engine, rows, has_null())),
         ]
 
     def hint(self, scope: Scope) -> str | None:

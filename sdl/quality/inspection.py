@@ -12,7 +12,7 @@ from sdl.config.masking import MASK
 from sdl.config.model import Text
 from sdl.context import Context
 from sdl.engines.base import Frame
-from sdl.engines.frames import count_rows
+from sdl.engines.frames import count_rows, filtered
 from sdl.errors import SdlError
 from sdl.logs import log
 from sdl.quality.blame import blaming
@@ -118,8 +118,7 @@ class Inspection:
         total, *counts = (int(verdict.value or 0) for verdict in measured[0][len(planned) :])
         for constraint, failed in zip(constraints, counts, strict=True):
             if failed:
-                query = build.select([build.star()], "rows", broken(engine, rows.schema, constraint))
-                sample = engine.query(query, {"rows": rows})
+                sample = filtered(engine, rows, broken(engine, rows.schema, constraint))
                 report.fail(violation(engine, constraint, self._subject, sample, failed, total))
         for (expectation, scope), (value, passed) in zip(planned, verdicts, strict=True):
             report.metrics[str(expectation.metric_name(scope))] = expectation.recorded(value)
@@ -192,8 +191,7 @@ class Inspection:
 
     def _check_query(self, rows: Frame, expectation: SQLQueryExpectation) -> None:
         result, compared = expectation.result(self._engine, rows, self._subject)
-        first_two = build.select([build.star()], "result")
-        first_two.set("limit", exp.Limit(expression=build.literal(2)))
+        first_two = build.select([build.star()], "result").limit(2)
         judged = Judged(
             self._engine, self._engine.query(first_two, {"result": result}), {compared: expectation}
         )

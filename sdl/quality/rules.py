@@ -10,7 +10,6 @@ from sdl.config.model import ConfigObject, Text
 from sdl.engines.base import Engine, Frame
 from sdl.errors import SdlError
 from sdl.expressions import Expression
-from sdl.sql import types
 from sdl.sql.types import Schema
 from sdl.storage.partitions import Partitions
 
@@ -52,8 +51,7 @@ class Condition(Expression):
         except Unsupported:  # The engine decides.
             query = build.select([build.alias(self.tree(), "holds")], "rows", self.tree().unalias())
             found = engine.query(query, {"rows": engine.empty(schema)}).schema.fields[0].type
-        if found not in (types.BOOLEAN, types.VOID):
-            raise SdlError(f"a condition must be true or false, but this gives {found}", self.text.span)
+        self.require_condition(found)
         return self.tree().unalias()
 
 

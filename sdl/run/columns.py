@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, cast
 
 from sdl.actions.base import Action
 from sdl.config.diagnostics import ConfigWarning
-from sdl.context import Context, RunFacts
+from sdl.context import ConfigFacts, Context, RunFacts
 from sdl.dataobjects.base import FrameSource
 from sdl.engines.base import Engine
 from sdl.engines.scratch import Scratch
@@ -160,11 +160,13 @@ def _survey(
         actions = [action for action in dag.in_order() if action.id in wanted]
     context = Context(
         engine=cast(Engine, OutlineEngine(pipeline.settings.sql_settings(run.started), traces)),
-        has_master=pipeline.master is not None,
         scratch=Scratch(),
         run=run,
         phase="Init",
-        checked_on_read=checks.checked_on_read(dag, pipeline.data_objects.values()),
+        config=ConfigFacts(
+            has_master=pipeline.master is not None,
+            checked_on_read=checks.checked_on_read(dag, pipeline.data_objects.values()),
+        ),
     )
     surveyed = {action.id for action in actions}
     unknown = (id for id, writers in dag.writers.items() if not surveyed.issuperset(writers))
@@ -175,13 +177,12 @@ def _survey(
 def _remembering(pipeline: Pipeline, context: Context, kept: Cache, traces: bool) -> Remember:
     root, settings = pipeline.files.resolved.root.fields, context.engine.settings
     blocks = {name: block.fields for name, block in root.items() if isinstance(block, Object)}
-    general = traces, settings.ansi, settings.time_zone, context.has_master
+    general = traces, settings.ansi, settings.time_zone, context.config.has_master
 
     @cache
     def basis_of(id: str) -> object:
-        return kept.content(
-            pipeline.data_objects[id], blocks["dataObjects"][id]
-        ), id in context.checked_on_read
+        content = kept.content(pipeline.data_objects[id], blocks["dataObjects"][id])
+        return content, id in context.config.checked_on_read
 
     def remember(action: Action, inputs: Mapping[str, Columns], analyse: Callable[[], Analysed]) -> Analysed:
         objects = [basis_of(id) for id in (*inputs, *(output.id for output in action.all_outputs))]

@@ -32,7 +32,8 @@ class ConfigSource(FrameSource, frozen=True, kw_only=True):
         if key not in context.memo:
             try:
                 places = [place.strip() for place in self.config.split(",")] if self.config else []
-                pipeline = validate(read_config(places) if places else cast(Pipeline, context.config).files)
+                running = cast(Pipeline, context.config.pipeline)
+                pipeline = validate(read_config(places) if places else running.files)
                 if pipeline.has_errors:
                     raise ConfigError(pipeline.problems)
             except Problems as error:

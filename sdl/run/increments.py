@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from sdl.actions.base import Action
-from sdl.context import Context, IncrementFacts
+from sdl.context import Context
 from sdl.dataobjects.base import DataObject
 from sdl.dataobjects.changes import TransactionalTable
 from sdl.errors import SdlError
@@ -14,15 +14,6 @@ from sdl.modes.base import ComparingMode
 from sdl.run.dag import Dag
 from sdl.run.request import RunRequest
 from sdl.run.settings import Global
-
-
-def facts_of(dag: Dag) -> IncrementFacts:
-    return IncrementFacts(
-        holding_increments=holding_increments(dag),
-        unsafe_to_reload=unsafe_to_reload(dag),
-        consumed_inputs=consumed_inputs(dag),
-        co_writers=co_writers(dag),
-    )
 
 
 def holding_increments(dag: Dag) -> frozenset[str]:
@@ -38,6 +29,12 @@ def holding_increments(dag: Dag) -> frozenset[str]:
                 if inherits or (mode and mode.replaces_by_increment(output)):
                     found.add(output.id)
     return frozenset(found)
+
+
+def merged_into(dag: Dag) -> frozenset[str]:
+    return frozenset(
+        r.id for a in dag.actions.values() for r in a.outputs if a.save_mode(r.target) == "Merge"
+    )
 
 
 def consumed_inputs(dag: Dag) -> frozenset[str]:
@@ -58,7 +55,7 @@ def _stands_in_for(other: Action, action: Action) -> bool:
     """As an initial load or a repair does: it reads the same input, or replaces the whole output."""
     output = action.main_output
     replaces_all = _mode_of(other, output.id).startswith("Overwrite") and not output.partition_columns
-    return replaces_all or other.main_input({}) is action.main_input({})
+    return replaces_all or (bool(other.inputs) and other.main_input({}) is action.main_input({}))
 
 
 def comparison_problems(dag: Dag, actions: Iterable[Action]) -> Iterator[SdlError]:
@@ -112,9 +109,8 @@ def recursion_problems(dag: Dag, settings: Global) -> Iterator[SdlError]:
 def rebuilding(context: Context, selected: Dag) -> Context:
     rebuilt = _rebuilt_actions(selected)
     targets = {output.id for id in rebuilt for output in selected.actions[id].all_outputs}
-    return replace(
-        context, rebuilt_actions=rebuilt, overwrite_all_allowed=context.overwrite_all_allowed | targets
-    )
+    run = replace(context.run, rebuilt_actions=rebuilt)
+    return replace(context, run=run, overwrite_all_allowed=context.overwrite_all_allowed | targets)
 
 
 def _rebuilt_actions(selected: Dag) -> frozenset[str]:

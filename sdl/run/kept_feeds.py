@@ -1,6 +1,7 @@
 """What an action has passed on, in the form that the journal stores."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,7 +11,8 @@ from sdl.config import masking
 from sdl.context import Context
 from sdl.dataobjects.base import DataObject
 from sdl.dataobjects.increments import FolderSource
-from sdl.engines.base import Frame
+from sdl.engines.base import Engine, Frame
+from sdl.engines.unbound import UnboundFrame
 from sdl.errors import SdlError
 from sdl.sql.ddl import parse_schema, to_ddl
 from sdl.storage import kept_rows
@@ -62,8 +64,8 @@ def kept_feed(
 
 
 def restored_feed(context: Context, folder: Location, output: DataObject, feed: KeptFeed) -> SubFeed:
-    def scanned(name: str, ddl: str) -> Frame:
-        if (rows := kept_rows.scan(context.engine, folder / name, parse_schema(ddl))) is None:
+    def scanned(name: str, ddl: str, engine: Engine) -> Frame:
+        if (rows := kept_rows.scan(engine, folder / name, parse_schema(ddl))) is None:
             message = f"{folder / name} with new rows of {output.label} is gone"
             raise SdlError(message, hint="--fresh starts over")
         return rows
@@ -73,7 +75,7 @@ def restored_feed(context: Context, folder: Location, output: DataObject, feed: 
         skipped=feed.skipped,
         appended=feed.appended,
         added=None if feed.added is None else restored_files(context, output, feed.added),
-        rows=[scanned(*rows) for rows in feed.rows],
+        rows=[UnboundFrame(partial(scanned, *rows), context.engine.embedded) for rows in feed.rows],
         metrics=feed.metrics,
         parameters=feed.parameters,
     )

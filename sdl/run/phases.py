@@ -234,9 +234,13 @@ class Phases:
             return
         for action in actions:
             with working_on(phase="Exec", action=action.id):
-                self._finish(context, action, results[action.id])
+                self._finish(action, results[action.id])
+        # Only now, as a kill during housekeeping must not keep a success from being told.
+        for action in (action for action in actions if results[action.id].state == "SUCCEEDED"):
+            with working_on(phase="Exec", action=action.id):
+                self._housekeeper.after_write(context, action, results[action.id].feeds)
 
-    def _finish(self, context: Context, action: Action, outcome: ActionResult) -> None:
+    def _finish(self, action: Action, outcome: ActionResult) -> None:
         result = self._results[action.id]
         result.feeds, result.message = outcome.feeds, outcome.message
         result.object_states = outcome.object_states
@@ -244,7 +248,6 @@ class Phases:
         if result.state == "SKIPPED":
             log.info("%s: Exec skipped, as %s", action.typed_label, result.message)
         else:
-            self._housekeeper.after_write(context, action, result.feeds)
             written = ", ".join(f"{describe_metrics(found)} to {id}" for id, found in result.metrics.items())
             log.info("%s: Exec succeeded in %.2f s: %s", action.typed_label, result.seconds, written)
         self._report("Exec", action)

@@ -22,6 +22,11 @@ from sdl.storage.partitions import Partitions
 Test = Literal["config", "dry-run"]
 
 
+def default_workers() -> int:
+    """At least two, so that a download does not hold up a query on a machine with one core."""
+    return max(2, os.cpu_count() or 1)
+
+
 class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
     feed_sel: str
     name: str | None = None
@@ -71,8 +76,7 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def workers(self) -> int:
-        # At least two, so that a download does not hold up a query on a machine with one core.
-        return self.parallelism or max(2, os.cpu_count() or 1)
+        return self.parallelism or default_workers()
 
     def problems(self, selected: Dag) -> Iterator[SdlError]:
         if self.name is not None and not re.fullmatch(r"[^./\\\0]{1,100}", self.name):
@@ -105,7 +109,7 @@ class RunRequest(msgspec.Struct, frozen=True, kw_only=True):
                 )
             elif column.lower() not in starts:
                 yield ConfigWarning(
-                    f'no start input is partitioned by "{column}", so its values select nothing'
+                    f'no start input is partitioned by "{column}", so its values do not narrow what is read'
                 )
 
 

@@ -1,6 +1,5 @@
 """`global.runner`: the settings of `sdl serve`."""
 
-import os
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from sdl.config import secrets
 from sdl.config.duration import Duration
 from sdl.config.model import ConfigObject, Positive, Text
 from sdl.errors import SdlError
+from sdl.run.request import default_workers
 from sdl.schedules.blocks import Blackout, Interval
 
 _OWN_CONNECTIONS = 2
@@ -78,7 +78,7 @@ class RunnerSettings(ConfigObject, frozen=True, kw_only=True):
 
     @property
     def worker_count(self) -> int:
-        return self.workers or max(2, os.cpu_count() or 1)
+        return self.workers or default_workers()
 
     @property
     def pool_size(self) -> int:

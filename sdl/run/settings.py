@@ -11,6 +11,7 @@ from sdl.config import secrets
 from sdl.config.diagnostics import ConfigWarning
 from sdl.config.model import ConfigObject, Ref, Text
 from sdl.config.secret_providers import SecretProvider
+from sdl.config.size import Size
 from sdl.dataobjects.base import DataObject, FrameTarget
 from sdl.engines.spark.settings import SparkSettings, master_problems
 from sdl.errors import SdlError, did_you_mean
@@ -23,6 +24,7 @@ from sdl.storage.access import Access, hadoop_problem
 
 _ANSI = "spark.sql.ansi.enabled"
 _TIME_ZONE = "spark.sql.session.timeZone"
+_MEMORY_LIMITS = range(100 * 10**6, 10**15 + 1)
 _FIXED_SWITCHES = {
     "caseSensitive": "false",
     "enableCheckConfigDuplicates": "true",
@@ -44,6 +46,9 @@ class Global(ConfigObject, frozen=True, kw_only=True):
     embedded engine, as do Hadoop's options for object stores."""
     spark: SparkSettings = SparkSettings()
     """For the actions that run on Spark."""
+    memory_limit: Size | None = None
+    """For the embedded engine's queries of one run, all together. What does not fit goes to the temporary
+    folder. Default: 80% of the memory of the machine, or of its container."""
     secret_providers: Mapping[str, SecretProvider] = {}
     """By the ID that secret references name."""
     environment: Mapping[str, Text] = {}
@@ -78,6 +83,8 @@ class Global(ConfigObject, frozen=True, kw_only=True):
         return list(dict.fromkeys(filter(None, [self.audit_id.id if self.audit_id else None, *logs])))
 
     def problems(self) -> Iterator[SdlError]:
+        if isinstance(limit := self.memory_limit, Size) and limit.byte_count not in _MEMORY_LIMITS:
+            yield SdlError(f"memoryLimit must be from 100MB to 1000TB, not {limit.text}", limit.text.span)
         for key, value in self.spark_options.items():
             if not secrets.is_pending(value):
                 yield from _option_problems(key, value)

@@ -67,7 +67,7 @@ def _unreadable(reader: Action, input: Ref[DataObject]) -> str | None:
         return "that shows only once it is published"
     if not reader.writes_outputs:
         return "it works outside sdl"
-    if mode and (mode.incremental or mode.chooses_partitions) and not reader.reads_whole(input.id):
+    if mode and mode.selects and not reader.reads_whole(input.id):
         return "its executionMode goes by what is published"
     if reader.deletes_after_read:
         return "deleteDataAfterRead deletes published files"

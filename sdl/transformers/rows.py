@@ -18,9 +18,7 @@ from sdl.transformers.queries import number, numbered, select, with_columns
 
 
 def _condition(step: Step, frame: Frame, expression: Expression) -> exp.Expr:
-    found = select(step, frame, [expression.tree()]).schema.fields[0].type
-    if found not in (types.BOOLEAN, types.VOID):
-        raise SdlError(f"a condition must be true or false, but this gives {found}", expression.text.span)
+    expression.require_condition(select(step, frame, [expression.tree()]).schema.fields[0].type)
     return expression.tree().unalias()
 
 

@@ -3,7 +3,9 @@ import json
 import pytest
 
 import sdl
+from sdl.run.housekeeping import Housekeeper
 from sdl.run.journal import Journal
+from sdl.run.watch import dispatch
 from tests.servers import free_port
 
 
@@ -21,7 +23,7 @@ def test_success_gives_the_facts(workspace, project, hook):
     assert (action["rowCount"], action["metrics"]["records_written"], run["rowCount"]) == (2, 2, 4)
     assert run["startedAt"] < action["startedAt"] < action["completedAt"] < run["completedAt"]
     assert 0 <= action["duration"] <= run["duration"]
-    assert "SUCCEEDED export, 2 rows" in run["text"]
+    assert "SUCCEEDED export, 2 rows" in run["text"] and "Run 1, attempt 1 of main" in run["text"]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,10 @@ def test_a_resumed_run_has_the_facts_of_its_earlier_attempts(workspace, project,
     assert [(post["subject"], post["rowCount"], post["attemptId"]) for post in hook.posts] == [("2", 4, 2)]
 
 
-def test_a_write_that_was_in_doubt_is_told_of_by_the_rerun(workspace, project, hook, monkeypatch):
+@pytest.mark.parametrize(("owner", "step"), [(Journal, "note_outcome"), (Housekeeper, "after_write")])
+def test_a_success_is_told_of_once_if_the_run_stops_after_the_commit(
+    workspace, project, hook, monkeypatch, owner, step
+):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
@@ -103,9 +108,9 @@ def test_a_write_that_was_in_doubt_is_told_of_by_the_rerun(workspace, project, h
         global {{ onSuccess = [hook], auditId = audit }}
         dataObjects.audit {{ type = CsvFileDataObject, path = audit }}""")
     with monkeypatch.context() as patch:
-        patch.setattr(Journal, "note_outcome", interrupt)
+        patch.setattr(owner, step, interrupt)
+        patch.setattr(dispatch, "_GRACE_SECONDS", 120)
         workspace.run("ids:load", status=130)
-    assert not hook.posts
     workspace.run("ids:load")
     assert outcomes(hook) == [("ids:load", "SUCCEEDED", "Exec"), ("load", "SUCCEEDED", "Exec")]
     audited = workspace.load().sql("select rowCount from audit where status = 'SUCCEEDED'")
@@ -127,7 +132,7 @@ def own_handler(workspace, body):
     workspace.write(
         "own.py",
         f"""
-        import os, signal, sys, time
+        import sys, time
         from sdl.handlers.base import Handler
         class Own(Handler, frozen=True, kw_only=True):
             def handle(self, occasion):
@@ -144,7 +149,15 @@ def test_a_handler_that_exits_has_failed(workspace, project):
 
 def test_an_interrupt_does_not_wait_for_a_handler_that_hangs(workspace, project, monkeypatch):
     monkeypatch.setattr("sdl.run.watch.dispatch._GRACE_SECONDS", 0.1)
-    project(own_handler(workspace, "time.sleep(0.3); os.kill(os.getpid(), signal.SIGINT); time.sleep(30)"))
+    project(own_handler(workspace, "time.sleep(600)"))
+    wait = dispatch.wait
+
+    def interrupted(futures, timeout=None):
+        if timeout is None:
+            raise KeyboardInterrupt
+        wait(futures, timeout)
+
+    monkeypatch.setattr(dispatch, "wait", interrupted)
     assert "Handler~own failed: interrupted" in workspace.run("main", status=130)
     assert "CANCELLED in handlers" in workspace.sdl("runs", "show").output
 
@@ -161,6 +174,7 @@ def test_a_handler_without_its_secret_stops_the_run_and_the_others_tell(workspac
         + 'handlers.other { type = WebhookAlert, url = "###ENV#NO_HOOK###" }, global.onFailure = [other, hook]'
     )
     assert "NO_HOOK is not set" in workspace.run("main", status=3)
+    assert hook.posts[0]["runId"] is None and "A run of main" in hook.posts[0]["text"]
     assert len(hook.posts) == 1 and not (workspace.root / "mid").exists()
 
 

@@ -125,6 +125,52 @@ def test_a_run_id_that_is_a_stored_partition_is_not_used_again(lake, kind):
     assert lake.workspace.rows("dst") == [(1, 1), (2, 2), (3, 3)]
 
 
+def test_two_runs_that_start_together_take_different_run_ids(lake):
+    lake.define("", INT, "partitions = [run_id]", TAGGED)
+    lake.deliver("a.csv", 1)
+
+    def overtake(phase, result, id):
+        if result.actions[id].state == "STARTED":
+            lake.run(name="other", state_path="elsewhere")
+
+    lake.run(progress=overtake)
+    assert lake.column("run_id") == [1, 2]
+
+
+def test_the_run_id_of_an_unfinished_run_is_kept_for_it(lake, workspace):
+    lake.define("", INT, "partitions = [run_id]", TAGGED, "delta")
+    lake.deliver("a.csv", "no number")
+    workspace.run(status=1)
+    for id, name in enumerate(["other", None], 1):
+        lake.deliver("a.csv", id)
+        lake.run(name=name, resume=True)
+    assert workspace.rows("dst") == [(1, 2), (2, 1)]
+
+
+def test_a_successor_gets_the_rows_of_both_an_append_and_a_merge(lake):
+    more = f"""
+        dataObjects.slow {{ type = CsvFileDataObject, path = slow, {INT} }}
+        dataObjects.last {{ type = CsvFileDataObject, path = last, saveMode = Append }}
+        actions.merge {{ type = CopyAction, inputId = slow, outputId = dst
+          saveModeOptions.type = SaveModeMergeOptions }}
+        actions.onward {{ type = CopyAction, inputId = dst, outputId = last }}"""
+    lake.define("", INT, "saveMode = Append, table.primaryKey = [id]", kind="delta", more=more)
+    lake.deliver("a.csv", 1)
+    deliver_slowly(lake, "a.csv", 2)
+    lake.run()
+    assert lake.column(id="last") == [1, 2]
+
+
+def test_an_incremental_action_may_share_its_target_with_any_kind_of_action(lake):
+    more = """
+        actions.script { type = CustomScriptAction, inputIds = [], outputIds = [dst] }
+        actions.custom { type = CustomDataFrameAction, inputIds = [src], outputIds = [dst]
+          transformers = [{ type = SQLDfsTransformer, code.dst = "select * from src" }] }"""
+    lake.define(STATE, more=more)
+    lake.deliver("a.csv", 1)
+    assert lake.run("ids:load") == "SUCCEEDED"
+
+
 def test_a_skipped_input_does_not_silently_drop_the_increment_of_another(lake, workspace):
     def unite(settings):
         union = "select * from dst union all select * from mid"

@@ -7,7 +7,6 @@ from sqlglot import exp
 from sdl.actions.keyed import trees
 from sdl.actions.keyed.actions import HistorizeAction
 from sdl.actions.keyed.columns import DOOMSDAY, END, OF_HISTORY, REPEATS, SDLB_DUMMY, START
-from sdl.actions.keyed.loader import require_condition
 from sdl.actions.keyed.rows import KeyedRows
 from sdl.actions.keyed.stamps import StampedLoader, with_stamps
 from sdl.config.model import Text
@@ -72,9 +71,8 @@ class HistoryLoader(StampedLoader):
             require_column(without(known, OF_HISTORY), name, "historizeWhitelist column")
         for condition in self.closing_conditions:
             query = build.select([condition.tree()], trees.EXISTING)
-            require_condition(
-                context.engine.query(query, {trees.EXISTING: context.engine.empty(schema)}), condition
-            )
+            found = context.engine.query(query, {trees.EXISTING: context.engine.empty(schema)}).schema
+            condition.require_condition(found.fields[0].type)
         return schema
 
     @property

@@ -13,7 +13,6 @@ from sdl.dataobjects.changes import Bound, Change, TableWrite, TransactionalTabl
 from sdl.engines.base import Engine, Frame
 from sdl.engines.frames import conform, union_by_name
 from sdl.errors import SdlError
-from sdl.expressions import Expression
 from sdl.sql import types
 from sdl.sql.schemas import require_column
 from sdl.sql.types import ArrayType, DataType, Field, MapType, Schema, StructType
@@ -136,12 +135,6 @@ class KeyedLoader:
 
 def _all_added(stored: Stored, plan: Plan) -> Frame:
     return union_by_name(stored.engine, plan.added or [stored.engine.empty(stored.schema)])
-
-
-def require_condition(found: Frame, condition: Expression) -> None:
-    """`found` has the condition as its one column."""
-    if (data_type := found.schema.fields[0].type) not in (types.BOOLEAN, types.VOID):
-        raise SdlError(f"a condition must be true or false, but this gives {data_type}", condition.text.span)
 
 
 def without_vanished(evolved: Schema, wanted: Schema, columns: bool, fields: bool) -> Schema:

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from sdl.actions.keyed import trees
-from sdl.actions.keyed.loader import ONE_ROW_PER_KEY, Counts, KeyedLoader, Plan, Stored, require_condition
+from sdl.actions.keyed.loader import ONE_ROW_PER_KEY, Counts, KeyedLoader, Plan, Stored
 from sdl.actions.keyed.rows import KeyedRows
 from sdl.actions.keyed.trees import EXISTING, NEW, existing, new, when
 from sdl.actions.loaders import Load
@@ -56,9 +56,10 @@ class MergeLoader(KeyedLoader):
         ):
             if condition:
                 query = trees.joined([condition.tree()], "LEFT", exp.true())
-                require_condition(engine.query(query, sides), condition)
+                condition.require_condition(engine.query(query, sides).schema.fields[0].type)
         if condition := options.insert_condition:
-            require_condition(engine.query(build.select([condition.tree()], NEW), sides), condition)
+            query = build.select([condition.tree()], NEW)
+            condition.require_condition(engine.query(query, sides).schema.fields[0].type)
         return schema
 
     def _typed(self, incoming: Schema, schema: Schema) -> Schema:

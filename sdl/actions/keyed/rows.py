@@ -8,7 +8,7 @@ from sdl.actions.keyed import trees
 from sdl.actions.keyed.trees import EXISTING, NEW
 from sdl.config.masking import MASK
 from sdl.engines.base import Engine, Frame
-from sdl.engines.frames import count_rows, union_by_name
+from sdl.engines.frames import count_rows, filtered, union_by_name
 from sdl.errors import SdlError
 from sdl.sql import build, types
 from sdl.sql.types import Field
@@ -32,7 +32,7 @@ class KeyedRows:
         return self.select(frame, map(build.column, names), where)
 
     def where(self, frame: Frame, condition: exp.Expr) -> Frame:
-        return self.select(frame, [build.star()], condition)
+        return filtered(self.engine, frame, condition)
 
     def extended(self, frame: Frame, values: dict[str, exp.Expr]) -> Frame:
         return self.select(frame, [build.star(), *(build.alias(v, name) for name, v in values.items())])

@@ -135,13 +135,12 @@ class Index:
             deadline = time.monotonic() + _SECONDS_PER_UPDATE
             for (key,) in database.execute("select key from runs where status = 'RUNNING'").fetchall():
                 self._read(key)
-            while time.monotonic() < deadline:
-                keys = database.execute("select key from unread order by key desc limit 200").fetchall()
-                if not keys:
-                    break
+            while keys := database.execute("select key from unread order by key desc limit 200").fetchall():
                 database.executemany("delete from unread where key = ?", keys)
                 for (key,) in keys:
                     self._read(key)
+                if time.monotonic() > deadline:
+                    break
             return int(database.execute("select count(*) from unread").fetchone()[0])
 
     def replace_entries(self, since: float, entries: Iterable[QueueEntry]) -> None:

@@ -12,7 +12,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -22,6 +21,7 @@ import msgspec
 from sdl.errors import SdlError
 from sdl.handlers.facts import Facts, RunIdentity
 from sdl.run.watch.events import FORMAT_VERSION, ActionEnded, Began, Ended, Event, PhaseBegan
+from sdl.stored import damaged, require_readable
 
 RUNS_FOLDER = "runs"
 UNAUDITED_FOLDER = "unaudited"
@@ -72,6 +72,11 @@ class Report:
             return False
         return True
 
+    def is_running(self) -> bool:
+        if is_free := self.take_over():
+            self._lock.release()
+        return not is_free
+
     def release(self) -> None:
         with self._writing, suppress(OSError):  # As in `note`, the disk may be full.
             stream, self._stream = self._stream, None
@@ -90,18 +95,17 @@ class Report:
             )
         try:
             first = msgspec.json.decode(whole.partition(b"\n")[0] or b"{}", type=dict)
-            if first.get("version", 0) > FORMAT_VERSION:
-                raise SdlError(f"{self._file} was written by a newer sdl", hint="upgrade sdl")
+            require_readable(first.get("version", 0), FORMAT_VERSION, self._file)
             events: list[Event] = msgspec.json.Decoder(Event).decode_lines(whole)
         except msgspec.DecodeError as error:
-            raise SdlError(f"{self._file} is damaged: {error}", hint=f"delete {self.folder}") from error
+            raise damaged(self._file, error, f"delete {self.folder}") from error
         return events
 
 
 class PastRun:
     """What a report says."""
 
-    def __init__(self, report: Report, began: Began, events: list[Event]) -> None:
+    def __init__(self, report: Report, began: Began, events: list[Event], is_running: bool) -> None:
         self.report = report
         self.events = events
         self.started_at = began.at
@@ -114,26 +118,23 @@ class PastRun:
                 began.run, run_id=phase.run_id, attempt_id=phase.attempt_id
             )
         self.ending = next((event for event in reversed(events) if isinstance(event, Ended)), None)
+        unended = Facts(
+            component=self.identity.application,
+            status="RUNNING" if is_running else "KILLED",
+            phase=self.phases[-1].phase if self.phases else "Prepare",
+            started_at=self.started_at,
+        )
+        self.facts = self.ending.facts if self.ending else unended
 
     @classmethod
     def of(cls, report: Report, about: str | None = None) -> PastRun | None:
         events = report.events(about)
-        return cls(report, events[0], events) if events and isinstance(events[0], Began) else None
-
-    @cached_property
-    def facts(self) -> Facts:
-        if self.ending:
-            return self.ending.facts
-        is_dead = self.report.take_over()
-        self.report.release()
-        if is_dead and isinstance(last := self.report.events()[-1], Ended):  # It has just ended.
-            return last.facts
-        return Facts(
-            component=self.identity.application,
-            status="KILLED" if is_dead else "RUNNING",
-            phase=self.phases[-1].phase if self.phases else "Prepare",
-            started_at=self.started_at,
-        )
+        if not (events and isinstance(began := events[0], Began)):
+            return None
+        if any(isinstance(event, Ended) for event in events):
+            return cls(report, began, events, is_running=False)
+        is_running = report.is_running()  # If not, it may have ended since it was read.
+        return cls(report, began, events if is_running else report.events(about), is_running)
 
 
 def _keys(folder: Path) -> list[str]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec.structs import replace
 
@@ -23,6 +23,7 @@ from sdl.run.dag import Dag
 from sdl.run.pipeline import Pipeline
 from sdl.run.request import RunRequest
 from sdl.run.result import RunFailed, RunResult
+from sdl.run.session import with_secrets
 from sdl.run.watch import log_files, outcomes
 from sdl.run.watch.dispatch import Dispatch, RunActions, ready_handlers
 from sdl.run.watch.events import (
@@ -138,7 +139,6 @@ class Watcher:
 
             self._audits = [Audit(self._pipeline, id, self._request.local_folder, report) for id in ids]
         if self._pipeline.settings.state_listeners:
-            from sdl.run.session import with_secrets
             from sdl.run.watch.listening import Listeners
 
             self._listeners = Listeners(with_secrets(self._pipeline, []), self._side_failure)
@@ -251,7 +251,7 @@ class Watcher:
 
     def _tell_listeners(self, facts: Facts, is_final: bool) -> None:
         if self._listeners:
-            state = self.result.record or _no_state
+            state: Callable[[], dict[str, Any] | None] = self.result.record or (lambda: None)
             self._listeners.notify(StateChange(self._run, facts, is_final, state), self.result)
 
     def _hear(self, record: logging.LogRecord) -> None:
@@ -290,7 +290,3 @@ class Watcher:
             for audit in self._audits:
                 audit.forget()
             shutil.rmtree(self._report.folder, ignore_errors=True)
-
-
-def _no_state() -> None:
-    return None
