@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,8 @@ pytest_plugins = [
     "tests.servers.ssh",
 ]
 
+# Tests that are started in the background would ignore Ctrl-C, as would the processes that they start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )

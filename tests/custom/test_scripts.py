@@ -3,8 +3,8 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -116,8 +116,10 @@ def test_a_process_that_is_left_running_does_not_hold_the_action_up(workspace):
 
 
 def is_running(id):
-    stat = Path(f"/proc/{id}/stat")
-    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+    try:
+        return psutil.Process(int(id)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_ctrl_c_ends_the_whole_tree(workspace):

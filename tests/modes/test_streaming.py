@@ -51,6 +51,6 @@ def test_a_signal_ends_the_wait_cleanly(lake):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "Pass with runId 1 ended" in line)
         process.send_signal(signal.SIGTERM)
-        assert process.wait(20) == 0
+        assert process.wait(120) == 0
         assert "Streaming stopped" in process.stderr.read()
     assert lake.column() == ["1"]

@@ -1,5 +1,5 @@
 import re
-import time
+import threading
 
 import pytest
 from hypothesis import given
@@ -13,15 +13,17 @@ from sdl.dataobjects.files.base import FileDataObject
 from sdl.dataobjects.files.writing import FolderWrite
 from sdl.dataobjects.tables.writing import ParquetTableWrite
 from sdl.errors import SdlError, TransientError
+from sdl.run.tries import Try
 
 CODE = """
-    import pathlib, time
+    import pathlib, threading, time
 
     def flaky(df, options):
         if len(df):
             tries = pathlib.Path("tries")
             tries.write_text(tries.read_text() + "x" if tries.exists() else "x")
             if len(tries.read_text()) <= int(options["failures"]):
+                threading.current_thread().name = options["failure"]
                 exec(options["failure"])
         return df
 """
@@ -52,13 +54,13 @@ def outcome(workspace, **options):
         ("raise ValueError()", 1, "retry.attempts = 4", "FAILED", 1),
     ],
 )
-def test_only_transient_failures_are_retried(lake, workspace, failure, failures, more, state, tries):
+def test_only_transient_failures_are_retried(lake, workspace, caplog, failure, failures, more, state, tries):
     lake.config(flaky(lake, failure, failures, more), a="folder, saveMode = Append")
     told = []
     result = outcome(workspace, progress=lambda _, result, id: told.append(result.actions[id].state))
     assert told == ["PREPARED", "INITIALIZED", "STARTED", state]
     assert result.actions["to-a"].tries == tries
-    assert result.actions["to-a"].seconds < 1 + tries  # The action has the global delay.
+    assert caplog.text.count("the next is in 0 s") == tries - 1  # The global delay holds.
     assert len(workspace.data_files("a")) == (state == "SUCCEEDED")
 
 
@@ -86,9 +88,11 @@ def test_a_commit_of_unknown_outcome_is_repeated_only_if_it_failed(
     assert (lake.ids("a"), lake.ids("b"), workspace.data_files("src")) == ([1], [1], [])
 
 
-def test_a_timeout_ends_that_actions_query_and_no_other(lake, workspace):
+def test_a_timeout_ends_that_actions_query_and_no_other(lake, workspace, monkeypatch):
     slow = "select id from src where (select sum(sqrt(id)) from range(100000000)) > 0"
     endless = lake.copy("src", "a", "timeout = 300ms, retry.attempts = 2", ENDLESS)
+    turn_to = Try.turn_to  # On a busy machine, prepare and init could use up so short a time.
+    monkeypatch.setattr(Try, "turn_to", lambda own, to: own.context.phase != "Exec" or turn_to(own, to))
     lake.config(
         endless, lake.copy("src", "b", sql=slow), lake.copy("b", "c"), a="folder", b="folder", c="folder"
     )
@@ -105,9 +109,11 @@ def test_hanging_code_is_abandoned_and_tried_again(lake, workspace, hang):
     lake.config(flaky(lake, hang, 1, "timeout = 1s, retry.attempts = 9"), a="folder, saveMode = Append")
     assert "try 1 of 9 failed" in workspace.run()
     assert lake.ids("a") == [1, 1]
-    before = time.process_time()
-    time.sleep(0.3)
-    assert time.process_time() - before < 0.05
+    if "while" in hang:  # A sleep cannot be broken off, but a loop must not go on using a core.
+        looping = [thread for thread in threading.enumerate() if thread.name == hang]
+        for thread in looping:
+            thread.join(60)
+        assert not any(thread.is_alive() for thread in looping)
 
 
 def test_prepare_is_retried_but_a_dead_host_is_reported_soon(lake, workspace):

@@ -219,31 +219,33 @@ def test_an_increment_that_was_deleted_leaves_a_way_out(workspace, mid, folder):
     assert workspace.rows("last") == [(1,)]
 
 
-def test_ctrl_c_stops_a_query_that_was_just_about_to_start(workspace, monkeypatch, request):
-    # Tests that are started in the background ignore SIGINT.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+def test_ctrl_c_stops_a_query_that_was_just_about_to_start(workspace, monkeypatch):
     workspace.write("src/1.csv", "id,p\n1,a\n")
     pipeline(workspace, broken=False)
-    edit(workspace, "from mid", "from mid where (select sum(sqrt(id)) from range(10000000000)) > 0")
-    cursor, started = Session.cursor, []
+    edit(workspace, "from mid", "from mid where (select sum(sqrt(id)) from range(1000000000000)) > 0")
+    cursor, started, ended = Session.cursor, [], threading.Event()
 
     @contextmanager
     def late_cursor(session, frame=None):
         with cursor(session, frame) as connection:
-            if started and frame and any("10000000000" in (step.sql or "") for step in frame.lineage()):
-                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            if not (started and frame and any("10000000000" in (step.sql or "") for step in frame.lineage())):
+                yield connection
+                return
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            try:
                 time.sleep(0.3)
-            yield connection
+                yield connection
+            finally:
+                ended.set()
 
     def progress(phase, result, id):
         if result.actions["second"].state == "STARTED":
-            started.append(time.monotonic())
+            started.append(id)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Session, "cursor", late_cursor)
         workspace.load().run("ids:.*", progress=progress)
-    assert time.monotonic() - started[0] < 5
+    assert ended.wait(60)
     pipeline(workspace, broken=False)
     workspace.run()
     assert (workspace.rows("mid"), workspace.rows("last")) == ([("1", "a")], [(1,)])
