@@ -35,6 +35,12 @@ class Address(NamedTuple):
     password: str | None = None
     options: Mapping[str, str] = {}
 
+    @property
+    def is_on_network(self) -> bool:
+        """Otherwise it is a file or a Unix socket, or its host is left to the driver."""
+        host = self.options.get("host", self.host)
+        return host[:1] not in ("", "/") and not self.options.keys() & {"unix_socket", "localSocket"}
+
     def __str__(self) -> str:
         server = f"{self.host}:{self.port}" if self.port else self.host
         return f"{server}/{self.database}" if server else self.database
@@ -48,7 +54,7 @@ class JdbcTableConnection(Connection, frozen=True, kw_only=True):
     url: Text
     """A JDBC URL such as `jdbc:postgresql://host:5432/shop`, or a SQLAlchemy URL."""
     driver: str | None = None
-    """The Java class of the JDBC driver, which only Spark uses."""
+    """The Java class of the JDBC driver. Only Spark uses one, for PostgreSQL, if it has its jar."""
     auth_mode: AuthMode | None = None
     """A BasicAuthMode. It takes the place of a login in the URL."""
     db: Text | None = None

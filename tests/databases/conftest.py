@@ -62,7 +62,7 @@ class Site:
         return [name for name in self.database.tables() if name != "sdl_writes_v1"]
 
 
-def _site(request, workspace, kind):
+def site_of(request, workspace, kind):
     if kind != "generic":
         return Site(workspace, request.getfixturevalue(kind))
     database = request.getfixturevalue("postgres")
@@ -73,17 +73,17 @@ def _site(request, workspace, kind):
 
 @pytest.fixture(params=["postgres", "mariadb", "sqlite"])
 def site(request, workspace):
-    return _site(request, workspace, request.param)
+    return site_of(request, workspace, request.param)
 
 
 @pytest.fixture(params=["postgres", "mariadb", "sqlite", "generic"])
 def any_site(request, workspace):
-    return _site(request, workspace, request.param)
+    return site_of(request, workspace, request.param)
 
 
 @pytest.fixture(params=["postgres", "mariadb"])
 def server(request, workspace):
-    return _site(request, workspace, request.param)
+    return site_of(request, workspace, request.param)
 
 
 @pytest.fixture

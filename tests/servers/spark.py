@@ -25,6 +25,8 @@ SMALL_DATA = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.ui.retainedExecutions": "1",
 }
+_UNTIL_INPUT_ENDS = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-'
+"""So a daemon's process group ends with the tests, even if they are killed."""
 
 
 def require_spark():
@@ -61,10 +63,10 @@ class _Daemons:
     def _start(self, name, *command, **variables):
         with (self.folder / f"{name}.log").open("w") as log:
             process = subprocess.Popen(
-                command,
+                ["sh", "-c", _UNTIL_INPUT_ENDS, name, *command],
                 cwd=self.folder,
                 env={**environment(), "SPARK_LOCAL_DIRS": str(self.folder), **variables},
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -74,7 +76,8 @@ class _Daemons:
 
     def kill(self, process):
         """With its executors, which are in its process group."""
-        if process.returncode is None:
+        process.stdin.close()
+        if process.returncode is None:  # A forked child may hold the pipe open.
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
@@ -88,6 +91,12 @@ class _Daemons:
 class ConnectServer(_Daemons):
     def _start_all(self):
         port = free_port()
+        # Its executors find the dialect that the tests of databases register.
+        (plugin := self.folder / "plugins/otherdb-1.dist-info").mkdir(parents=True)
+        (plugin / "METADATA").write_text("Name: otherdb\nVersion: 1\n")
+        (plugin / "entry_points.txt").write_text(
+            "[sqlalchemy.dialects]\notherdb = sqlalchemy.dialects.postgresql.psycopg:PGDialect_psycopg\n"
+        )
         options = {
             **LOOPBACK,
             **SMALL_DATA,
@@ -99,7 +108,8 @@ class ConnectServer(_Daemons):
             "spark.connect.grpc.binding.port": port,
         }
         server = ("--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal")
-        wait_for_port(port, self._start("connect", program("spark-submit"), *as_arguments(options), *server))
+        command = (program("spark-submit"), *as_arguments(options), *server)
+        wait_for_port(port, self._start("connect", *command, PYTHONPATH=str(plugin.parent)))
         self.url = f"sc://127.0.0.1:{port}"
 
 
@@ -130,8 +140,11 @@ class StandaloneCluster(_Daemons):
 def spark_connect():
     """The URL of a Connect server. SDL_TEST_SPARK may name one that is running already."""
     require_spark()
+    from sdl.engines.spark import sessions
+
     if url := os.environ.get("SDL_TEST_SPARK"):
         yield url
     else:
         with ConnectServer() as server:
             yield server.url
+            sessions.disconnect(server.url)

@@ -20,8 +20,8 @@ from sdl.sql.parse import parse_query
 from sdl.storage import kept_rows
 from sdl.storage.location import Location
 from tests.history.conftest import KINDS, Keyed
+from tests.manual import blocks
 from tests.spark.conftest import as_written, open_engines
-from tests.test_docs import blocks
 
 
 def test_the_manuals_examples(workspace, on_spark):
@@ -30,7 +30,7 @@ def test_the_manuals_examples(workspace, on_spark):
     workspace.config(config.replace(', "spark.executor.memory" = 8g', ""))
     workspace.run()
     assert workspace.rows("visits") == [("a", 2)]
-    workspace.config(f"{config}\nactions.count-visits {{ {script} }}")
+    workspace.config(config + script)
     assert "spark.executor.memory has no effect" in workspace.run()
     assert workspace.rows("visits") == [("A",), ("A",)]
 
@@ -64,7 +64,9 @@ def test_a_history_is_continued_by_the_other_engine(workspace, spark_connect, ki
 
 
 @pytest.mark.parametrize(("first", "second"), [("spark", "duckdb"), ("duckdb", "spark")])
-def test_an_increment_reaches_the_other_engine_also_in_a_resumed_run(workspace, spark_connect, first, second):
+def test_an_increment_reaches_the_other_engine_also_in_a_resumed_run(
+    workspace, spark_connect, monkeypatch, first, second
+):
     def deliver(rows, select):
         workspace.write("src/rows.csv", f"id,v\n{rows}")
         workspace.config(f"""
@@ -84,6 +86,7 @@ def test_an_increment_reaches_the_other_engine_also_in_a_resumed_run(workspace, 
     deliver("2,b\n", "string(int(v))")
     workspace.run(status=1)
     deliver("3,c\n", "v")
+    monkeypatch.setattr("sdl.engines.spark.engine.SparkEngine._uploaded", None)  # Spark reads it for itself.
     assert "Resuming" in workspace.run("ids:.*", "--resume")
     assert workspace.rows("log") == [("a",), ("b",)]
 
@@ -174,7 +177,7 @@ def test_the_wait_for_a_server_that_falls_silent_is_bounded(spark_connect, tmp_p
         with pytest.raises(TransientError, match="gave no answer within 1s"):
             as_written(spark, "select 1")
         passes.set()
-        spark.cluster.session.stop()
+    assert spark.cluster.session.client.is_closed  # Or its threads might keep the process alive.
 
 
 @contextmanager

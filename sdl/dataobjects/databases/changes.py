@@ -10,8 +10,6 @@ from sdl.dataobjects.databases.dialects.base import Cascade, Database, TableName
 from sdl.dataobjects.databases.layout import Layout
 from sdl.dataobjects.databases.transfer import Rows
 
-ROLES = ("delete", "update", "insert")
-
 
 class Batch(NamedTuple):
     columns: Sequence[Column]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
@@ -22,6 +23,11 @@ if TYPE_CHECKING:
 
 Step = tuple["DatabaseWrite | None", Statement | Load]
 """With the write that a failure is blamed on."""
+_CUSTOMISES_SESSION = re.compile(
+    r"(?is)(?:\A|;)(?:\s|(?:--|#)[^\n]*|/\*.*?\*/)*+(?:set|use|call|do|exec|execute|alter\s+session)\b"
+    r"|\b(?:temp|temporary|set_config)\b|(?<![\w@])@\w"
+)
+"""It errs on the safe side."""
 
 
 def script(sql: Text) -> Statement:
@@ -74,6 +80,7 @@ class Commit:
         """Runs it now, so that the writes see its effect. It is committed with them."""
         with self._session() as database:
             database.begin_writing()
+            database.is_customised |= bool(_CUSTOMISES_SESSION.search(sql))
             run_script(database, sql)
             self._opening = [*self._opening, (sql, write)] if database.state == "writing" else []
 
@@ -204,7 +211,7 @@ class Commit:
             with blamed, connected(self._context, self._config):
                 if isinstance(step, Load):
                     assert write
-                    write.load(database, step)
+                    write.transfer.load(step.batch.rows, step.table, step.batch.columns)
                 elif not run(database, step):
                     if step.refusal:
                         hint = "use saveMode = Merge, or delete those rows in preWriteSql"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 
 from sdl.dataobjects.databases.columns import Column, find
@@ -78,12 +78,13 @@ def in_partitions(database: Database, columns: Sequence[Column], partitions: Seq
 def _equal(column: Column, text: str | None) -> Comparison:
     if text is None:
         return Comparison(column.name, "IS NULL")
-    return Comparison(column.name, "IN", (_value(text, column.type),))
+    return Comparison(column.name, "IN", (value_of(text, column.type),))
 
 
-def _value(text: str, data_type: DataType) -> Value:
+def value_of(text: str, data_type: DataType) -> Value:
     if data_type in types.DATETIMES:
-        return date.fromisoformat(text) if data_type == types.DATE else datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(text).replace(tzinfo=None)
+        return moment.date() if data_type == types.DATE else moment
     if data_type == types.BOOLEAN:
         return text == "true"
     return text if data_type == types.STRING else Decimal(text)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from sqlglot import exp
 
@@ -78,22 +79,26 @@ def _replacing(frame: Frame, values: Mapping[str, exp.Expr]) -> exp.Select:
 def _changed_spellings(
     transfer: Transfer, frame: Frame, column: Column, respelling: Respelling
 ) -> Frame | None:
-    """The texts pass through a temporary table, which ends with the session."""
     declared, _, spared = respelling
-    value = build.column(column.name)
+    engine, value = transfer.context.engine, build.column(column.name)
     is_kept = build.call("rlike", value, build.literal(spared)) if spared else build.call("isnull", value)
     twice = build.select([build.alias(value, _GIVEN), value.copy()], "rows", exp.not_(is_kept)).distinct()
-    rows = transfer.keep(transfer.context.engine.query(twice, {"rows": frame}))
-    if not rows.total:
-        return None
+    texts, count = engine.materialize(engine.query(twice, {"rows": frame}))
+    return (
+        transfer.on_parts(texts, partial(_ask_database, column._replace(declared=declared)))
+        if count
+        else None
+    )
+
+
+def _ask_database(column: Column, transfer: Transfer, texts: Frame) -> Frame:
+    """The texts pass through a temporary table, which ends with the session."""
     with connected(transfer.context, transfer.config) as database:
-        table = database.qualified(
-            TableName(database.temporary_schema or "", f"sdl_tmp_{os.urandom(8).hex()}")
-        )
-        pair = [database.new_column(_GIVEN, types.STRING), column._replace(declared=declared)]
+        temporary = TableName(database.temporary_schema or "", f"sdl_tmp_{os.urandom(8).hex()}")
+        table, pair = database.qualified(temporary), [database.new_column(_GIVEN, types.STRING), column]
         database.execute(f"CREATE TEMPORARY TABLE {table} ({', '.join(map(database.definition, pair))})")
         given, name = (database.quoted(member.name) for member in pair)
-    transfer.load(rows, table, pair)
+    transfer.load(transfer.keep(texts), temporary, pair)
     differs = f"{(column.compared or '{}').format(name)} <> {given}"
     select = f"SELECT {given}, {column.selected.format(name)} AS {name} FROM {table} WHERE {differs}"
     return transfer.read(select, pair, column.name)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sdl.context import Context
 from sdl.dataobjects.databases.catalog import Found
-from sdl.dataobjects.databases.changes import ROLES, staging_name
+from sdl.dataobjects.databases.changes import staging_name
 from sdl.dataobjects.databases.commit import Commit, complete
 from sdl.dataobjects.databases.dialects.base import Database, TableName
 from sdl.dataobjects.databases.ledger import Ledger
@@ -46,8 +46,8 @@ def settled(context: Context, table: JdbcTableDataObject) -> Iterator[Found]:
 
 
 def staging_tables(found: Found) -> list[TableName]:
-    names = (staging_name(table, role) for table in (found.name, tombstones_of(found.name)) for role in ROLES)
-    return [name for name in names if name.name in found.neighbours]
+    starts = tuple(staging_name(table, "").name for table in (found.name, tombstones_of(found.name)))
+    return [found.name.beside(name) for name in found.neighbours if name.startswith(starts)]
 
 
 def drop_tables(database: Database, tables: Sequence[TableName]) -> None:

@@ -10,7 +10,7 @@ from sdl.dataobjects.databases import conditions
 from sdl.dataobjects.databases.columns import Column, carried_schema, decoded, find, schema_of
 from sdl.dataobjects.databases.dialects.base import Database, TableName
 from sdl.dataobjects.databases.sessions import Sessions, connected
-from sdl.dataobjects.databases.transfer import transfer_for
+from sdl.dataobjects.databases.transfer import Transfer, session_transfer, transfer_for
 from sdl.dataobjects.partition_values import canonical
 from sdl.engines.base import Engine, Frame
 from sdl.engines.demand import Demand
@@ -49,11 +49,24 @@ class Source:
         with connected(self._context, self._table.connection) as database:
             database.rows(f"SELECT 1 FROM {self._from(database)} WHERE 1 = 0")
 
-    def frame(self) -> Frame:
+    def frame(self, for_several_queries: bool = False) -> Frame:
         engine = self._context.engine
         if self._context.phase == "Init":
             return engine.empty(schema_of(self.columns))
-        return decoded(engine, engine.on_demand(carried_schema(self.columns), self._fetch), self.columns)
+        fetch = self._fetch_all if for_several_queries and not self._sees_one_snapshot() else self._fetch
+        return decoded(engine, engine.on_demand(carried_schema(self.columns), fetch), self.columns)
+
+    @property
+    def _transfer(self) -> Transfer:
+        return transfer_for(self._context, self._table.connection, self._table.jdbc_options)
+
+    def _sees_one_snapshot(self) -> bool:
+        with connected(self._context, self._table.connection) as database:
+            return self._transfer.sees_one_snapshot(database)
+
+    def _fetch_all(self, _: Demand) -> Frame:
+        """So that no later query needs another fetch, which might find the rows changed."""
+        return self._fetch(Demand(tuple(column.name for column in self.columns)))
 
     def pinned(self, demand: Demand) -> Frame:
         """Fetched now, once for all queries."""
@@ -75,7 +88,7 @@ class Source:
                 select = select if demand.limit is None else database.limited(select, demand.limit)
             is_whole = not (pushed or self._where) and demand.limit is None
             whole = self._origin if is_whole and isinstance(self._origin, TableName) else None
-            frame = self._read(select, columns, whole)
+            frame = self._transfer.read(select, columns, self._table.subject, whole)
         self._fetched.append((demand, frame))
         Sessions.of(self._context).at_end.callback(self._fetched.clear)
         return frame
@@ -89,11 +102,6 @@ class Source:
         filters = " AND ".join(filter(None, (self._where, where)))
         return f"SELECT {listed} FROM {self._from(database)}" + (f" WHERE {filters}" if filters else "")
 
-    def _read(self, select: str, columns: Sequence[Column], whole: TableName | None = None) -> Frame:
-        return transfer_for(self._context, self._table.connection, self._table.jdbc_options).read(
-            select, columns, self._table.subject, whole
-        )
-
     def partitions(self) -> Partitions:
         columns = [column for name in self._table.virtual_partitions if (column := find(self.columns, name))]
         with connected(self._context, self._table.connection) as database:
@@ -101,9 +109,10 @@ class Source:
             select = self._select(database, columns)
         exact = ((column.compared or "{}").format(name) for column, name in zip(columns, names, strict=True))
         select += f" GROUP BY {', '.join(dict.fromkeys([*names, *exact]))}"
-        return partitions_of(
-            self._context.engine, self._read(select, columns), self._table.virtual_partitions
+        listed = session_transfer(self._context, self._table.connection).read(
+            select, columns, self._table.subject
         )
+        return partitions_of(self._context.engine, listed, self._table.virtual_partitions)
 
 
 def partitions_of(engine: Engine, frame: Frame, names: Sequence[str]) -> Partitions:

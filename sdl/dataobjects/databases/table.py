@@ -32,10 +32,11 @@ from sdl.dataobjects.expected_partitions import (
     written_in_run,
 )
 from sdl.dataobjects.increments import Increment, IncrementalSource, Partitioned, PartitionListing
+from sdl.dataobjects.key_columns import repeated_columns, with_required_columns
 from sdl.dataobjects.lookback import Lookback
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.schemas import DeclaredSchema
-from sdl.dataobjects.tables.base import Table, repeated_columns, with_required_columns
+from sdl.dataobjects.tables.base import Table
 from sdl.dataobjects.tables.evolution import evolve_if_allowed
 from sdl.engines.base import Frame
 from sdl.errors import MissingColumn, SdlError, did_you_mean
@@ -291,7 +292,7 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
             existing = [*source.partitions(), *written_in_run(context, self.id)]
             columns, condition = self.virtual_partitions, self.expected_partitions_condition
             require_listed(context, self.subject, columns, wanted, existing, condition)
-        return Reading(source.frame())
+        return Reading(source.frame(selection.for_several_queries))
 
     def read_since(self, context: Context, state: str | None, partitions: Partitions) -> Increment:
         from sdl.dataobjects.databases.increments import increment

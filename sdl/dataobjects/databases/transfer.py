@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from sdl.config.model import Text
 from sdl.connections.jdbc import JdbcTableConnection
 from sdl.context import Context
 from sdl.dataobjects.databases.columns import Column, carried_schema
-from sdl.dataobjects.databases.dialects.base import TableName
-from sdl.dataobjects.databases.sessions import Sessions, connected
+from sdl.dataobjects.databases.dialects.base import Database, TableName
+from sdl.dataobjects.databases.sessions import connected
 from sdl.engines.base import Frame
+from sdl.logs import log
 
 _BATCH_ROWS = 10_000
 
@@ -26,22 +26,30 @@ class Rows(NamedTuple):
 
 
 class Transfer:
-    """Through the driver, in batches. Frames have the `carried_schema` of their columns."""
+    """Over the action's own session, in batches. Frames have the `carried_schema` of their columns."""
 
     in_session = True
     """Whether rows travel over the action's own session. If not, they are loaded only into staging tables
     that are committed."""
 
     def __init__(
-        self, context: Context, config: JdbcTableConnection, options: Mapping[str, str] = {}
+        self, context: Context, config: JdbcTableConnection, options: Mapping[str, Text] = {}
     ) -> None:
         self.context = context
         self.config = config
-        self.tuning = {key.lower(): str(value) for key, value in options.items()}
+        self.tuning = {key.lower(): value for key, value in options.items()}
         """The table's `jdbcOptions`."""
 
     def check(self) -> None:
         """In prepare: raises if rows cannot travel this way."""
+
+    def sees_one_snapshot(self, database: Database) -> bool:
+        """Whether all reads of an action see the same rows."""
+        return bool(database.snapshot_start)
+
+    def on_parts(self, frame: Frame, task: Callable[[Transfer, Frame], Frame]) -> Frame:
+        """Runs the task on each part of the rows, with a transfer of a session where that part is."""
+        return task(self, frame)
 
     def read(
         self, select: str, columns: Sequence[Column], subject: str, whole: TableName | None = None
@@ -59,30 +67,35 @@ class Transfer:
     def keep(self, frame: Frame) -> Rows:
         return Rows(*self.context.engine.materialize(frame))
 
-    def load(self, rows: Rows, table: str, columns: Sequence[Column]) -> None:
-        """Adds the rows to the table, whose name is given as SQL."""
+    def load(self, rows: Rows, table: TableName, columns: Sequence[Column]) -> None:
         from sdl.dataobjects.databases.batches import without_zone
 
         with connected(self.context, self.config) as database:
             for batch in self.context.engine.batches(rows.frame, _BATCH_ROWS):
                 self.context.stop_if_cancelled()
                 values = map(database.parameters, columns, map(without_zone, batch.columns))
-                database.insert(table, columns, list(zip(*values, strict=True)))
-
-    def spool_folder(self) -> Path:
-        """For rows that are read, which no later action needs."""
-        folder = self.context.scratch.new_folder()
-        Sessions.of(self.context).at_end.callback(shutil.rmtree, folder, ignore_errors=True)
-        return folder
+                database.insert(database.qualified(table), columns, list(zip(*values, strict=True)))
 
 
-def transfer_for(context: Context, config: JdbcTableConnection, options: Mapping[str, str]) -> Transfer:
-    address = config.address
-    if address.dialect == "postgres" and context.engine.name == "spark" and address.host[:1] not in ("", "/"):
-        from sdl.dataobjects.databases.dialects.postgres_spark import SparkTransfer
+def transfer_for(context: Context, config: JdbcTableConnection, options: Mapping[str, Text]) -> Transfer:
+    if context.engine.name != "spark":
+        return session_transfer(context, config)
+    if not config.address.is_on_network:
+        note_detour(context, config, "only its machine can reach that file or socket")
+        return session_transfer(context, config)
+    from sdl.dataobjects.databases.executors import ExecutorTransfer
 
-        return SparkTransfer(context, config, options)
-    return session_transfer(context, config)
+    if config.address.dialect == "postgres":
+        from sdl.dataobjects.databases.dialects.postgres_jdbc import JdbcTransfer
+
+        if (transfer := JdbcTransfer(context, config, options)).has_driver():
+            return transfer
+    return ExecutorTransfer(context, config, options)
+
+
+def note_detour(context: Context, config: JdbcTableConnection, reason: str) -> None:
+    if context.memo.setdefault((note_detour, config.id, reason), mine := object()) is mine:
+        log.info("Rows of %s pass through Spark's driver, as %s", config.label, reason)
 
 
 def session_transfer(context: Context, config: JdbcTableConnection) -> Transfer:

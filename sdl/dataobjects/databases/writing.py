@@ -15,7 +15,7 @@ from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.databases import conditions, layout
 from sdl.dataobjects.databases.catalog import Found
-from sdl.dataobjects.databases.changes import Batch, Load, TableChange
+from sdl.dataobjects.databases.changes import Batch, TableChange
 from sdl.dataobjects.databases.columns import Column, decoded, encoded, find, schema_of
 from sdl.dataobjects.databases.commit import Commit
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable
@@ -27,7 +27,7 @@ from sdl.dataobjects.databases.options import JdbcOptions
 from sdl.dataobjects.databases.pairing import near_keys, split, value_counts
 from sdl.dataobjects.databases.reading import Source, partitions_of
 from sdl.dataobjects.databases.sessions import connected
-from sdl.dataobjects.databases.transfer import session_transfer, transfer_for
+from sdl.dataobjects.databases.transfer import transfer_for
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.tables import rows
 from sdl.engines.base import Frame
@@ -158,7 +158,7 @@ class DatabaseWrite:
     def _respelled(self, frame: Frame, names: Sequence[str], are_valid: bool = True) -> Frame:
         stored = self._stored.columns if self._stored else ()
         columns = [column for name in names if (column := find(stored, name))]
-        return respelled(session_transfer(self._context, self.table.connection), frame, columns, are_valid)
+        return respelled(self.transfer, frame, columns, are_valid)
 
     def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
         if keys and not bound:
@@ -337,9 +337,6 @@ class DatabaseWrite:
             source = self._source(stored)
             kept = (source.within(self._replaced, inside=False) if self._replaced else source).frame()
         return union_by_name(self._engine, [conform(self._engine, kept, self._schema), self.staged_rows()])
-
-    def load(self, database: Database, step: Load) -> None:
-        self.transfer.load(step.batch.rows, database.qualified(step.table), step.batch.columns)
 
     def prepare(self, decision: str) -> None:
         self._commit.prepare(decision)

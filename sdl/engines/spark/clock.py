@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from sqlglot import exp
 from sqlglot.errors import TokenError
 
-from sdl.sql.lexing import SPARK
+from sdl.sql.lexing.cursor import SPARK
 
 _CALLS = {
     **dict.fromkeys(("current_timestamp", "now"), "{}"),

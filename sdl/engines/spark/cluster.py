@@ -71,7 +71,9 @@ class Cluster:
         self._stoppers: dict[str, Callable[[], None]] = {}
         self.reached: set[str] = set()
         """The folders that the executors are known to see."""
+        self.usable_folders: dict[str, bool] = {}
         self._has_failed = False
+        self._is_silent = False
         self._lock = threading.Lock()
         self._starting = threading.Lock()
 
@@ -92,7 +94,9 @@ class Cluster:
             future = _in_thread(partial(_tagged, session, tag, work))
             self._stoppers[tag] = partial(_stop_jobs, session, tag, future)
             try:
-                return self._wait(future, is_cancelled, bounded)
+                result = self._wait(future, is_cancelled, bounded)
+                self._is_silent = False
+                return result
             finally:
                 self._stoppers[tag]()
                 del self._stoppers[tag]
@@ -104,6 +108,7 @@ class Cluster:
             failure = failures.explained(error, self.launch.shown)
             if isinstance(failure, TransientError):  # The next try finds out if it needs a new session.
                 self._is_connected = False
+            self._is_silent = isinstance(failure, failures.NoAnswer)
             raise failure from failure.__cause__
 
     def _start(self) -> None:
@@ -130,8 +135,8 @@ class Cluster:
             if not (bounded or probe) and silence > limit / 10:
                 probe = _in_thread(self._shows_life)
             if silence > limit:
-                is_silent = not self._is_connected or (self.launch.is_connect and not bounded)
-                lacking = "no answer" if is_silent else "no executor"
+                self._is_silent = not self._is_connected or (self.launch.is_connect and not bounded)
+                lacking = "no answer" if self._is_silent else "no executor"
                 raise TransientError(
                     f"Spark at {self.launch.shown} gave {lacking} within {timeout.text}",
                     hint="check that it runs and has room, or raise global.spark.requestTimeout",
@@ -203,8 +208,10 @@ class Cluster:
         wanted = self.spark.keep_executor_logs
         if self._is_connected and (wanted == "always" or (wanted == "onFailure" and self._has_failed)):
             self._tidy("The executors' logs were not kept", self._keep_logs)
-        if self._is_connected and self._views:
+        if self._is_connected and self._views and not self._is_silent:
             self._tidy("Spark's views were not dropped", self._drop_views)
+        if self._is_silent:  # Its client's threads would go on waiting, and keep the process alive.
+            sessions.disconnect(self.launch.master)
         if self._staging:
             path, filesystem = self._staging
             with suppress(OSError, SdlError):

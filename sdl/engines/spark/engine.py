@@ -26,7 +26,10 @@ from sdl.engines.spark.frame import SparkFrame, no_rows, positional, positions, 
 from sdl.engines.spark.reach import can_use, check_reach
 from sdl.engines.spark.reading import Scan
 from sdl.engines.spark.scanning import scan_rows
+from sdl.engines.unbound import UnboundFrame
+from sdl.logs import log
 from sdl.source import Locator
+from sdl.sql import types
 from sdl.sql.parse import parse_query
 from sdl.sql.types import Field, Schema
 
@@ -56,25 +59,35 @@ class SparkEngine:
         self.run(partial(check_reach, self.cluster, folders), bounded=True)
 
     def engine_for(self, folder: str) -> Engine:
-        return self if self.run(partial(can_use, self.cluster, folder)) else self.embedded
+        known = self.cluster.usable_folders
+        if folder not in known:
+            known[folder] = self.run(partial(can_use, self.cluster, folder))
+            if not known[folder]:
+                log.info("Rows in %s pass through Spark's driver, as the executors cannot use it", folder)
+        return self if known[folder] else self.embedded
 
     def own(self, frame: Frame) -> SparkFrame:
         """Rows of the embedded engine are put into the staging folder when Spark first needs them."""
+        if isinstance(frame, UnboundFrame):
+            frame = frame.scan(self)
         if isinstance(frame, pending.PendingFrame):
             frame = frame.fetched()
         if isinstance(frame, SparkFrame):
             return frame
-        ordered = cast(DuckFrame, frame).ordered
-
-        def staged() -> DataFrame:
-            numbered = self.embedded.renamed(frame, positions(frame.schema))
-            written = self.cluster.staging.write(self.embedded, numbered, ParquetFormat())
-            scan = Scan(_file_set([written], self.cluster), numbered.schema, False, self.settings)
-            return scan_rows(self.cluster, self.embedded, scan, in_order=False)
-
         return SparkFrame(
-            self, frame.schema, staged, twin=lambda: frame, ordered=ordered, guessed=frame.guessed
+            self,
+            frame.schema,
+            lambda: self._uploaded(frame),
+            twin=lambda: frame,
+            ordered=cast(DuckFrame, frame).ordered,
+            guessed=frame.guessed,
         )
+
+    def _uploaded(self, frame: Frame) -> DataFrame:
+        numbered = self.embedded.renamed(frame, positions(frame.schema))
+        written = self.cluster.staging.write(self.embedded, numbered, ParquetFormat())
+        scan = Scan(_file_set([written], self.cluster), numbered.schema, False, self.settings)
+        return scan_rows(self.cluster, self.embedded, scan, in_order=False)
 
     def empty(self, schema: Schema, guessed: bool = False) -> Frame:
         twin = partial(self.embedded.empty, schema)
@@ -105,6 +118,15 @@ class SparkEngine:
 
     def to_spark(self, frame: SparkFrame) -> DataFrame:
         return frame.data(self.cluster).toDF(*frame.schema.names)
+
+    def numbers(self, count: int) -> Frame:
+        """From 0, each in a part of its own."""
+        schema = Schema((Field("id", types.BIGINT),))
+        return SparkFrame(self, schema, partial(self.cluster.numbers, count))
+
+    def in_parts(self, frame: Frame, most: int) -> Frame:
+        own = self.own(frame)
+        return SparkFrame(self, own.schema, lambda: own.data(self.cluster).coalesce(most), [own])
 
     def infer_schema(self, file_set: FileSet) -> Schema:
         file_format = file_set.format

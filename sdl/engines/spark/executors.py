@@ -59,6 +59,15 @@ def embedded_engine(settings: Settings) -> Iterator[EmbeddedEngine]:
         scratch.clear()
 
 
+def part_number() -> int:
+    """Of the rows that the running task has. Each attempt of a task gets the same ones."""
+    from pyspark import TaskContext
+
+    task = TaskContext.get()
+    assert task
+    return task.partitionId()
+
+
 def _answer(value: object) -> pa.RecordBatch:
     return pa.record_batch({"answer": pa.array([pickle.dumps(value)], pa.binary())})
 

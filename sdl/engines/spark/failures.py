@@ -26,6 +26,10 @@ _PYTHON_CAUSE = re.compile(r"^(?:\w+\.)*\w+(?:Error|Exception): .*", re.MULTILIN
 _FAILED_TASK = re.compile(r".*most recent failure: Lost task [^:]*: (?:(?:[\w$]+\.)+[\w$]+: )?")
 
 
+class NoAnswer(TransientError):
+    """Of Spark itself."""
+
+
 @contextmanager
 def sent_to_driver() -> Iterator[None]:
     """On an executor. Of an exception, only the text gets through Spark."""
@@ -68,9 +72,7 @@ def _recognized(error: BaseException, master: str) -> SdlError:
     is_from_task = type(error).__name__ == "PythonException"
     if not is_from_task and (lost := _LOST.search(text)):
         if re.match("StatusCode|RETRIES|Py4J|Connection|All masters|stopped", lost[0]):
-            return TransientError(
-                f"Spark at {master} does not answer", hint="check the URL, and that it runs"
-            )
+            return NoAnswer(f"Spark at {master} does not answer", hint="check the URL, and that it runs")
         return TransientError(f"Spark has lost a part of its cluster: {cause}")
     if re.search(r"No module named '(sdl|duckdb|pyarrow|pandas|msgspec)|PYTHON_VERSION_MISMATCH", text):
         return EngineError(f"an executor cannot run sdl: {cause}", hint=INSTALL_HINT)

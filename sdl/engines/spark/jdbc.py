@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from sdl.engines.base import EngineError, Frame
@@ -15,13 +15,32 @@ _LOST = re.compile(
 )
 
 
-def read(engine: SparkEngine, options: Mapping[str, str]) -> Frame:
-    with explained():
-        return engine.run(
-            lambda: engine.from_spark(
-                engine.cluster.session.read.format("jdbc").options(**options).load(), ordered=False
-            )
-        )
+def has_driver(engine: SparkEngine, name: str) -> bool:
+    def try_it() -> bool:
+        try:  # Spark loads the class before it finds that the URL leads nowhere.
+            _ = engine.cluster.session.read.jdbc("jdbc:none", "t", properties={"driver": name}).schema
+        except Exception as error:
+            if "ClassNotFoundException" in str(error):
+                return False
+            if "could not open a JDBC connection" not in str(error):
+                raise
+        return True
+
+    return engine.run(try_it)
+
+
+def read(
+    engine: SparkEngine, source: str, options: Mapping[str, str], parts: Sequence[str] | None = None
+) -> Frame:
+    """With a task for each of the conditions in `parts`."""
+
+    def load() -> Frame:
+        rest = {key: str(value) for key, value in options.items()}
+        reader, predicates = engine.cluster.session.read, list(parts) if parts else None
+        rows = reader.jdbc(rest.pop("url"), source, predicates=predicates, properties=rest)
+        return engine.from_spark(rows, ordered=False)
+
+    return engine.run(load)
 
 
 def append(engine: SparkEngine, frame: Frame, options: Mapping[str, str]) -> None:
@@ -37,9 +56,6 @@ def explained() -> Iterator[None]:
         yield
     except EngineError as error:
         whole = str(error.__cause__)
-        if "ClassNotFoundException" in f"{whole} {error.message}" or "No suitable driver" in whole:
-            hint = "name its jar in the option spark.jars, or give the action engine = duckdb"
-            raise SdlError(f"Spark lacks the JDBC driver: {error.message}", hint=hint) from error.__cause__
         if "SQLException" not in whole:
             raise
         said = re.findall(r"SQLException\)?:? (?:ERROR: |FATAL: )?(.*)", whole)[-1:] or [error.message]

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sdl.engines.base import FileFormat, Written, WrittenFile
-from sdl.engines.duckdb.files.nested import leaves, with_leaves
 from sdl.engines.duckdb.files.parquet.footers import Foreign
 from sdl.engines.formats import ParquetFormat
 from sdl.engines.spark.reading import Scan
 from sdl.engines.spark.rendering import quote_name, quote_text
+from sdl.engines.type_trees import leaves, with_leaves
 from sdl.sql import types
 from sdl.sql.ddl import to_ddl, type_ddl
 from sdl.sql.types import DataType, Field, Schema

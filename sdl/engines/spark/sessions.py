@@ -56,7 +56,11 @@ for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
     PySparkLogger.getLogger(_name).disabled = True
 warnings.filterwarnings("ignore", r"PySpark does not yet fully support pandas|\[RETRIES_EXCEEDED")
 
+_SECONDS_TO_RELEASE = 5
+
 _lock = threading.Lock()
+_connected: dict[str, list[Any]] = {}
+"""All sessions of Spark Connect, by their URL."""
 _sessions: dict[object, SparkSession] = {}
 _started: tuple[Launch, Any] | None = None
 """The Spark context that `sdl` has started. A process can have one at a time."""
@@ -84,8 +88,6 @@ def session_for(launch: Launch, settings: Settings) -> SparkSession:
             elif launch.is_connect:
                 _offer(session, name, value)
         _sessions[key] = session
-        if launch.is_connect:
-            atexit.register(_stop, session)
     return _sessions[key]
 
 
@@ -114,7 +116,25 @@ def _connect(launch: Launch) -> Any:
     session = ConnectSession(launch.master)
     # By default, a server that is down is tried for ten minutes. Retrying is left to the action.
     session.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=2000)])
+    _connected.setdefault(launch.master, []).append(session)
+    # It has to run before the client's own hook, which would wait for a server that is gone.
+    atexit.register(disconnect, launch.master)
     return session
+
+
+def disconnect(master: str) -> None:
+    """Ends the sessions of a Connect server, which would keep them for an hour. It need not answer."""
+    if not (ended := _connected.pop(master, [])):
+        return
+    from pyspark.sql.connect.client.core import RpcDeadlines
+
+    with suppress(Exception):
+        for client in (session.client for session in ended if not session.client.is_closed):
+            client.set_retry_policies([])
+            client._rpc_deadlines = RpcDeadlines(release_session=_SECONDS_TO_RELEASE)
+            client.release_session()
+    for session in ended:
+        session.client.close()
 
 
 def _context(launch: Launch) -> Any:
@@ -147,10 +167,10 @@ def _context(launch: Launch) -> Any:
         return context
 
 
-def _stop(context_or_session: Any) -> None:
-    """Otherwise a master takes the application for lost, and a server keeps the session for an hour."""
+def _stop(context: Any) -> None:
+    """Otherwise a master takes the application for lost."""
     with suppress(Exception):
-        context_or_session.stop()
+        context.stop()
 
 
 def _python_of_executors(master: str, configured: str | None) -> str | None:

@@ -72,6 +72,7 @@ class Database:
     """None if there are no temporary tables."""
     placeholder = "%s"
     snapshot_start: ClassVar[Sequence[str]] = ()
+    can_share_snapshot: ClassVar[bool] = False
     writing_start: ClassVar[Sequence[str]] = ()
     insert_clause: ClassVar[str] = ""
 
@@ -81,6 +82,8 @@ class Database:
         self.address: Address = config.address
         self.cancelled = cancelled
         self.state: Literal["idle", "snapshot", "writing"] = "idle"
+        self.is_customised = False
+        """Whether an action's SQL may have left settings, variables or temporary tables in the session."""
         try:
             self.connection: Any = self.connect(creates)
         except self.errors as error:
@@ -182,6 +185,15 @@ class Database:
             for statement in self.snapshot_start:
                 self.execute(statement)
             self.state = "snapshot"
+
+    def share_snapshot(self) -> str | None:
+        """The statement by which another session, at the start of its snapshot, takes this one's."""
+        return None
+
+    @property
+    def has_private_state(self) -> bool:
+        """Whether a query may give other rows here than in a new session."""
+        return self.state == "writing" or self.is_customised
 
     def end_snapshot(self) -> None:
         if self.state == "snapshot":

@@ -77,6 +77,7 @@ class Postgres(Database):
     longest_name = 63
     temporary_schema = "pg_temp"
     snapshot_start = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
+    can_share_snapshot = True
     writing_start = ("BEGIN ISOLATION LEVEL READ COMMITTED",)
     insert_clause = " OVERRIDING SYSTEM VALUE"
 
@@ -131,6 +132,12 @@ class Postgres(Database):
 
     def is_in_transaction(self) -> bool:
         return bool(self.connection.info.transaction_status != pq.TransactionStatus.IDLE)
+
+    def share_snapshot(self) -> str | None:
+        if self.state != "snapshot":
+            return None
+        [(snapshot,)] = self.rows("SELECT pg_export_snapshot()")
+        return f"SET TRANSACTION SNAPSHOT '{snapshot}'"
 
     def check_deferred_rules(self) -> None:
         self.execute("SET CONSTRAINTS ALL IMMEDIATE")

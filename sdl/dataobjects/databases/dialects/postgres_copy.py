@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 
@@ -11,7 +12,7 @@ from sdl.dataobjects.databases.columns import Column, carried_schema
 from sdl.dataobjects.databases.dialects.base import Database, TableName
 from sdl.dataobjects.databases.dialects.postgres_fetch import Fetch, finish
 from sdl.dataobjects.databases.dialects.postgres_lines import copy_format, header
-from sdl.dataobjects.databases.sessions import connect, connected
+from sdl.dataobjects.databases.sessions import Sessions, connect, connected
 from sdl.dataobjects.databases.transfer import Rows, Transfer
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats.postgres import CopyTextFormat
@@ -27,7 +28,8 @@ class CopyTransfer(Transfer):
     def read(
         self, select: str, columns: Sequence[Column], subject: str, whole: TableName | None = None
     ) -> Frame:
-        folder, paths, fetches = self.spool_folder(), [], []
+        folder, paths, fetches = self.context.scratch.new_folder(), [], []
+        Sessions.of(self.context).at_end.callback(shutil.rmtree, folder, ignore_errors=True)
         with connected(self.context, self.config, for_rows=True) as database, ExitStack() as stack:
             parts = (whole and self._halves(database, select, whole, stack)) or [(database, select)]
             for number, part in enumerate(parts):
@@ -60,11 +62,12 @@ class CopyTransfer(Transfer):
         if not middles:
             return None
         database.execute(f"LOCK {name} IN ACCESS SHARE MODE")
-        [(snapshot,)] = database.rows("SELECT pg_export_snapshot()")
+        joining = database.share_snapshot()
+        assert joining
         with suppress(SdlError, psycopg.Error):  # The login may be allowed no further connection.
             second = stack.enter_context(closing(connect(self.context, self.config)))
             second.begin_snapshot()
-            second.execute(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
+            second.execute(joining)
             # Behind an ALTER that waits for the first session, it would wait for ever.
             second.execute(f"LOCK {name} IN ACCESS SHARE MODE NOWAIT")
             middle = f"'({middles[0][0]},0)'"
@@ -85,9 +88,9 @@ class CopyTransfer(Transfer):
             file.path,
         )
 
-    def load(self, rows: Rows, table: str, columns: Sequence[Column]) -> None:
+    def load(self, rows: Rows, table: TableName, columns: Sequence[Column]) -> None:
         with connected(self.context, self.config) as database, open(rows.file or "", "rb") as file:
-            statement = f"COPY {table} ({database.listed(columns)}) FROM STDIN"
+            statement = f"COPY {database.qualified(table)} ({database.listed(columns)}) FROM STDIN"
             log.debug("%s: %s", self.config.label, statement)
             file.readline()
             with database.connection.cursor() as cursor, cursor.copy(statement) as copy:

@@ -1,4 +1,4 @@
-"""Files of COPY's lines. Spark's executors use this too, and have no database library."""
+"""Files of COPY's lines. Spark's executors make them of the rows that they get over JDBC."""
 
 from collections.abc import Sequence
 
