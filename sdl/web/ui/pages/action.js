@@ -4,7 +4,7 @@ import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
 import { href, setTitle } from "../core/router.js";
-import { actionTrends } from "../parts/action-trends.js";
+import { actionTrends } from "../parts/trends.js";
 import {
   card,
   empty,

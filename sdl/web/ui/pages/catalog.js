@@ -2,12 +2,11 @@
 
 import { watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
-import { count, number, shortType } from "../core/format.js";
+import { count, shortType } from "../core/format.js";
 import { href, query, setTitle } from "../core/router.js";
 import {
   card,
   empty,
-  failure,
   firstLine,
   heading,
   link,
@@ -15,13 +14,13 @@ import {
   loading,
   muted,
   rowLink,
+  watchIn,
 } from "../parts/basics.js";
-import { choice, searchField, tabs } from "../parts/controls.js";
+import { choice, firstOrAll, searchField, tabs } from "../parts/controls.js";
 import { graph } from "../parts/graph.js";
 import { icon } from "../parts/icons.js";
 import { table } from "../parts/table.js";
 
-const FIRST_ROWS = 200;
 const LOOKING = "; looking through the columns…";
 const ORDER = new Intl.Collator("en", { numeric: true });
 const KINDS = [
@@ -70,7 +69,8 @@ function search(items, columnNames, text) {
 
 function listTab(signal) {
   const [body, note] = [h("div", loading()), h("span.muted.note")];
-  let [items, limit, columnNames, columnsNote] = [null, FIRST_ROWS, new Map(), null];
+  const listed = firstOrAll(show);
+  let [items, columnNames, columnsNote] = [null, new Map(), null];
   function readColumns() {
     const done = (text) => {
       columnsNote = text;
@@ -93,25 +93,20 @@ function listTab(signal) {
       text,
     );
     const actions = found.filter((item) => item.isAction).length;
-    const showAll = () => ((limit = Infinity), show());
     const nothing =
       columnsNote === LOOKING
         ? loading("Looking through the columns…")
         : empty("Nothing matches", "The search looks at IDs, types, descriptions, tags and known columns.");
     patch(note, `${count(found.length - actions, "data object")}, ${count(actions, "action")}`, columnsNote);
-    patch(
-      body,
-      card(null, found.length ? table(COLUMNS, found.slice(0, limit), href.item) : nothing),
-      found.length > limit &&
-        h("div.pager", h("button", { onclick: showAll }, `Show all ${number(found.length)}`)),
-    );
+    const render = (shown) => table(COLUMNS, shown, href.item);
+    patch(body, listed(found, render, nothing));
   }
   const update = (answer) => {
     items = answer.sort((a, b) => a.isAction - b.isAction || ORDER.compare(a.id, b.id));
     show();
     return 15_000; // The config may change.
   };
-  watch(signal, "catalog", update, (error) => patch(body, failure(error)));
+  watchIn(body, signal, "catalog", update);
   return [
     h(
       "div.toolbar",

@@ -1,22 +1,22 @@
 // The queue's entries, of one job or of all: also those that wait, or that have ended with no report.
 
-import { queryString, turns, watch } from "../core/api.js";
+import { queryString, turns } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { duration, secondsBetween, words } from "../core/format.js";
 import { href, query } from "../core/router.js";
 import {
   card,
   empty,
-  failure,
   firstLine,
   link,
   loading,
   muted,
   rowLink,
   status,
+  watchIn,
   when,
 } from "../parts/basics.js";
-import { choice, pager } from "../parts/controls.js";
+import { pager, stateChoice } from "../parts/controls.js";
 import { table } from "../parts/table.js";
 import { cancelButton } from "./job-commands.js";
 
@@ -55,25 +55,14 @@ export function jobHistory(signal, job) {
     const nothing = query().state
       ? empty("No entry is in that state")
       : empty("Nothing has been queued yet", "Each submission and each due time of a job makes an entry.");
-    patch(
-      body,
-      card(null, runs.length ? entryTable(runs.slice(0, PAGE)) : nothing),
-      pager(pages, reload),
-    );
+    patch(body, card(null, runs.length ? entryTable(runs.slice(0, PAGE)) : nothing), pager(pages, reload));
     return 2000;
   }
   function reload() {
     const { state, before } = query();
-    watch(nextTurn(), `history${queryString({ job, state, before, limit: PAGE + 1 })}`, show, (error) =>
-      patch(body, failure(error)),
-    );
+    watchIn(body, nextTurn(), `history${queryString({ job, state, before, limit: PAGE + 1 })}`, show);
   }
   reload();
-  const states = choice(
-    "state",
-    "State",
-    [["", "Any state"], ...STATES.map((state) => [state, words(state)])],
-    reload,
-  );
+  const states = stateChoice("state", STATES, reload);
   return h("div.stack", h("div.toolbar", job && h("h2.note", "History"), states), body);
 }

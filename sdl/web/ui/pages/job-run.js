@@ -4,12 +4,11 @@ import { path, queryString, watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { dateTime } from "../core/format.js";
 import { href, setTitle } from "../core/router.js";
-import { card, facts, failure, heading, link, loading, status } from "../parts/basics.js";
+import { card, facts, heading, link, loading, pairs, status, watchIn } from "../parts/basics.js";
 import { logView } from "../parts/log.js";
 import { problemCard } from "../parts/problem.js";
 import { cancelButton } from "./job-commands.js";
 import { causeOf, entryTable, jobRunTime } from "./job-history.js";
-import { pairs } from "./job.js";
 
 const MOST_STEPS = 1000;
 
@@ -84,6 +83,6 @@ export function jobRunPage(signal, job, id) {
     }
     return !run.endedAt && 1000;
   };
-  watch(signal, path`history/${id}`, show, (error) => patch(top, failure(error)));
+  watchIn(top, signal, path`history/${id}`, show);
   return page;
 }

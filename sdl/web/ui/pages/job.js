@@ -1,26 +1,27 @@
 // One job: what it does, its schedule, and its runs.
 
-import { path, queryString, watch } from "../core/api.js";
+import { path, queryString } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { dateTime } from "../core/format.js";
 import { href, setTitle } from "../core/router.js";
-import { ago, card, facts, failure, heading, links, live, loading, muted, status } from "../parts/basics.js";
+import {
+  ago,
+  card,
+  facts,
+  heading,
+  links,
+  live,
+  loading,
+  muted,
+  pairs,
+  status,
+  watchIn,
+} from "../parts/basics.js";
 import { problemCard } from "../parts/problem.js";
+import { runTrends } from "../parts/trends.js";
 import * as commands from "./job-commands.js";
 import { jobHistory } from "./job-history.js";
 import { lastRun, schedule } from "./jobs.js";
-import { runTrends } from "./run-tabs.js";
-
-export function pairs(values) {
-  const entries = Object.entries(values);
-  return (
-    entries.length > 0 &&
-    h(
-      "span.list",
-      entries.map(([name, value]) => h("code", `${name}=${value}`)),
-    )
-  );
-}
 
 function overview(job) {
   const times = job.nextFireTimes.map((time) => h("div", dateTime(time), h("span.muted.after", ago(time))));
@@ -71,7 +72,7 @@ export function jobPage(signal, name) {
     patch(top, overview(job));
     return 2000;
   };
-  watch(signal, path`jobs/${name}`, show, (error) => patch(top, failure(error)));
+  watchIn(top, signal, path`jobs/${name}`, show);
   const trends = live(
     signal,
     `runs${queryString({ application: name, limit: 30 })}`,

@@ -1,13 +1,11 @@
 // All jobs, with their state, last error and next time.
 
-import { watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { href, query, setTitle } from "../core/router.js";
 import {
   ago,
   card,
   empty,
-  failure,
   firstLine,
   heading,
   loading,
@@ -15,6 +13,7 @@ import {
   rowLink,
   status,
   statusIcon,
+  watchIn,
 } from "../parts/basics.js";
 import { searchField } from "../parts/controls.js";
 import { table } from "../parts/table.js";
@@ -80,7 +79,7 @@ export function jobsPage(signal) {
     show();
     return 2000;
   };
-  watch(signal, "jobs", update, (error) => patch(body, failure(error)));
+  watchIn(body, signal, "jobs", update);
   return h(
     "div.stack",
     heading({ title: "Jobs" }),

@@ -1,10 +1,10 @@
 // Where a table or a column comes from, and what depends on it.
 
 import { path, queryString, turns, watch } from "../core/api.js";
-import { h, patch } from "../core/dom.js";
+import { h } from "../core/dom.js";
 import { href, query } from "../core/router.js";
 import { card, link, loaded } from "../parts/basics.js";
-import { choice, options } from "../parts/controls.js";
+import { choice, offer } from "../parts/controls.js";
 import { graph } from "../parts/graph.js";
 import { table } from "../parts/table.js";
 
@@ -91,14 +91,8 @@ export function columnLineage(signal, id) {
   const chooser = (reload) => {
     const select = choice("column", "Column", [["", "Choose a column"]], reload);
     const fill = ({ columns }) => {
-      const names = new Set([...columns.map((column) => column.name), query().column].filter(Boolean));
-      patch(
-        select,
-        options("column", [
-          ["", names.size ? "Choose a column" : "No column is known"],
-          ...[...names].map((name) => [name, name]),
-        ]),
-      );
+      const names = columns.map((column) => column.name);
+      offer(select, "column", names.length ? "Choose a column" : "No column is known", names);
     };
     watch(signal, path`objects/${id}/columns`, fill);
     return select;

@@ -4,7 +4,7 @@ import { path, queryString, turns } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { dateTime, duration, number } from "../core/format.js";
 import { href } from "../core/router.js";
-import { actionTrends } from "../parts/action-trends.js";
+import { actionTrends } from "../parts/trends.js";
 import { facts, iconButton, link, live, status } from "../parts/basics.js";
 import { problemCard } from "../parts/problem.js";
 import { secondsOf } from "../parts/timeline.js";

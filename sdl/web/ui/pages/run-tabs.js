@@ -2,18 +2,16 @@
 
 import { path, queryString } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
-import { duration, number, words } from "../core/format.js";
-import { href, query } from "../core/router.js";
-import { repeatsRows } from "../parts/action-trends.js";
-import { card, empty, live, loaded, muted, statusIcon } from "../parts/basics.js";
-import { trend } from "../parts/charts.js";
-import { choice, searchField } from "../parts/controls.js";
+import { duration, number } from "../core/format.js";
+import { query } from "../core/router.js";
+import { repeatsRows, runTrends } from "../parts/trends.js";
+import { empty, live, loaded, muted, statusIcon } from "../parts/basics.js";
+import { choice, firstOrAll, searchField, stateChoice } from "../parts/controls.js";
 import { graph, openInCatalog } from "../parts/graph.js";
 import { table } from "../parts/table.js";
 import { secondsOf, timeline } from "../parts/timeline.js";
 
 const FEW_ACTIONS = 15;
-const FIRST_ROWS = 200;
 const STATES = ["FAILED", "RUNNING", "SUCCEEDED", "SKIPPED", "CANCELLED", "PENDING"];
 const ORDERS = [
   ["", "In order of start"],
@@ -23,7 +21,7 @@ const ORDERS = [
 /** A list of the actions, with filters once they are many. */
 function actionList(signal, state, render) {
   const body = h("div");
-  let limit = FIRST_ROWS;
+  const listed = firstOrAll(show);
   function show() {
     const { name = "", state: wanted, order } = query();
     const start = (action) => (action.startedAt ? Date.parse(action.startedAt) : Number.MAX_SAFE_INTEGER);
@@ -34,19 +32,12 @@ function actionList(signal, state, render) {
           action.id.toLowerCase().includes(name.toLowerCase()) && (!wanted || action.status === wanted),
       )
       .sort((a, b) => rank(a) - rank(b));
-    const showAll = () => ((limit = Infinity), show());
-    patch(
-      body,
-      card(null, actions.length ? render(actions.slice(0, limit)) : empty("No action matches")),
-      actions.length > limit &&
-        h("div.pager", h("button", { onclick: showAll }, `Show all ${number(actions.length)}`)),
-    );
+    patch(body, listed(actions, render, empty("No action matches")));
   }
   state.follow(signal, show);
-  const states = [["", "Any state"], ...STATES.map((state) => [state, words(state)])];
   const filters = [
     searchField("name", "Filter actions", show),
-    choice("state", "State", states, show),
+    stateChoice("state", STATES, show),
     choice("order", "Order", ORDERS, show),
   ];
   return h("div.stack", state.details.actions.length > FEW_ACTIONS && h("div.toolbar", filters), body);
@@ -80,22 +71,6 @@ export function overviewTab(signal, state) {
     ),
     actionList(signal, state, (actions) => timeline(state.details, actions, state.selected, state.select)),
   ];
-}
-
-export function runTrends(runs, currentKey) {
-  const points = (name) =>
-    runs.map((run) => ({
-      value: run[name],
-      state: run.status,
-      at: run.startedAt,
-      href: href.listedRun(run),
-      isCurrent: run.key === currentKey,
-    }));
-  const charts = [
-    trend("Time of the run", points("duration"), duration),
-    trend("Rows written", points("rowCount")),
-  ];
-  return charts.some(Boolean) && h("div.trends", charts);
 }
 
 export function metricsTab(signal, state) {

@@ -4,7 +4,7 @@ import { path, queryString, watch } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { count, dateTime, duration, number, secondsBetween } from "../core/format.js";
 import { href, query, setQuery, setTitle } from "../core/router.js";
-import { facts, failure, heading, link, loading, status } from "../parts/basics.js";
+import { facts, heading, link, loading, status, watchIn } from "../parts/basics.js";
 import { tabs } from "../parts/controls.js";
 import { logView } from "../parts/log.js";
 import { problemCard } from "../parts/problem.js";
@@ -147,6 +147,6 @@ export function runPage(signal, key) {
     }
     return state.isLive && 1000;
   }
-  watch(signal, path`runs/${key}`, show, (error) => patch(top, failure(error)));
+  watchIn(top, signal, path`runs/${key}`, show);
   return h("div.stack", top, more, body);
 }

@@ -1,6 +1,6 @@
 // The history of all runs, and the queue of the jobs.
 
-import { queryString, turns, watch } from "../core/api.js";
+import { queryString, turns } from "../core/api.js";
 import { h, patch } from "../core/dom.js";
 import { count, duration, number, secondsBetween, words } from "../core/format.js";
 import { href, query, setTitle } from "../core/router.js";
@@ -8,7 +8,6 @@ import {
   ago,
   card,
   empty,
-  failure,
   firstLine,
   heading,
   link,
@@ -17,9 +16,10 @@ import {
   rowLink,
   status,
   statusIcon,
+  watchIn,
   when,
 } from "../parts/basics.js";
-import { choice, dateField, options, pager, searchField, tabs } from "../parts/controls.js";
+import { choice, dateField, offer, pager, searchField, stateChoice, tabs } from "../parts/controls.js";
 import { table } from "../parts/table.js";
 import { jobHistory } from "./job-history.js";
 
@@ -111,11 +111,7 @@ function history(signal) {
   const [summary, body, nextTurn] = [h("div.tiles"), h("div.stack", loading()), turns(signal)];
   const applications = choice("application", "Application", [["", "All applications"]], reload);
   function show(page) {
-    const names = new Set([...page.applications, query().application].filter(Boolean));
-    patch(
-      applications,
-      options("application", [["", "All applications"], ...[...names].map((name) => [name, name])]),
-    );
+    offer(applications, "application", "All applications", page.applications);
     patch(summary, tiles(page.lastDay));
     patch(body, list(page, reload));
     return page.unread ? 100 : 3000;
@@ -130,15 +126,10 @@ function history(signal) {
       since: from && startOfDay(from),
       until: to && startOfDay(to, 1),
     };
-    watch(nextTurn(), `runs${queryString(wanted)}`, show, (error) => patch(body, failure(error)));
+    watchIn(body, nextTurn(), `runs${queryString(wanted)}`, show);
   }
   reload();
-  const states = choice(
-    "status",
-    "Status",
-    [["", "Any status"], ...STATES.map((state) => [state, words(state)])],
-    reload,
-  );
+  const states = stateChoice("status", STATES, reload);
   const dates = [dateField("from", "From", reload), dateField("to", "To", reload)];
   return [
     summary,

@@ -57,6 +57,17 @@ export function links(ids, hrefOf) {
   );
 }
 
+export function pairs(values) {
+  const entries = Object.entries(values);
+  return (
+    entries.length > 0 &&
+    h(
+      "span.list",
+      entries.map(([name, value]) => h("code", `${name}=${value}`)),
+    )
+  );
+}
+
 export function ago(moment) {
   return moment && h("time.ago", { datetime: moment, title: dateTime(moment) }, relative(moment));
 }
@@ -143,6 +154,11 @@ export function failure(error) {
   );
 }
 
+/** As `watch`, with a failure shown in `element`. */
+export function watchIn(element, signal, route, show) {
+  watch(signal, route, show, (error) => patch(element, failure(error)));
+}
+
 /** An element that shows what `render` makes of a route's answer, anew after the milliseconds that `every` gives. */
 export function live(signal, route, render, every = () => 0) {
   const element = h("div.stack", loading());
@@ -150,7 +166,7 @@ export function live(signal, route, render, every = () => 0) {
     patch(element, render(answer));
     return every(answer);
   };
-  watch(signal, route, show, (error) => patch(element, failure(error)));
+  watchIn(element, signal, route, show);
   return element;
 }
 

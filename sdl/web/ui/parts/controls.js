@@ -1,8 +1,12 @@
 // Tabs, filters and paging, whose choices are kept in the address.
 
 import { turns } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { h, patch } from "../core/dom.js";
+import { number, words } from "../core/format.js";
 import { query, setQuery } from "../core/router.js";
+import { card } from "./basics.js";
+
+const FIRST_ROWS = 200;
 
 /** `panels` maps each name to a function that gives its content, from a signal and whether a click has opened it. */
 export function tabs(signal, panels) {
@@ -54,7 +58,7 @@ export function dateField(name, label, changed) {
 }
 
 /** Pairs of a value and its text. */
-export function options(name, choices) {
+function options(name, choices) {
   return choices.map(([value, text]) =>
     h("option", { value, selected: value === (query()[name] ?? ""), "data-key": `=${value}` }, text),
   );
@@ -62,6 +66,31 @@ export function options(name, choices) {
 
 export function choice(name, label, choices, changed) {
   return h("select", { "aria-label": label, onchange: noting(name, changed) }, options(name, choices));
+}
+
+export function stateChoice(name, states, changed) {
+  const choices = states.map((state) => [state, words(state)]);
+  return choice(name, words(name), [["", `Any ${name}`], ...choices], changed);
+}
+
+/** Fills a `choice` once its values are known. `none` is the text for no value. The one in the address stays. */
+export function offer(select, name, none, values) {
+  const offered = new Set([...values, query()[name]].filter(Boolean));
+  patch(select, options(name, [["", none], ...[...offered].map((value) => [value, value])]));
+}
+
+/** Gives a function that renders only the first of many items, until the user asks for all. */
+export function firstOrAll(changed) {
+  let limit = FIRST_ROWS;
+  const showAll = () => {
+    limit = Infinity;
+    changed();
+  };
+  return (items, render, nothing) => [
+    card(null, items.length ? render(items.slice(0, limit)) : nothing),
+    items.length > limit &&
+      h("div.pager", h("button", { onclick: showAll }, `Show all ${number(items.length)}`)),
+  ];
 }
 
 /** Pairs of a text and the `before` of that page, if there is one. */

@@ -1,5 +1,6 @@
-// How an action's time, rows and metrics have developed.
+// How the time, rows and metrics of runs and of their actions have developed.
 
+import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { href } from "../core/router.js";
 import { trend } from "./charts.js";
@@ -9,6 +10,22 @@ const SAME_AS_ROWS = ["count", "records_written", "rows_inserted"];
 
 export function repeatsRows(action, name) {
   return SAME_AS_ROWS.includes(name) && action.metrics?.[name] === action.rowCount;
+}
+
+export function runTrends(runs, currentKey) {
+  const points = (name) =>
+    runs.map((run) => ({
+      value: run[name],
+      state: run.status,
+      at: run.startedAt,
+      href: href.listedRun(run),
+      isCurrent: run.key === currentKey,
+    }));
+  const charts = [
+    trend("Time of the run", points("duration"), duration),
+    trend("Rows written", points("rowCount")),
+  ];
+  return charts.some(Boolean) && h("div.trends", charts);
 }
 
 export function actionTrends(allRuns, currentKey) {
