@@ -17,9 +17,10 @@ from sdl.run.request import RunRequest
 from sdl.run.watch import reports
 
 
-def clean_up(config: Snapshot, queue: Queue, request: RunRequest) -> bool:
-    """`request` names the state folder. Tells whether `maxDelete` has cut it short."""
+def clean_up(config: Snapshot, queue: Queue) -> bool:
+    """Tells whether `maxDelete` has cut it short."""
     settings, site = config.settings.clean_up, config.site
+    request = site.state_request(config.pipeline)
     cutoff, age, most = datetime.now(UTC) - settings.age, settings.age.total_seconds(), settings.max_delete
     removed = queue.remove_ended(age, most, list(_unfinished_ids(queue, request, age)))
     for id in removed:

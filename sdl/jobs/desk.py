@@ -13,16 +13,15 @@ from sdl.config import masking
 from sdl.config.diagnostics import ConfigError
 from sdl.errors import SdlError, did_you_mean
 from sdl.jobs.database import Database
-from sdl.jobs.dispatcher import blackout_end
 from sdl.jobs.entries import Arguments, Cause, Entry, State
 from sdl.jobs.plans import OwnSchedule, Plan, Plans, instant
 from sdl.jobs.queue import Filter, Queue
 from sdl.jobs.site import NotFound, Snapshot
 from sdl.run import unfinished
 from sdl.run.job import Job
-from sdl.run.request import RunRequest, parse_any_partition_values
-from sdl.run.session import with_secrets
+from sdl.run.request import parse_any_partition_values
 from sdl.run.watch.log_files import read_log
+from sdl.schedules.blocks import blackout_end
 from sdl.storage.lock import Locked
 
 MOST_ARGUMENT_CHARACTERS = 100_000
@@ -240,17 +239,12 @@ class Desk:
         """Gives up the job's failed run, so that the next one starts over."""
         job = self.config.job(name)
         try:
-            had_one = unfinished.abandon(state_request(self.config, job.id))
+            had_one = unfinished.abandon(self.config.site.state_request(self.config.pipeline, job.id))
         except Locked as error:
             raise Refused(f"{job.label} is running", hint="cancel it first") from error
         if not had_one:
             raise Refused(f"{job.label} has no unfinished run")
         return self.jobs(name)[0]
-
-
-def state_request(config: Snapshot, name: str | None = None) -> RunRequest:
-    access = with_secrets(config.pipeline, []).settings.access
-    return msgspec.structs.replace(config.site.request(name=name), access=access)
 
 
 def _fire_times(job: Job, plan: Plan, now: datetime) -> Iterator[datetime]:

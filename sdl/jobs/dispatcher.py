@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -14,13 +14,9 @@ from sdl.jobs.queue import Place
 from sdl.jobs.site import Snapshot
 from sdl.jobs.supervisor import Supervisor
 from sdl.run.job import Job
-from sdl.schedules.blocks import Blackout
+from sdl.schedules.blocks import blackout_end
 
 _CONFIG_POLLS_FOR_A_MISSING_JOB = 30
-
-
-def blackout_end(blackouts: Iterable[Blackout], now: datetime) -> datetime | None:
-    return max(filter(None, (blackout.end(now) for blackout in blackouts)), default=None)
 
 
 def _free_slot(size: int, taken: Collection[int | None]) -> int | None:
@@ -57,18 +53,18 @@ class Dispatcher:
         for entry in running:
             if self._tend(config, entry, now):
                 self._wake()
-        clock = datetime.now(UTC)
         waiting = [entry for entry in entries if entry.state == "WAITING" and entry.not_before <= now]
         self._missed_since = {
             entry.id: self._missed_since.get(entry.id, now) for entry in waiting if _lacks(config, entry)
         }
-        for entry in waiting if waiting and not blackout_end(config.settings.blackouts, clock) else ():
+        clock, busy_jobs = datetime.now(UTC), {entry.job for entry in running}
+        if not waiting or blackout_end(config.settings.blackouts, clock):
+            return
+        for entry in waiting:
             job = config.jobs.get(entry.job)
-            if all(other.job != entry.job for other in running) and not (
-                job and blackout_end(job.blackouts, clock)
-            ):
-                if claimed := self._start(config, entry, running, now):
-                    running.append(claimed)
+            is_held = entry.job in busy_jobs or (job and blackout_end(job.blackouts, clock))
+            if not is_held and (claimed := self._start(config, entry, running, now)):
+                running.append(claimed)
 
     def _note_look(self, config: Snapshot) -> None:
         """While the database was out of reach nobody could send heartbeats, so all get time for one."""

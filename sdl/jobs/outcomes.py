@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from sdl.config.duration import Duration
 from sdl.jobs.entries import Entry
 from sdl.jobs.messages import Notice
 from sdl.jobs.plans import Plans
@@ -85,6 +86,11 @@ class Outcomes:
                 self._tell(
                     config, claimed, Notice(claimed.job, "Exec", message, tells_global=not handlers_know)
                 )
+
+    def timed_out(
+        self, config: Snapshot, claimed: Entry, timeout: Duration, handlers_know: bool = False
+    ) -> None:
+        self.failed(config, claimed, f"it did not end within its timeout of {timeout.text}", handlers_know)
 
     def lost(
         self,

@@ -61,9 +61,10 @@ def kill_marked(mark: str) -> None:
 
 
 def _marked(mark: str) -> set[psutil.Process]:
-    found = set()
+    found: set[psutil.Process] = set()
     for pid in psutil.pids():
         with suppress(psutil.Error):
-            if (process := psutil.Process(pid)).environ().get(MARK) == mark:
+            process = psutil.Process(pid)
+            if process not in found and process.environ().get(MARK) == mark:
                 found |= {process, *process.children(recursive=True)}
     return {process for process in found if process.pid != os.getpid()}

@@ -8,14 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from math import inf
-from uuid import uuid4
 
 from sdl.config.diagnostics import problems_in
 from sdl.errors import SdlError, as_sdl_error
 from sdl.jobs.clean_up import clean_up
 from sdl.jobs.config_watch import ConfigWatch
 from sdl.jobs.database import Database
-from sdl.jobs.desk import Desk, state_request
+from sdl.jobs.desk import Desk
 from sdl.jobs.dispatcher import Dispatcher
 from sdl.jobs.messages import Ending, Notice, Order
 from sdl.jobs.outcomes import Outcomes
@@ -24,7 +23,7 @@ from sdl.jobs.plans import Plans
 from sdl.jobs.queue import Queue
 from sdl.jobs.scheduler import Scheduler
 from sdl.jobs.site import Site, Snapshot
-from sdl.jobs.worker_process import Gone, WorkerProcess
+from sdl.jobs.worker_process import JOB_WORKER, Gone, WorkerProcess
 from sdl.logs import error_record, log
 from sdl.run.session import with_secrets
 from sdl.run.watch.outcomes import describe
@@ -138,7 +137,7 @@ class Service:
         # Sooner with more to do, or the history would grow wherever an interval has over maxDelete runs.
         pause = min(settings.seconds_apart, _SECONDS_TO_MORE_CLEAN_UP if self._has_more_to_clean else inf)
         if settings.enabled and time.monotonic() >= self._cleaned_at + pause:
-            self._has_more_to_clean = clean_up(config, self.queue, state_request(config))
+            self._has_more_to_clean = clean_up(config, self.queue)
             self._cleaned_at = time.monotonic()
         return min(pause, config.settings.config_poll_seconds)
 
@@ -182,7 +181,7 @@ class Service:
 
 
 def _deliver(config: Snapshot, notice: Notice) -> None:
-    worker = WorkerProcess(uuid4().hex, None, _MOST_NOTICE_SECONDS * 2)
+    worker = WorkerProcess(JOB_WORKER, _MOST_NOTICE_SECONDS * 2)
     ending = None
     with suppress(Gone):
         worker.send(Order(config.site, config.packed, notice))

@@ -8,8 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from sdl.config import masking
 from sdl.config.diagnostics import ConfigError
-from sdl.config.files import read_config
+from sdl.config.files import ConfigFiles, read_config
 from sdl.errors import SdlError, did_you_mean
 from sdl.run.dag import Dag
 from sdl.run.job import Job
@@ -50,15 +53,25 @@ class Site(NamedTuple):
     def folder(self) -> Path:
         return self.state_folder / JOBS_FOLDER
 
+    def state_request(self, pipeline: Pipeline, name: str | None = None) -> RunRequest:
+        """One that can reach the state, which may be on a store."""
+        return replace(self.request(name=name), access=with_secrets(pipeline, []).settings.access)
+
     def state_location(self, pipeline: Pipeline) -> Location:
-        """The state itself, which may be on a store."""
-        return Location.of(self.request().state_uri, with_secrets(pipeline, []).settings.access)
+        return self.state_request(pipeline).state_folder
 
     def log_file(self, entry_id: int) -> Path:
         return self.folder / "logs" / f"{entry_id}.log"
 
     def load(self) -> Snapshot:
         return Snapshot(self, validate(read_config(self.locations, self.environment, self.overrides)))
+
+
+def unpack(packed: bytes) -> ConfigFiles:
+    """In a process that has got `Snapshot.packed`."""
+    files: ConfigFiles = pickle.loads(packed)
+    masking.learn(files.resolved.root)
+    return files
 
 
 class Snapshot:

@@ -26,7 +26,7 @@ from sdl.jobs.messages import (
 from sdl.jobs.outcomes import Outcomes
 from sdl.jobs.processes import mark_of
 from sdl.jobs.site import Snapshot
-from sdl.jobs.worker_process import Gone, WorkerProcess
+from sdl.jobs.worker_process import JOB_WORKER, Gone, WorkerProcess
 from sdl.logs import log
 
 Reason = Literal["cancel", "shutdown", "taken over", "timeout", "silence"]
@@ -85,7 +85,10 @@ class Supervisor(threading.Thread):
         if not self.entry.is_check:
             self._patiently(self._note_start)
         worker = WorkerProcess(
-            mark_of(self.entry), config.site.log_file(self.entry.id), config.settings.heartbeat_seconds
+            JOB_WORKER,
+            config.settings.heartbeat_seconds,
+            mark=mark_of(self.entry),
+            log_file=config.site.log_file(self.entry.id),
         )
         try:
             # In a thread, as a big config fills the socket until the worker reads it.
@@ -165,8 +168,7 @@ class Supervisor(threading.Thread):
         elif reason == "shutdown":
             outcomes.queue.put_back(entry, "its runner was stopped")
         elif reason == "timeout" and self._job.timeout:
-            message = f"it did not end within its timeout of {self._job.timeout.text}"
-            outcomes.failed(config, entry, message, bool(ending and ending.handlers_know))
+            outcomes.timed_out(config, entry, self._job.timeout, bool(ending and ending.handlers_know))
         elif ending:
             outcomes.failed(config, entry, ending.message, ending.handlers_know)
         elif status == 128 + signal.SIGINT:  # As when a supervisor stops the service and all its processes.

@@ -11,11 +11,13 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 
 from sdl.jobs.processes import MARK, kill_marked
 
+JOB_WORKER = "sdl.jobs.worker"
 _SECONDS_TO_TIDY_UP = 5
 _LEAST_CPU_SHARE = 0.03
 """Above what threads use that merely wait."""
@@ -27,10 +29,10 @@ class Gone(Exception):
 
 class WorkerProcess:
     def __init__(
-        self, mark: str, log_file: Path | None, heartbeat_seconds: float, module: str = "sdl.jobs.worker"
+        self, module: str, *arguments: float, mark: str | None = None, log_file: Path | None = None
     ) -> None:
-        """Without a `log_file`, it writes where the service does."""
-        self._mark = mark
+        """The module gets its socket first. Without a `log_file`, it writes where the service does."""
+        self._mark = mark or uuid4().hex
         self._cpu_seconds, self._measured_at = 0.0, time.monotonic()
         ours, theirs = socket.socketpair()
         self._connection: Connection[object, object] = Connection(ours.detach())
@@ -39,11 +41,11 @@ class WorkerProcess:
         with theirs, log_file.open("ab") if log_file else open(os.dup(2), "ab") as output:
             # -P keeps a project's files from hiding Python's modules.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(theirs.fileno()), str(heartbeat_seconds)],
+                [sys.executable, "-P", "-m", module, str(theirs.fileno()), *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env={**os.environ, MARK: mark},
+                env={**os.environ, MARK: self._mark},
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )

@@ -27,7 +27,7 @@ def advance(config: Snapshot, wrapper: Entry, outcomes: Outcomes, now: float) ->
     elif wrapper.cancel_requested:
         outcomes.cancelled(wrapper)
     elif timeout and is_late:
-        outcomes.failed(config, wrapper, f"it did not end within its timeout of {timeout.text}")
+        outcomes.timed_out(config, wrapper, timeout)
     elif last is None or last.state == "SUCCEEDED":
         if added := queue.add_step(wrapper, step, _step_arguments(config, wrapper, step)):
             _note(config, wrapper, f"the step {added.job} is the run {added.id}")

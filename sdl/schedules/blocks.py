@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import ClassVar, Self
 
@@ -96,3 +96,7 @@ class Blackout(ConfigObject, frozen=True, kw_only=True):
         """None unless the window is open."""
         opened = next_firing(self.cron, _zone(self.time_zone), now - self.duration.length)
         return opened + self.duration.length if opened and opened <= now else None
+
+
+def blackout_end(blackouts: Iterable[Blackout], now: datetime) -> datetime | None:
+    return max(filter(None, (blackout.end(now) for blackout in blackouts)), default=None)

@@ -2,38 +2,24 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from sdl.actions.base import Action
 from sdl.dataobjects.base import DataObject
 from sdl.errors import did_you_mean
-from sdl.jobs.site import NotFound, Snapshot
+from sdl.jobs.site import NotFound
 from sdl.lineage.graph import graph_of
 from sdl.run.watch.verdicts import RuleRecord, records_of
 from sdl.web.access import operator, reader
 from sdl.web.catalog import Item, Sheet, item_of, sheet_of_action, sheet_of_object
+from sdl.web.dependencies import Limit, TheConfig, TheExplorers, TheHistory
 from sdl.web.diagrams import Diagram, around, diagram_of
-from sdl.web.explorers import Explorers
-from sdl.web.jobs_api import TheService
 from sdl.web.questions import ColumnLineage, Columns, Question, Rows
 from sdl.web.replies import gives, json_reply, reply
-from sdl.web.runs_api import TREND_RUNS, TheHistory
+from sdl.web.runs_api import TREND_RUNS
 
 _PROFILES_PER_PREVIEW_TIMEOUT = 10
 routes = APIRouter(prefix="/api", dependencies=[Depends(reader)])
-
-
-def _config(service: TheService) -> Snapshot:
-    return service.config
-
-
-def _explorers(request: Request) -> Explorers:
-    explorers: Explorers = request.app.state.explorers
-    return explorers
-
-
-TheConfig = Annotated[Snapshot, Depends(_config)]
-TheExplorers = Annotated[Explorers, Depends(_explorers)]
 
 
 def _found(entities: Any, kind: str, id: str) -> Any:
@@ -107,12 +93,7 @@ def get_lineage(config: TheConfig, explorers: TheExplorers, data: TheObject, col
 
 
 @routes.get("/objects/{id}/preview", responses=gives(Rows))
-def get_preview(
-    config: TheConfig,
-    explorers: TheExplorers,
-    data: TheObject,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> Response:
+def get_preview(config: TheConfig, explorers: TheExplorers, data: TheObject, limit: Limit = 100) -> Response:
     """Its first rows as text, with sensitive columns masked."""
     question, hint = Question("preview", (str(data.id), limit)), "global.runner.previewTimeout sets that"
     return json_reply(explorers.read(config, question, config.settings.preview_seconds, hint))

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import logging
 import os
-import pickle
 import sys
 from functools import cached_property
-from multiprocessing.connection import Connection
 
 from sdl.columns.survey import Survey
-from sdl.config import masking
 from sdl.config.diagnostics import problems_in
 from sdl.errors import as_sdl_error
+from sdl.jobs.link import Link
 from sdl.jobs.masked_output import mask_output
-from sdl.jobs.worker import Link
+from sdl.jobs.site import unpack
 from sdl.lineage.columns import CONDITION, lineage_of
 from sdl.lineage.graph import Edge, Graph, Node, graph_of
 from sdl.lineage.preview import preview_of
@@ -37,9 +35,7 @@ class Explorer:
 
     def __init__(self, briefing: Briefing) -> None:
         self._site = briefing.site
-        files = pickle.loads(briefing.packed_config)
-        masking.learn(files.resolved.root)
-        self._pipeline = validate(files)
+        self._pipeline = validate(unpack(briefing.packed_config))
         self._masks = Masks(self._pipeline)
 
     @cached_property
@@ -97,11 +93,10 @@ def _cell(text: str | None) -> str | None:
     return f"{text[:_LONGEST_CELL]}…" if text and len(text) > _LONGEST_CELL else text
 
 
-def main(descriptor: str, heartbeat_seconds: str) -> None:
-    """Takes the arguments of a worker. It ends with its link."""
-    os.set_inheritable(int(descriptor), False)
+def main(descriptor: str) -> None:
+    """It ends with its link."""
     os.nice(5)  # Jobs come first.
-    link = Link(Connection(int(descriptor)))
+    link = Link(int(descriptor))
     mask_output()
     show_log(logging.WARNING, time_format=FULL_TIME)
     explorer = Explorer(link.receive(Briefing))

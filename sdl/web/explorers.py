@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from uuid import uuid4
 
 from sdl.errors import SdlError
 from sdl.jobs.site import Snapshot
@@ -31,7 +30,7 @@ class Unanswered(SdlError):
 
 class _Process:
     def __init__(self, config: Snapshot) -> None:
-        self._worker = WorkerProcess(uuid4().hex, None, 0, module="sdl.web.explorer")
+        self._worker = WorkerProcess("sdl.web.explorer")
         self._briefing: Briefing | None = Briefing(config.site, config.packed)
         self.is_fit = True
 

@@ -1,38 +1,21 @@
 """The routes for jobs and their runs."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from sdl.jobs.desk import Desk, JobView, RunView
+from sdl.jobs.desk import JobView, RunView
 from sdl.jobs.entries import State
 from sdl.jobs.plans import OwnSchedule
 from sdl.jobs.queue import Filter
 from sdl.jobs.service import Service
-from sdl.run.watch.log_files import read_log
 from sdl.web.access import operator, reader
-from sdl.web.replies import gives, reply
+from sdl.web.dependencies import Limit, Offset, TheDesk, TheService
+from sdl.web.replies import gives, log_reply, reply
 
-MOST_RUNS = 1000
-
-
-def service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
-
-
-TheService = Annotated[Service, Depends(service_of)]
-
-
-def _desk(service: TheService) -> Desk:
-    return service.desk
-
-
-TheDesk = Annotated[Desk, Depends(_desk)]
 reading = APIRouter(prefix="/api", dependencies=[Depends(reader)])
 operating = APIRouter(prefix="/api", dependencies=[Depends(operator)])
 
@@ -83,7 +66,7 @@ def list_history(
         int | None, Query(ge=0, lt=2**63, description="The last ID of the page before.")
     ] = None,
     parent: Annotated[int | None, Query(ge=0, lt=2**63, description="The ID of a wrapper's run.")] = None,
-    limit: Annotated[int, Query(ge=1, le=MOST_RUNS)] = 100,
+    limit: Limit = 100,
 ) -> Response:
     """The runs of jobs, the latest first. The times bound their submission."""
     return reply(desk.history(Filter(job, state, _seconds(since), _seconds(until), before, parent), limit))
@@ -95,15 +78,9 @@ def get_run(desk: TheDesk, id: int) -> Response:
 
 
 @reading.get("/history/{id}/log", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def get_log(desk: TheDesk, id: int, offset: Annotated[int, Query(gt=-(2**53), lt=2**53)] = 0) -> Response:
+def get_log(desk: TheDesk, id: int, offset: Offset = 0) -> Response:
     """At most 1 MiB, from a byte offset; a negative one counts from the end. `X-Next-Offset` goes on."""
     return log_reply(desk.config.site.log_file(desk.run(id).id), offset)
-
-
-def log_reply(file: Path, offset: int) -> Response:
-    start = offset if offset >= 0 else max(0, (file.stat().st_size if file.exists() else 0) + offset)
-    content = read_log(file, start)
-    return Response(content, media_type="text/plain", headers={"X-Next-Offset": str(start + len(content))})
 
 
 def _done(service: Service, view: object, status: int = 200) -> Response:

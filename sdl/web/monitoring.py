@@ -1,6 +1,7 @@
 """The health check, and metrics for Prometheus."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Depends, Response
@@ -11,7 +12,7 @@ from prometheus_client.registry import Collector
 from sdl import __version__
 from sdl.jobs.service import Service
 from sdl.web.access import Role, reader
-from sdl.web.jobs_api import TheService
+from sdl.web.dependencies import TheService
 from sdl.web.replies import gives, reply
 
 routes = APIRouter()
@@ -40,9 +41,14 @@ def health(service: TheService) -> Response:
 
 
 @routes.get("/api/status", responses=gives(Status))
-def status(service: TheService, role: Role = Depends(reader)) -> Response:  # noqa: B008
+def status(service: TheService, role: Annotated[Role, Depends(reader)]) -> Response:
     environment, errors = service.config.site.environment, list(service.errors.values())
     return reply(Status(__version__, role, environment, service.config_error, errors))
+
+
+def _by_job(name: str, meaning: str, *labels: str) -> Gauge:
+    """Prometheus keeps the label `job` for what it scrapes."""
+    return Gauge(f"sdl_job_{name}", meaning, labels=["job_name", *labels])
 
 
 class _Metrics(Collector):
@@ -56,18 +62,16 @@ class _Metrics(Collector):
         )
         yield Gauge("sdl_workers", "Jobs that this instance may run.", service.config.settings.worker_count)
         yield Gauge("sdl_workers_busy", "Jobs that this instance runs.", service.dispatcher.busy_workers)
-        runs = Gauge("sdl_job_runs", "Runs in the queue and the history.", labels=["job", "state"])
-        ended = Gauge(
-            "sdl_job_last_end_timestamp_seconds", "When a run last ended so.", labels=["job", "state"]
-        )
+        runs = _by_job("runs", "Runs in the queue and the history.", "state")
+        ended = _by_job("last_end_timestamp_seconds", "When a run last ended so.", "state")
         for row in service.queue.counts():
             runs.add_metric([row["job"], row["state"]], row["n"])
             if row["ended_at"]:
                 ended.add_metric([row["job"], row["state"]], row["ended_at"])
-        enabled = Gauge("sdl_job_enabled", "1 if its schedule applies.", labels=["job"])
-        failing = Gauge("sdl_job_check_failed", "1 while its check for work fails.", labels=["job"])
-        due = Gauge("sdl_job_next_fire_timestamp_seconds", "When it is due.", labels=["job"])
-        duration = Gauge("sdl_job_last_duration_seconds", "Of its latest run, once ended.", labels=["job"])
+        enabled = _by_job("enabled", "1 if its schedule applies.")
+        failing = _by_job("check_failed", "1 while its check for work fails.")
+        due = _by_job("next_fire_timestamp_seconds", "When it is due.")
+        duration = _by_job("last_duration_seconds", "Of its latest run, once ended.")
         for job in service.desk.jobs():
             enabled.add_metric([job.job], job.enabled)
             failing.add_metric([job.job], job.state == "CHECK_FAILED")

@@ -1,9 +1,12 @@
-"""JSON from the core's own structs, and their schemas for OpenAPI."""
+"""Replies from the core's own structs and logs, and their schemas for OpenAPI."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from fastapi import Response
+
+from sdl.run.watch.log_files import read_log
 
 COMPONENTS: dict[str, Any] = {}
 """The schemas that `gives` has referred to."""
@@ -19,6 +22,12 @@ def json_reply(content: bytes, status: int = 200) -> Response:
 
 def reply(content: object, status: int = 200) -> Response:
     return json_reply(as_json(content), status)
+
+
+def log_reply(file: Path, offset: int) -> Response:
+    start = offset if offset >= 0 else max(0, (file.stat().st_size if file.exists() else 0) + offset)
+    content = read_log(file, start)
+    return Response(content, media_type="text/plain", headers={"X-Next-Offset": str(start + len(content))})
 
 
 def gives(type: Any, status: int = 200) -> dict[int | str, dict[str, Any]]:

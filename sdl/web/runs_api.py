@@ -3,29 +3,20 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from sdl.jobs.site import NotFound
 from sdl.run.watch.details import ActionRun, RunDetails, details_of, plan_of, runs_of_action
-from sdl.run.watch.history import History, Page, Wanted
+from sdl.run.watch.history import Page, Wanted
 from sdl.run.watch.index import Status
 from sdl.run.watch.reports import PastRun, Report
 from sdl.web.access import reader
+from sdl.web.dependencies import Limit, Offset, TheHistory, TheRunList
 from sdl.web.diagrams import Diagram, diagram_of, planned_graph
-from sdl.web.jobs_api import MOST_RUNS, log_reply
-from sdl.web.replies import gives, reply
-from sdl.web.run_list import RunList
+from sdl.web.replies import gives, log_reply, reply
 
 TREND_RUNS = 30
 routes = APIRouter(prefix="/api", dependencies=[Depends(reader)])
-
-
-def _history(request: Request) -> History:
-    history: History = request.app.state.history
-    return history
-
-
-TheHistory = Annotated[History, Depends(_history)]
 
 
 def _report(history: TheHistory, key: str) -> Report:
@@ -48,17 +39,16 @@ TheRun = Annotated[PastRun, Depends(_run)]
 
 @routes.get("/runs", responses=gives(Page))
 def list_runs(
-    request: Request,
+    runs: TheRunList,
     application: str | None = None,
     status: Status | None = None,
     text: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
     before: Annotated[str | None, Query(description="`older` or `newer` of another page.")] = None,
-    limit: Annotated[int, Query(ge=1, le=MOST_RUNS)] = 50,
+    limit: Limit = 50,
 ) -> Response:
     """The latest first, with the runs of jobs that have no report. The times bound their start."""
-    runs: RunList = request.app.state.run_list
     return reply(runs.page(Wanted(application, status, text, since, until), before, limit))
 
 
@@ -75,7 +65,7 @@ def get_graph_of_run(run: TheRun) -> Response:
 
 
 @routes.get("/runs/{key}/log", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def get_log_of_run(report: TheReport, offset: Annotated[int, Query(gt=-(2**53), lt=2**53)] = 0) -> Response:
+def get_log_of_run(report: TheReport, offset: Offset = 0) -> Response:
     """In parts, as the log of a job's run is."""
     return log_reply(report.log_file, offset)
 
