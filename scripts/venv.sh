@@ -27,7 +27,8 @@ ensure_venv() {
     # An environment that is broken, or was made for another folder, cannot be repaired.
     if [[ ! -x .venv/bin/python || ! -f .venv/.installed-base || $(<.venv/.installed-base) != "$root" ]]; then
       if command -v uv >/dev/null; then
-        uv venv --quiet --clear --python "$python" .venv
+        # With pip, or the command that an error gives for an extra would install into another Python.
+        uv venv --quiet --clear --seed --python "$python" .venv
       else
         "$python" -m venv --clear .venv
       fi
