@@ -1,5 +1,7 @@
 """Where Spark's grammar differs from sqlglot's: which nodes exist, and how operators bind."""
 
+from collections.abc import Iterable
+
 from sqlglot import exp
 
 from sdl.sql.errors import NotAQuery, SqlError, Unsupported
@@ -81,19 +83,23 @@ _ARGUMENTS: dict[type[exp.Expr], str] = {
 _KNOWN = {kind: frozenset(arguments.split()) for kind, arguments in _ARGUMENTS.items()}
 
 
-def check_node(node: exp.Expr) -> None:
+def check_nodes(nodes: Iterable[exp.Expr]) -> None:
     """Refuses a node, or a part of one, whose meaning in Spark is not known here."""
-    known = _KNOWN.get(type(node))
-    if known is None:
-        raise _unknown(node, node.key)
-    for key, value in node.args.items():
-        if key not in known and value:
-            raise _unknown(node, key)
-    if type(node) in COMPARISONS and isinstance(node.expression, _PREDICATES):
-        if isinstance(node.expression, exp.Any | exp.All):
-            raise SqlError("Spark SQL has no comparison with ANY or ALL", span_of(node), "use IN or EXISTS")
-        if not isinstance(node.expression, exp.Exists):
-            raise SqlError("a chain of comparisons needs parentheses", span_of(node))
+    for node in nodes:
+        known = _KNOWN.get(type(node))
+        if known is None:
+            raise _unknown(node, node.key)
+        if not known.issuperset(node.args):
+            for key, value in node.args.items():
+                if value and key not in known:
+                    raise _unknown(node, key)
+        if type(node) in COMPARISONS and isinstance(node.expression, _PREDICATES):
+            if isinstance(node.expression, exp.Any | exp.All):
+                raise SqlError(
+                    "Spark SQL has no comparison with ANY or ALL", span_of(node), "use IN or EXISTS"
+                )
+            if not isinstance(node.expression, exp.Exists):
+                raise SqlError("a chain of comparisons needs parentheses", span_of(node))
 
 
 def _unknown(node: exp.Expr, key: str) -> SqlError:
@@ -113,6 +119,8 @@ def regroup_operators(nodes: list[exp.Expr]) -> None:
     """Rebuilds each run of operators with Spark's precedence, where sqlglot's may differ."""
     tops = [node for node in nodes if type(node) in OPERATORS and type(node.parent) not in OPERATORS]
     for top in tops:
+        if type(top.this) not in OPERATORS and type(top.expression) not in OPERATORS:
+            continue
         run = _in_written_order(top)
         if any(_STRENGTH[type(node)] < 4 or type(node) is exp.DPipe for node in run[1::2]):
             placeholder = top.replace(exp.Null())

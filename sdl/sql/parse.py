@@ -6,7 +6,7 @@ Every call is an `Anonymous` with its written name and arguments. A typed litera
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -15,8 +15,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from sdl.source import Locator, Source, Span
 from sdl.sql.errors import NotAQuery, SqlError
-from sdl.sql.grammar import check_node, regroup_operators
-from sdl.sql.lexing import MARK, SPARK, prepared_tokens
+from sdl.sql.grammar import OPERATORS, check_nodes, regroup_operators
+from sdl.sql.lexing.cursor import SPARK
+from sdl.sql.lexing.preparer import MARK, prepared_tokens
 from sdl.sql.positions import Origin, span_of
 
 MAX_LENGTH = 2_000_000
@@ -24,6 +25,7 @@ MAX_LENGTH = 2_000_000
 _QUERY_STARTS = {TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.FROM, TokenType.L_PAREN}
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
 _NAMING = {exp.Anonymous, exp.Table, exp.With}
+_NAMING_OR_OPERATORS = {*_NAMING, *OPERATORS}
 
 
 class TableName(NamedTuple):
@@ -44,15 +46,13 @@ def parse_query(text: str, locate: Locator | None = None) -> exp.Query:
 def parse_with_names(text: str, locate: Locator | None = None) -> ParsedQuery:
     locate = locate or Source("query", text).locate
     tokens = _tokens(text, locate)
-    nodes = _parse(text, tokens, locate) if tokens[0].token_type in _QUERY_STARTS else []
-    tree = nodes[0] if nodes else None
+    tree, naming = _parse(text, tokens, locate) if tokens[0].token_type in _QUERY_STARTS else (None, [])
     if isinstance(tree, exp.Values):
         tree = exp.Select(expressions=[exp.Star()], from_=exp.From(this=tree))
     if not isinstance(tree, exp.Query):
         span = locate(tokens[0].start, tokens[0].end + 1)
         raise NotAQuery("only a query is allowed here", span, "start it with SELECT or WITH")
-    # The calls that stood for casts have left the tree.
-    return ParsedQuery(tree, [node for node in nodes if type(node) in _NAMING and node.parent])
+    return ParsedQuery(tree, naming)
 
 
 def parse_expression(text: str, locate: Locator | None = None) -> exp.Expr:
@@ -61,8 +61,7 @@ def parse_expression(text: str, locate: Locator | None = None) -> exp.Expr:
     tokens = _tokens(text, locate)
     first = tokens[0]
     select = Token(TokenType.SELECT, "SELECT", first.line, first.col, first.start, first.end)
-    nodes = [] if first.token_type == TokenType.SELECT else _parse(text, [select, *tokens], locate)
-    tree = nodes[0] if nodes else None
+    tree = None if first.token_type == TokenType.SELECT else _parse(text, [select, *tokens], locate)[0]
     if not isinstance(tree, exp.Select) or len(list(tree.iter_expressions())) != 1 or not tree.expressions:
         raise SqlError("one expression is expected here", locate(0, len(text)))
     expression: exp.Expr = tree.expressions[0].pop()
@@ -81,31 +80,28 @@ def verbatim(text: str, locate: Locator) -> exp.Expr:
 def table_names(tree: exp.Expr, naming: Sequence[exp.Expr] | None = None) -> list[TableName]:
     """The tables that a tree reads, as written. Names given by WITH are not among them."""
     found = list(tree.find_all(exp.Table, exp.With, bfs=False)) if naming is None else naming
-    return [TableName(table.name, span_of(table.this)) for table in _tables(tree, found)]
+    definitions: dict[str, list[exp.Expr]] = {}
+    for with_ in [node for node in found if type(node) is exp.With]:
+        for cte in with_.expressions:
+            definitions.setdefault(cte.alias.lower(), []).append(cte)
+    return [
+        TableName(node.name, span_of(node.this))
+        for node in found
+        if type(node) is exp.Table
+        and isinstance(node.this, exp.Identifier)
+        and not any(_sees(node, cte) for cte in definitions.get(node.name.lower(), ()))
+    ]
 
 
-def _tables(tree: exp.Expr, found: Sequence[exp.Expr]) -> Iterator[exp.Table]:
-    if not any(isinstance(node, exp.With) for node in found):
-        yield from (n for n in found if isinstance(n, exp.Table) and isinstance(n.this, exp.Identifier))
-        return
-    pending: list[tuple[exp.Expr, frozenset[str]]] = [(tree, frozenset())]
-    while pending:
-        node, defined = pending.pop()
-        is_named = isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier)
-        if is_named and isinstance(node, exp.Table) and node.name.lower() not in defined:
-            yield node
-        parts = []
-        with_ = node.args.get("with_")
-        for cte in with_.expressions if with_ else ():
-            own = {cte.alias.lower()}
-            parts.append((cte.this, defined | own if with_ and with_.recursive else defined))
-            defined |= own
-        parts += [
-            (child, defined)
-            for child in node.iter_expressions()
-            if child is not with_ and type(child) is not exp.Column
-        ]
-        pending += reversed(parts)
+def _sees(node: exp.Expr, cte: exp.Expr) -> bool:
+    """A name given by WITH holds in its query, in the later definitions, and if recursive in its own."""
+    with_ = cte.parent
+    assert isinstance(with_, exp.With) and cte.index is not None
+    while node.parent is not None and node is not with_.parent:
+        if node.parent is with_:
+            return with_.recursive if node is cte else (node.index or 0) > cte.index
+        node = node.parent
+    return node is with_.parent
 
 
 def _tokens(text: str, locate: Locator) -> list[Token]:
@@ -117,34 +113,45 @@ def _tokens(text: str, locate: Locator) -> list[Token]:
     return tokens
 
 
-def _parse(text: str, tokens: list[Token], locate: Locator) -> list[exp.Expr]:
-    """The nodes as they were read, the root first. There are none unless it is a query."""
+def _parse(text: str, tokens: list[Token], locate: Locator) -> tuple[exp.Expr | None, list[exp.Expr]]:
+    """The tree, if it is a query, and its `naming` nodes."""
     try:
         tree = SPARK.parser().parse(tokens, text)[0]
     except ParseError as error:
         raise _syntax_error(error, text, tokens, locate) from None
+    except TypeError:  # sqlglot's compiled nodes check their parts, as in `and(select 1)`.
+        raise SqlError("syntax error", locate(0, len(text))) from None
     except RecursionError:
         raise SqlError("the SQL nests too deeply", locate(0, 1), "split it into steps with WITH") from None
     if tree is None or not isinstance(tree, _QUERIES):
-        return []
+        return None, []
     origin = Origin(locate)
-    nodes = list(tree.dfs())
     tree.meta.update(start=0, end=len(text) - 1)
-    marked = []
-    for node in nodes:
+    marked, others = [], []
+    for node in tree.dfs():
+        if type(node) is exp.Identifier and "start" in (meta := node.meta):
+            # A third of all nodes, and nothing can be wrong with them.
+            meta["origin"] = origin
+            if node.args["this"][-1:] == MARK:
+                marked.append(node)
+            continue
+        others.append(node)
         if node.meta_get("start") is not None:
             node.meta["origin"] = origin
-            if type(name := node.args.get("this")) is str and name.endswith(MARK):
-                marked.append((node, name))
-    for node, name in reversed(marked):
-        _unmark(node, name)
-    for node in nodes:
-        check_node(node)
+            if type(name := node.args.get("this")) is str and name[-1:] == MARK:
+                marked.append(node)
+    for node in reversed(marked):
+        _unmark(node)
+    check_nodes(others)
+    notable = [node for node in others if type(node) in _NAMING_OR_OPERATORS]
+    # The calls that stood for casts have left the tree.
+    naming = [node for node in notable if type(node) in _NAMING and node.parent is not None]
+    for node in naming:
         if type(node) is exp.Table and text[node.this.meta_get("start") or 0] in "'\"":
             hint = "a query reads its inputs by their names; `backticks` quote a name"
             raise SqlError("syntax error: a string is not a table", span_of(node.this), hint)
-    regroup_operators(nodes)
-    return nodes
+    regroup_operators(notable)
+    return tree, naming
 
 
 def _syntax_error(error: ParseError, text: str, tokens: list[Token], locate: Locator) -> SqlError:
@@ -160,12 +167,12 @@ def _syntax_error(error: ParseError, text: str, tokens: list[Token], locate: Loc
     return SqlError(f'syntax error near "{written[:40]}"', locate(token.start, token.end + 1), hint)
 
 
-def _unmark(node: exp.Expr, name: str) -> None:
-    node.set("this", name[:-1])
-    parent = node.parent
+def _unmark(node: exp.Expr) -> None:
+    name, parent = node.args["this"], node.parent
+    node.args["this"] = name[:-1]
     if name == MARK and isinstance(parent, exp.Alias):
         parent.replace(parent.this)
-    if not isinstance(node, exp.Literal) or parent is None:
+    if type(node) is not exp.Literal or parent is None:
         return
     if name.startswith("$"):
         call = exp.Anonymous(this="variant_get", expressions=[parent.this, node])

@@ -19,7 +19,7 @@ from sdl.sql.analysis.stars import star_of
 from sdl.sql.analysis.trace import Stored, Trace
 from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.grammar import check_node
+from sdl.sql.grammar import check_nodes
 from sdl.sql.positions import span_of
 from sdl.sql.rules.call import overloads
 from sdl.sql.rules.helpers import Helper, helpers_in
@@ -39,6 +39,7 @@ __all__ = [
 ]
 
 MAX_LAMBDA_DEPTH = 16
+_TABLE_SOURCES = (exp.Table, exp.Lateral)
 
 
 class Translation(NamedTuple):
@@ -135,16 +136,14 @@ def _reading(sql: str, read: set[str], columns: list[Column], schema: Schema) ->
 def check_supported(tree: exp.Expr, naming: Sequence[exp.Expr] | None = None) -> None:
     """Finds what can be found without a schema: unknown functions, and wrong numbers of arguments."""
     for node in tree.find_all(exp.Anonymous, bfs=False) if naming is None else naming:
-        if not isinstance(node, exp.Anonymous) or node.name.lower() in GROUPING_FUNCTIONS:
+        if type(node) is not exp.Anonymous or (name := node.name.lower()) in GROUPING_FUNCTIONS:
             continue
         with located(node):
             source = node.parent
-            is_table = isinstance(source, exp.Table | exp.Lateral) and not source.args.get("view")
+            is_table = isinstance(source, _TABLE_SOURCES) and not source.args.get("view")
             if not (is_table and is_range(node)):
-                written = read_call(node)
-                overloads(
-                    written.name, None if any(map(star_of, written.arguments)) else len(written.arguments)
-                )
+                arguments = read_call(node).arguments
+                overloads(name, None if any(map(star_of, arguments)) else len(arguments))
 
 
 def _root(tables: Mapping[str, Table], settings: Settings) -> Scope:
@@ -155,8 +154,8 @@ def _root(tables: Mapping[str, Table], settings: Settings) -> Scope:
 @contextmanager
 def _checked(tree: exp.Expr, is_parsed: bool = False) -> Iterator[None]:
     """A built tree has not been through the parser's checks."""
-    for node in () if is_parsed else tree.dfs():
-        check_node(node)
+    if not is_parsed:
+        check_nodes(tree.dfs())
     try:
         yield
     except RecursionError:

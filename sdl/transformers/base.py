@@ -16,6 +16,8 @@ from sdl.errors import SdlError
 from sdl.expressions import RunExpression
 from sdl.storage.partitions import Partitions
 
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_]")
+
 
 class Place(msgspec.Struct, frozen=True):
     """Where a transformer stands in its action, as far as the config says."""
@@ -46,7 +48,7 @@ class Step(msgspec.Struct, frozen=True):
 
 
 def view_name(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+    return _NOT_IN_A_NAME.sub("_", name)
 
 
 class TransformerBase(ConfigObject, frozen=True, kw_only=True):

@@ -25,9 +25,10 @@ _STAND_INS = ("x", "0", "", "=")
 _MOST_TRIALS = 64
 
 
-def spellings(name: str) -> list[str]:
+def spellings(name: str) -> tuple[str, ...]:
     """The ways in which a query may name the frame."""
-    return list(dict.fromkeys(s.lower() for s in (view_name(name), view_name(name) + VIEW_SUFFIX, name)))
+    view = view_name(name).lower()
+    return view, view + VIEW_SUFFIX, name.lower()
 
 
 class SqlCode:
@@ -63,6 +64,8 @@ class SqlCode:
     ) -> tuple[dict[str, str], list[str]]:
         """Values for all tokens, and those of the open keys that can change the query's syntax."""
         values = {**known, **dict.fromkeys(open_keys, "0")}
+        if self.keys.isdisjoint(open_keys):
+            return values, []
         length = len(self._filled(values)[0])
 
         def stays_in_strings(key: str) -> bool:

@@ -1,6 +1,7 @@
 """Applies a rule: picks the overload, casts the arguments, and names the result."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from sdl.errors import did_you_mean
@@ -129,6 +130,7 @@ class Call:
         return self.clauses.compute(sql)
 
 
+@lru_cache(maxsize=2048)
 def overloads(name: str, count: int | None) -> list[Rule]:
     """The rules that take so many arguments."""
     rules = find_rules(name)

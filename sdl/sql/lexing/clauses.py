@@ -1,11 +1,14 @@
 """Checks on a query's keywords that sqlglot's parser does not make."""
 
-from sdl.sql import vocabulary
+from sdl.sql.lexing import vocabulary
 
 MAX_OPEN_JOINS = 10
 
 _ORDER = ("JOIN", "WHERE", "GROUP BY", "HAVING", "QUALIFY", "ORDER BY", "LIMIT")
 _NEW_QUERY = ("SELECT", "UNION", "EXCEPT", "INTERSECT", "MINUS")
+_CONDITIONS = ("ON", "USING", "CROSS", "NATURAL")
+CHECKED_WORDS = {*_ORDER, *_NEW_QUERY, *_CONDITIONS}
+"""These, and those that end in BY."""
 
 
 def starts_clause(word: str, following: str) -> bool:
@@ -33,7 +36,7 @@ class Clauses:
             if _ORDER.index(word) < _ORDER.index(before):
                 return f"syntax error: {word} belongs before {before}"
         # Each join without a condition doubles sqlglot's time.
-        self._open_joins += (word == "JOIN") - (word in ("ON", "USING", "CROSS", "NATURAL"))
+        self._open_joins += (word == "JOIN") - (word in _CONDITIONS)
         if self._open_joins > MAX_OPEN_JOINS:
             return f"more than {MAX_OPEN_JOINS} joins have no condition; write CROSS JOIN"
         return None

@@ -1,0 +1,1 @@
+"""From Spark SQL text to the tokens that sqlglot's parser gets."""
