@@ -9,7 +9,7 @@ from urllib.parse import quote_plus, urlencode
 
 import msgspec
 
-from sdl.config import masking
+from sdl.config import masking, secrets
 from sdl.config.model import Text
 from sdl.connections.auth import AskForToken, Credentials, HttpAuthMode, basic_authorization
 from sdl.connections.urls import Url
@@ -123,7 +123,7 @@ class AWSUserPwdAuthMode(HttpAuthMode, frozen=True, kw_only=True):
     """In place of the region's public endpoint."""
 
     def problems(self) -> Iterator[SdlError]:
-        if "###" not in self.region and not re.fullmatch(r"[a-z0-9-]+", self.region):
+        if not (secrets.is_pending(self.region) or re.fullmatch(r"[a-z0-9-]+", self.region)):
             yield SdlError("this is no AWS region", self.region.span, "write one such as eu-central-1")
 
     def credentials(self, ask: AskForToken) -> Credentials:

@@ -43,5 +43,5 @@ class UrlOrFile(Url):
     def is_file(self) -> bool:
         return self.text.startswith("file:")
 
-    def local_file(self, suffix: str = "") -> Path:
-        return self.text.existing_file(unquote(urlsplit(self.text + suffix).path))
+    def local_file(self) -> Path:
+        return self.text.existing_file(unquote(urlsplit(self.text).path))

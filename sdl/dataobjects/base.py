@@ -173,6 +173,8 @@ class Selection(NamedTuple):
     partitions: Partitions = ()
     files: Sequence[StoredFile] | None = None
     """Just these, which a predecessor has added."""
+    for_several_queries: bool = False
+    """They must all see the same rows, even if the object changes meanwhile."""
 
 
 class Reading(NamedTuple):
@@ -370,6 +372,9 @@ class FileTarget(Writable, frozen=True, kw_only=True):
     def expected_format(self, name: str) -> str:
         """What a file of this name is taken for, such as `csv`."""
         return name.rpartition(".")[2].lower() if "." in name else ""
+
+    def check_header(self, context: Context, file: StoredFile) -> None:
+        """Raises if the start of a file that is to arrive shows that it lacks the declared columns."""
 
     def check_transfer(self, context: Context, request: WriteRequest) -> None:
         """Raises if the stored data rules the transfer out."""

@@ -6,7 +6,7 @@ from sdl.context import Context
 from sdl.errors import SdlError
 from sdl.expressions import RecordExpression
 from sdl.sql import types
-from sdl.storage.folder import Folder, Listing
+from sdl.storage.folder import Folder
 from sdl.storage.partitions import Partition, Partitions, describe
 
 
@@ -30,10 +30,10 @@ def require_partitions(
     context: Context,
     folder: Folder,
     wanted: Partitions,
-    listing: Listing,
+    stored: Sequence[Partition],
     condition: PartitionCondition | None,
 ) -> None:
-    require_listed(context, str(folder.location), folder.columns, wanted, listing.partitions, condition)
+    require_listed(context, str(folder.location), folder.columns, wanted, stored, condition)
 
 
 def require_listed(

@@ -26,11 +26,9 @@ def canonical(partition: Partition, schema: Schema) -> Partition:
 
 def check_storable(partition: Partition, schema: Schema) -> None:
     """Of canonical values. A year past 9999 would leave a table whose files cannot be listed."""
-    for field in schema:
-        if not is_spelled(partition.get(field.name), field.type):
-            raise SdlError(
-                f'the value {partition[field.name]} is out of range for the partition column "{field.name}"'
-            )
+    for column, text in partition.items():
+        if (field := schema.find(column)) and not is_spelled(text, field.type):
+            raise SdlError(f'the value {text} is out of range for the partition column "{column}"')
 
 
 def is_spelled(text: str | None, data_type: DataType) -> bool:

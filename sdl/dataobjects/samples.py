@@ -5,8 +5,7 @@ from typing import BinaryIO
 
 from sdl.context import Context
 from sdl.dataobjects.base import SourceFile
-from sdl.storage.folder import StoredFile
-from sdl.storage.location import Location
+from sdl.storage.folder import StoredFile, local_file
 
 
 def few(files: Sequence[StoredFile]) -> Sequence[StoredFile]:
@@ -29,8 +28,7 @@ class Fetched:
                 fill(stream)
             origin = file.location.full_name(file.path) if isinstance(file, StoredFile) else file.base_name
             self._context.scratch.origins[str(path)] = origin
-            location, size = Location.of(str(path)), path.stat().st_size
-            self._files[key] = StoredFile(location, location.path, file.base_name, size, 0.0, file.partition)
+            self._files[key] = local_file(path, file.base_name, file.partition)
         return self._files[key]
 
     def copy(self, key: str, destination: BinaryIO) -> bool:

@@ -12,15 +12,12 @@ import msgspec
 from sdl.config.files import DATA_MARKER
 from sdl.engines.formats.file_names import utf8_name
 from sdl.storage import decisions
-from sdl.storage.location import Location, StorageError, flush_names
+from sdl.storage.location import Location, flush_names
+from sdl.stored import decode_stored
 
 FORMAT_VERSION = 1
 NOTHING_PENDING = b"none "
 """How `pending` starts between commits on a store, where it stays."""
-
-
-class _Versioned(msgspec.Struct, frozen=True):
-    version: int
 
 
 class Commit(msgspec.Struct, frozen=True, kw_only=True):
@@ -75,16 +72,8 @@ class CommitLog:
         if content is None or content.startswith(NOTHING_PENDING):
             return None
         path = self._location / DATA_MARKER / name
-        try:
-            version = msgspec.json.decode(content, type=_Versioned).version
-            if version > FORMAT_VERSION:
-                raise StorageError(
-                    f"{path} was written by a newer sdl (format {version})", hint="upgrade sdl"
-                )
-            return msgspec.json.decode(content, type=Commit)
-        except msgspec.DecodeError as error:
-            hint = "restore it from a backup, or delete it to forget the remembered column types"
-            raise StorageError(f"{path} is damaged: {error}", hint=hint) from error
+        repair = "restore it from a backup, or delete it to forget the remembered column types"
+        return decode_stored(content, Commit, FORMAT_VERSION, path, repair)
 
     def commit(self, commit: Commit) -> None:
         self.store_pending(commit)

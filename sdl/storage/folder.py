@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from sdl.config.files import DATA_MARKER
@@ -68,6 +69,25 @@ class StoredFile(NamedTuple):
         """Differs for another file, and for another content of this one."""
         identity = f"{self.name} {self.size} {self.modified}{self.tag}"
         return hashlib.blake2b(os.fsencode(identity), digest_size=10).hexdigest()
+
+
+def local_file(path: Path, name: str, partition: Partition) -> StoredFile:
+    """One that the run has fetched or made."""
+    location = Location.of(str(path))
+    return StoredFile(location, location.path, name, path.stat().st_size, 0.0, partition)
+
+
+def _local_entries(folder: str) -> Iterator[dict[str, Any]]:
+    """fsspec's listing would look up each subfolder, and give a link its own time instead of its file's."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = posixpath.join(folder, entry.name)
+            if entry.is_dir():
+                yield {"name": name, "type": "directory"}
+                continue
+            with suppress(FileNotFoundError):  # A link to nothing stays, so that reading it fails.
+                status = entry.stat(follow_symlinks=entry.is_file())
+                yield {"name": name, "type": "file", "size": status.st_size, "mtime": status.st_mtime}
 
 
 def is_folder(entry: dict[str, Any]) -> bool:
@@ -181,7 +201,8 @@ class Folder:
                 if is_folder(entry):
                     self._walk(self._lister(match, wanted), match, f"{match}/", {}, listing, wanted)
                 elif self._is_visible_data(posixpath.basename(match)):
-                    listing.files.append(self.stored_file(entry, match, {}))
+                    followed = filesystem.info(match) if entry.get("islink") else entry
+                    listing.files.append(self.stored_file(followed, match, {}))
         else:
             self._walk(self._lister(path, wanted), path, "", {}, listing, wanted)
 
@@ -191,7 +212,10 @@ class Folder:
     def _lister(self, root: str, wanted: PartitionFilter) -> Lister:
         """For one walk, from the root down."""
         filesystem = self.location.filesystem
-        if self.location.is_store:
+        ls: Callable[[str], Iterable[dict[str, Any]]]
+        if self.location.is_local:
+            ls = _local_entries
+        elif self.location.is_store:
             from sdl.storage.stores.tree import Tree
 
             ls = Tree(filesystem, root, wanted.admits_all).entries

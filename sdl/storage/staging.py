@@ -25,7 +25,7 @@ _REMEMBERED_WRITES = 50
 
 
 def parents_of(names: Iterable[str]) -> set[str]:
-    return {name[:end] for name in names for end, char in enumerate(name) if char == "/"}
+    return {name[: slash.start()] for name in names for slash in re.finditer("/", name)}
 
 
 class Staging:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 
@@ -12,6 +14,27 @@ def pipeline(workspace, source="", target="", action=""):
 @pytest.fixture(autouse=True)
 def old_file(workspace):
     workspace.write("dst/old.csv", "a\n0\n")
+
+
+@pytest.mark.parametrize("path", ["src", '"src/*.csv"'])
+def test_a_link_is_deleted_after_it_was_read_and_its_file_stays(workspace, path):
+    os.utime(real := workspace.write("elsewhere/a.csv", "a\n1\n"), (1e9, 1e9))
+    (workspace.root / "src").mkdir()
+    (workspace.root / "src/a.csv").symlink_to(real)
+    pipeline(workspace, f"path = {path}", action="deleteDataAfterRead = true")
+    workspace.run()
+    assert [workspace.data_files(folder) for folder in ("src", "dst", "elsewhere")] == [
+        [],
+        ["a.csv"],
+        ["a.csv"],
+    ]
+
+
+def test_an_absent_source_with_a_schema_is_warned_of(workspace):
+    workspace.write("incoming/a.csv", "a\n1\n")
+    pipeline(workspace, 'type = CsvFileDataObject, path = incomin, schema = "a int"')
+    assert 'incomin does not exist, and counts as empty - did you mean "incoming"' in workspace.run()
+    assert workspace.data_files("dst") == ["old.csv"]
 
 
 def test_files_are_copied_byte_for_byte_under_names_that_fit(workspace):

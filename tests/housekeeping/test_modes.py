@@ -2,13 +2,13 @@ import re
 import subprocess
 import sys
 from datetime import date
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from sdl.storage.commits import CommitLog
+from tests.manual import blocks
 
 KINDS = ["CsvFile", "HiveTable", "DeltaLakeTable", "IcebergTable"]
 KEEP_FROM_10 = "type = PartitionRetentionMode, retentionCondition = \"elements['p'] >= 10\""
@@ -63,12 +63,12 @@ def folder(workspace):
 
 
 def test_the_example_of_the_manual(workspace):
-    page = (Path(__file__).parents[2] / "docs/housekeeping.md").read_text()
-    workspace.config(page.split("```hocon")[1].split("```")[0])
-    workspace.write("stg-clicks/a.csv", f"page,day\na,2020-03-05\nb,2020-03-06\nc,{date.today()}\n")
+    today = date.today()
+    workspace.config(blocks("housekeeping.md", "hocon")[0])
+    workspace.write("stg-clicks/a.csv", f"page,day\na,2020-03-05\nb,2020-03-06\nc,{today}\n")
     workspace.run()
-    assert workspace.rows("recent-clicks") == [("c", str(date.today()))]
-    assert workspace.rows("clicks") == [("a", "2020-03-01"), ("b", "2020-03-01"), ("c", str(date.today()))]
+    assert workspace.rows("recent-clicks") == [("c", str(today))]
+    assert workspace.rows("clicks") == [("a", "2020-03-01"), ("b", "2020-03-01"), ("c", str(today))]
 
 
 def test_retention_removes_old_and_new_partitions(store):
@@ -200,6 +200,21 @@ def test_transferred_files_keep_their_content_and_folders_go(workspace):
     assert [path.name for path in (workspace.root / "t").glob("p=*")] == ["p=0"]
     found = {path.name: path.read_text() for path in (workspace.root / "t/p=0").iterdir()}
     assert found == {"a.tar.gz": "1", "a-2.tar.gz": "2"}
+
+
+def test_archived_files_of_one_name_are_numbered(workspace):
+    for day in range(1, 5):
+        workspace.write(f"src/day={day}/a.csv", f"n\n{day}\n")
+    workspace.config("""
+        dataObjects.src { type = CsvFileDataObject, path = src, partitions = [day] }
+        dataObjects.dst = ${dataObjects.src} { path = dst, housekeepingMode {
+          type = PartitionArchiveCompactionMode, archivePartitionExpression = "map('day', '1')"
+        } }
+        actions.load { type = FileTransferAction, inputId = src, outputId = dst }
+    """)
+    workspace.run()
+    assert workspace.data_files("dst") == [f"day=1/a{number}.csv" for number in ("-2", "-3", "-4", "")]
+    assert workspace.rows("dst") == [(str(day), "1") for day in range(1, 5)]
 
 
 def test_a_file_that_is_appended_again_replaces_its_archived_copy(workspace):

@@ -11,8 +11,9 @@ from fsspec.implementations.local import LocalFileSystem
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sdl.errors import SdlError
 from sdl.storage.folder import Folder
-from sdl.storage.location import Location, StorageError
+from sdl.storage.location import Location
 from sdl.storage.staging import staging
 
 
@@ -103,5 +104,5 @@ def test_a_manifest_of_format_1_opens_and_a_newer_one_is_refused(tmp_path):
     manifest.write_text(json.dumps({**stored, "moves": {}, "removes": []}))
     assert folder_at(tmp_path).list().commit.schema == "n int"
     manifest.write_text(json.dumps({**stored, "version": 2}))
-    with pytest.raises(StorageError, match="newer sdl"):
+    with pytest.raises(SdlError, match="newer sdl"):
         folder_at(tmp_path).list()

@@ -57,6 +57,24 @@ def test_init_takes_no_columns_from_an_error_page(workspace, server):
     assert "gave an HTML page, where CSV" in workspace.run("download,compute", *overrides, status=3)
 
 
+@pytest.mark.parametrize(
+    "declared",
+    [
+        'schema = "id int, name string"',
+        'schemaMin = "id string, name string"',
+        'schema = "id int, name string", csvOptions.header = false',
+    ],
+)
+def test_an_error_in_plain_text_does_not_replace_declared_csv(workspace, feed, server, declared):
+    good = "Name;ID;more\nann;1;x\n" if "header" not in declared else "1,ann\n"
+    url = server.serve("/data", gzip.compress(good.encode()), "Down for maintenance\n")
+    feed.download(url, target=f"CsvFileDataObject, {declared}")
+    workspace.run()
+    output = workspace.run(status=1)
+    assert url in output and "may have sent an error" in output
+    assert workspace.data_files("dst") == ["result.csv.gz"]
+
+
 def test_independent_downloads_run_at_the_same_time(workspace, server):
     both_arrived = threading.Barrier(2, timeout=20)
     workspace.run("download", *serve_example(workspace, server, before=both_arrived.wait))

@@ -32,7 +32,7 @@ from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.types import Field, Schema
-from sdl.storage.folder import Folder
+from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.laid_out import LaidOutFolder
 from sdl.storage.layouts import Layout
 
@@ -67,6 +67,12 @@ class CsvFileDataObject(PackedFileDataObject, frozen=True, kw_only=True):
 
     def _csv(self) -> CsvFormat:
         return format_of(CsvFormat, self.csv_options)
+
+    def check_header(self, context: Context, file: StoredFile) -> None:
+        if declared := self.schema or (self.schema_min if self._csv().header else None):
+            # Planning a scan reads the first lines, and no rows.
+            layout, files = self._layout._replace(declared=declared.columns), [file._replace(partition={})]
+            layout.scan(context, files, layout.schema_of(context, files, None))
 
 
 class RelaxedCsvFileDataObject(CsvFileDataObject, frozen=True, kw_only=True):

@@ -3,11 +3,11 @@
 import json
 import re
 from functools import lru_cache
-from typing import Any
 
+from sdl.dataobjects.spark_json import schema_of
 from sdl.errors import SdlError
-from sdl.sql.ddl import parse_schema, parse_type
-from sdl.sql.types import ArrayType, DataType, Field, MapType, Schema, StructType
+from sdl.sql.ddl import parse_schema
+from sdl.sql.types import Schema
 from sdl.storage.commits import Commit
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location
@@ -35,24 +35,10 @@ def own_schema(commit: Commit | None) -> Schema | None:
 
 def sdlb_schema(location: Location) -> Schema | None:
     """What SDLB remembered when it last wrote the folder, in Spark's JSON form."""
-    path = f"{location.path}/.schema/currentSchema.json"
-    if not location.filesystem.isfile(path):
+    file = location / ".schema/currentSchema.json"
+    if (content := file.read()) is None:
         return None
     try:
-        return _struct(json.loads(location.filesystem.cat_file(path)))
+        return schema_of(json.loads(content))
     except (ValueError, LookupError, TypeError, SdlError) as error:
-        raise SdlError(f"{path} holds no schema that sdl can read", hint="delete it") from error
-
-
-def _struct(description: dict[str, Any]) -> StructType:
-    return StructType(tuple(Field(field["name"], _type(field["type"])) for field in description["fields"]))
-
-
-def _type(description: Any) -> DataType:
-    if isinstance(description, str):
-        return parse_type(description)
-    if description["type"] == "array":
-        return ArrayType(_type(description["elementType"]))
-    if description["type"] == "map":
-        return MapType(_type(description["keyType"]), _type(description["valueType"]))
-    return _struct(description)
+        raise SdlError(f"{file} holds no schema that sdl can read", hint="delete it") from error

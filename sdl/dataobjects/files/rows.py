@@ -23,12 +23,12 @@ from sdl.dataobjects.increments import (
     IncrementalSource,
     new_files,
 )
+from sdl.dataobjects.key_columns import check_partition_types
 from sdl.engines import codecs
 from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import SdlError
-from sdl.sql import types
-from sdl.sql.schemas import require_column, require_distinct_names, unite, without
+from sdl.sql.schemas import require_distinct_names, unite, without
 from sdl.sql.types import Schema
 from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, StoredFile
@@ -111,10 +111,7 @@ class FolderOfRows(FolderObject, IncrementalSource, FrameTarget, Housekept, froz
             raise SdlError(
                 "every column is a partition column, so the files would have none", self.span_of("partitions")
             )
-        for column in self.partitions:
-            found = require_column(schema, column, "partition column").type
-            if not isinstance(found, types.Atomic | types.DecimalType) or found == types.BINARY:
-                raise SdlError(f'cannot partition by "{column}", which is a {found}', column.span)
+        check_partition_types(schema, self.partitions)
         return self._sorted(context, conform(context.engine, frame, schema))
 
     def _sorted(self, context: Context, frame: Frame) -> Frame:

@@ -12,26 +12,19 @@ from sdl.config.model import Ref, Text
 from sdl.connections.files import HadoopFileConnection
 from sdl.context import Context
 from sdl.dataobjects import save_modes
-from sdl.dataobjects.base import (
-    SaveMode,
-    Selection,
-    Writable,
-    Write,
-    WriteRequest,
-)
+from sdl.dataobjects.base import SaveMode, Selection, Writable, Write, WriteRequest
 from sdl.dataobjects.expected_partitions import PartitionCondition, require_partitions
 from sdl.dataobjects.files import remembered, writing
 from sdl.dataobjects.files.reading import FileLayout
 from sdl.dataobjects.files.repartition import SparkRepartition
 from sdl.dataobjects.housekeeping import HousekeepingMode
-from sdl.dataobjects.increments import (
-    Partitioned,
-    PartitionListing,
-)
+from sdl.dataobjects.increments import Partitioned, PartitionListing
+from sdl.dataobjects.key_columns import repeated_columns
 from sdl.dataobjects.partition_values import canonical
 from sdl.dataobjects.schemas import DeclaredSchema
 from sdl.engines.formats import Format
 from sdl.errors import SdlError, did_you_mean
+from sdl.logs import log
 from sdl.sql import types
 from sdl.sql.schemas import require_column, without
 from sdl.sql.types import Field, Schema
@@ -77,9 +70,7 @@ class FolderObject(Writable, Partitioned, frozen=True, kw_only=True):
         _ = self.file_format  # Raises for a bad option.
         if not self.path.strip():
             yield SdlError('"path" is empty', self.path.span)
-        for number, column in enumerate(self.partitions):
-            if column.lower() in (earlier.lower() for earlier in self.partitions[:number]):
-                yield SdlError(f'the partition column "{column}" is listed twice', column.span)
+        yield from repeated_columns(self.partitions, self.primary_key)
         if self.schema and self.schema_min:
             self.schema_min.require_in(
                 self._declared_with_partitions(self.schema), "schemaMin", exactly=False
@@ -126,10 +117,16 @@ class FolderObject(Writable, Partitioned, frozen=True, kw_only=True):
     def prepare_read(self, context: Context) -> None:
         location = self.folder.location
         location.check(self.path.span)
-        # With a declared schema, an absent folder is a delivery that has not come yet.
-        if not (self.schema or self.schema_min or location.filesystem.exists(location.path)):
-            if not self.folder.is_pattern:
-                raise SdlError(f"{location} does not exist", self.path.span, _closest_path(location))
+        may_be_absent = self.schema or self.schema_min  # Then it is a delivery that has not come yet.
+        if may_be_absent and not location.is_local:  # On a store, that is how any empty folder looks.
+            return
+        if location.filesystem.exists(location.path) or self.folder.is_pattern:
+            return
+        if not may_be_absent:
+            hint = _closest_name(location) or "correct the path, or also select the action that writes it"
+            raise SdlError(f"{location} does not exist", self.path.span, hint)
+        hint = _closest_name(location) or "check the path"
+        log.warning("%s: %s does not exist, and counts as empty - %s", self.label, location, hint)
 
     def prepare_write(self, context: Context) -> None:
         location = self.folder.location
@@ -152,8 +149,7 @@ class FolderObject(Writable, Partitioned, frozen=True, kw_only=True):
         wanted, found = (
             restrict(map(spell, p), self.partitions) for p in (selection.partitions, listing.partitions)
         )
-        existing = listing._replace(partitions=list(found))
-        require_partitions(context, self.folder, wanted, existing, self.expected_partitions_condition)
+        require_partitions(context, self.folder, wanted, found, self.expected_partitions_condition)
         return listing
 
     def _kept_by(self, context: Context, request: WriteRequest) -> Listing:
@@ -184,7 +180,7 @@ class FolderObject(Writable, Partitioned, frozen=True, kw_only=True):
         cast(writing.FolderWrite, write).arrange_folders(request, ())
 
 
-def _closest_path(location: Location) -> str:
+def _closest_name(location: Location) -> str | None:
     parent, _, name = location.path.rpartition("/")
     siblings = location._replace(path=parent).names() if parent else []
-    return did_you_mean(name, siblings) or "correct the path, or also select the action that writes it"
+    return did_you_mean(name, siblings)

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import BinaryIO, NamedTuple
 
 from sdl.context import Context
-from sdl.dataobjects import save_modes
+from sdl.dataobjects import metrics, save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.files import remembered
 from sdl.dataobjects.files.reading import FileLayout
@@ -94,13 +94,13 @@ class FolderWrite:
         self._ignored = request.save_mode == "Ignore" and bool(self._stored.files)
 
     def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
-        written = [file.partition for file in self._staging.files]
         spell = partial(canonical, schema=self._schema)
-        replaces = save_modes.replaces(self._request, self._folder.columns, written, spell)
-        return (
-            [file for file in self._stored.files if replaces(file.partition)],
-            [file for file in self._stored.files if not replaces(file.partition)],
-        )
+        replaces = save_modes.replaces(self._request, self._folder.columns, self.staged_partitions, spell)
+        replaced: list[StoredFile] = []
+        kept: list[StoredFile] = []
+        for file in self._stored.files:
+            (replaced if replaces(file.partition) else kept).append(file)
+        return replaced, kept
 
     def staged_files(self) -> Sequence[StoredFile]:
         self._staging.await_files()
@@ -180,27 +180,16 @@ class FolderFrameWrite(FolderWrite):
         if taken := {file.name for file in kept} & {file.name for file in self._staging.files}:
             hint = "remove sparkRepartition.filename, so that each write has names of its own"
             raise SdlError(f"appending would replace {location}/{min(taken)}", hint=hint)
-        self.metrics = {
-            "count": written.rows,
-            "records_written": written.rows,
-            "rows_inserted": written.rows,
-            "bytes_written": sum(file.size for file in files),
-            **({} if written.rows else {"no_data": True}),
-        }
+        self.metrics = metrics.of_rows(written.rows) | {"bytes_written": sum(file.size for file in files)}
 
     def staged_rows(self) -> Frame:
         return self._layout.scan(self._context, self._staging.files, self._schema)
 
     def rows_after(self) -> Frame:
+        files, schema = self.files_after(), self._schema
         if self._ignored:
-            files, schema = (
-                self._stored.files,
-                self._layout.schema_of(self._context, self._stored.files, self._stored.commit),
-            )
-            return self._layout.scan(self._context, files, schema)
-        return self._layout.scan(
-            self._context, self._replaced_and_kept()[1] + self._staging.files, self._schema
-        )
+            schema = self._layout.schema_of(self._context, files, self._stored.commit)
+        return self._layout.scan(self._context, files, schema)
 
     def _united(self, schema: Schema, kept: Sequence[StoredFile]) -> Schema:
         return united_with_stored(self._context, self._layout, schema, kept, self._stored.commit)
@@ -228,7 +217,7 @@ class FolderTransfer(FolderWrite):
         self._arrived_as = {file.name: origins.get(file.name, file.name) for file in self._stored.files}
         """A file that comes again takes the place of the earlier one, even if that was archived since."""
         self._existing = {*self._arrived_as, *self._arrived_as.values()}
-        self.metrics = {"files_written": 0, "bytes_written": 0, "no_data": True}
+        self.metrics = metrics.of_no_files()
 
     @contextmanager
     def create(self, partition: Partition, name: str, overwrite: bool) -> Iterator[BinaryIO]:
@@ -240,8 +229,7 @@ class FolderTransfer(FolderWrite):
         with staging.create(path, partition, name) as stream:
             yield stream
         if not self._ignored:
-            total = int(self.metrics["bytes_written"] or 0) + staging.files[-1].size
-            self.metrics = {"files_written": len(staging.files), "bytes_written": total}
+            self.metrics = metrics.with_file(self.metrics, staging.files[-1].size)
 
     def _replaced_and_kept(self) -> tuple[list[StoredFile], list[StoredFile]]:
         replaced, others = super()._replaced_and_kept()

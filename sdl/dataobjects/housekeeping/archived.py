@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import msgspec
 from msgspec.structs import replace
 
+from sdl.config.files import DATA_MARKER
 from sdl.storage.folder import Folder, StoredFile
-from sdl.storage.location import StorageError
 from sdl.storage.partitions import Partition
+from sdl.stored import decode_stored
 
 FORMAT_VERSION = 1
 Archived = tuple[Partition, Partition]
@@ -27,22 +28,14 @@ def key_of(partition: Partition) -> frozenset[tuple[str, str | None]]:
 
 class ArchiveLog:
     def __init__(self, folder: Folder, stored: Sequence[Partition] = ()) -> None:
-        self._location = folder.location
-        self._path = f"{folder.log.folder}/archived"
+        self._file = folder.location / DATA_MARKER / "archived"
         self._stored = set(map(key_of, stored))
 
     def _load(self) -> _Record:
-        try:
-            record = msgspec.json.decode(self._location.filesystem.cat_file(self._path), type=_Record)
-        except FileNotFoundError:
+        if (content := self._file.read()) is None:
             return _Record(FORMAT_VERSION)
-        except msgspec.DecodeError as error:
-            hint = "restore it from a backup, or delete it to forget which partitions were archived"
-            raise StorageError(f"{self._path} is damaged: {error}", hint=hint) from error
-        if record.version > FORMAT_VERSION:
-            message = f"{self._path} was written by a newer sdl (format {record.version})"
-            raise StorageError(message, hint="upgrade sdl")
-        return record
+        repair = "restore it from a backup, or delete it to forget which partitions were archived"
+        return decode_stored(content, _Record, FORMAT_VERSION, self._file, repair)
 
     def read(self) -> list[Archived]:
         """Those whose archive is still there."""
@@ -70,4 +63,4 @@ class ArchiveLog:
         self._save(replace(self._load(), files=files))
 
     def _save(self, record: _Record) -> None:
-        self._location._replace(path=self._path).replace(msgspec.json.encode(record))
+        self._file.replace(msgspec.json.encode(record))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 
 from msgspec.structs import replace
@@ -30,6 +31,7 @@ def relocate_files(
         last = last or Commit(id=stage.id, time=time.time())
         taken, own_names = {file.name.lower() for file in files}, set(last.own_names)
         renames, removes, made = {}, [], {}
+        numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(2))
         for file in files:
             key = tuple(file.partition[column] for column in folder.columns)
             if key not in moves:
@@ -38,7 +40,7 @@ def relocate_files(
             if (target := moves[key].target) is None:
                 removes.append(file.name)
                 continue
-            renames[file.name] = name = _free_name(folder, file, target, taken, last.own_names)
+            renames[file.name] = name = _free_name(folder, file, target, taken, last.own_names, numbers)
             if not holds(posixpath.basename(name)):
                 message = f"the archive has a file {file.base_name} already, and would not read {name}"
                 raise SdlError(message, hint="let fileName allow a number before the ending")
@@ -66,12 +68,22 @@ def relocate_files(
 
 
 def _free_name(
-    folder: Folder, file: StoredFile, target: Partition, taken: set[str], own_names: frozenset[str]
+    folder: Folder,
+    file: StoredFile,
+    target: Partition,
+    taken: set[str],
+    own_names: frozenset[str],
+    numbers: Mapping[str, Iterator[int]],
 ) -> str:
-    """Not even that of a file which leaves in the same commit, as the commit may be replayed."""
+    """Not even that of a file which leaves in the same commit, as the commit may be replayed.
+
+    `numbers` has those that are still to be tried for each name, which thousands of files may share.
+    """
+    partition = {**file.partition, **target}
+    name = folder.name_for(partition, file.base_name)
     stem, dot, ending = file.base_name.partition(".")
-    numbered = (f"{stem}-{number}{dot}{ending}" for number in count(2))
-    base_name = file.base_name
-    while (name := folder.name_for({**file.partition, **target}, base_name)).lower() in taken:
+    numbered = (f"{stem}-{number}{dot}{ending}" for number in numbers[name])
+    while name.lower() in taken:
         base_name = next(n for n in numbered if n not in own_names or file.base_name in own_names)
+        name = folder.name_for(partition, base_name)
     return name

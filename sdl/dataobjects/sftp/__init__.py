@@ -122,7 +122,7 @@ class SFtpFileRefDataObject(FolderSource, FileTarget, Partitioned, frozen=True, 
         folder = self.folder_in(context)
         listing = folder.list(selection.partitions)
         wanted = restrict(selection.partitions, self.partitions)
-        require_partitions(context, folder, wanted, listing, self.expected_partitions_condition)
+        require_partitions(context, folder, wanted, listing.partitions, self.expected_partitions_condition)
         return listing.files
 
     def list_partitions(self, context: Context) -> PartitionListing:

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from sdl.context import Context
-from sdl.dataobjects import save_modes
-from sdl.dataobjects.base import Metrics, WriteRequest
+from sdl.dataobjects import metrics, save_modes
+from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.files.writing import check_save_mode
 from sdl.dataobjects.sftp.folder import DRAFT_PREFIX, RemoteFolder
 from sdl.errors import SdlError
@@ -30,7 +30,7 @@ class Uploads:
     def __init__(self, context: Context, folder: RemoteFolder, lock_id: str) -> None:
         """Drafts are named after the lock that is held, so that those of a dead holder are known."""
         self.id = os.urandom(6).hex()
-        self.metrics: Metrics = {"files_written": 0, "bytes_written": 0, "no_data": True}
+        self.metrics = metrics.of_no_files()
         self._context = context
         self._folder = folder
         self._root = folder.location.path
@@ -75,8 +75,7 @@ class Uploads:
             yield stream
         file = self._folder.stored_file(self._folder.filesystem.info(draft), final, partition)
         self._staged.append(file)
-        total = int(self.metrics["bytes_written"] or 0) + file.size
-        self.metrics = {"files_written": len(self._staged), "bytes_written": total}
+        self.metrics = metrics.with_file(self.metrics, file.size)
 
     def _draft_folder(self, folder: str) -> str:
         """The nearest that exists, since a partition's folder would pass for a delivery."""

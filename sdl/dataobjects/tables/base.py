@@ -26,18 +26,18 @@ from sdl.dataobjects.expected_partitions import (
 )
 from sdl.dataobjects.housekeeping import HousekeepingMode, Housekept, Move, Planner
 from sdl.dataobjects.increments import PartitionListing
+from sdl.dataobjects.key_columns import repeated_columns, with_required_columns
 from sdl.dataobjects.partition_values import canonical, is_spelled
 from sdl.dataobjects.schemas import DeclaredSchema, differences
 from sdl.dataobjects.tables.evolution import evolve_if_allowed
 from sdl.dataobjects.tables.store import LOCATOR, Snapshot, Store, TableFile
 from sdl.engines.base import Frame
 from sdl.engines.formats import ParquetFormat
-from sdl.engines.frames import conform
 from sdl.errors import MissingColumn, SdlError
 from sdl.sql import types
-from sdl.sql.schemas import require_column, require_distinct_names, unite, without
+from sdl.sql.schemas import without
 from sdl.sql.types import Field, Schema
-from sdl.storage.folder import Folder, Listing
+from sdl.storage.folder import Folder
 from sdl.storage.location import Location, join_uri
 from sdl.storage.partitions import PartitionFilter, Partitions, folder_path
 from sdl.storage.staging import Staging, staging
@@ -212,7 +212,7 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
         if selection.files is not None:
             live = {file.stored.path: file for file in snapshot.files}
             return Reading(snapshot.scan(context, [live.get(f.path, TableFile(f)) for f in selection.files]))
-        existing = Listing([], [*snapshot.partitions, *written_in_run(context, self.id)], None)
+        existing = [*snapshot.partitions, *written_in_run(context, self.id)]
         require_partitions(context, self.store.folder, wanted, existing, self.expected_partitions_condition)
         admits = PartitionFilter(wanted).admits
         return Reading(
@@ -352,34 +352,6 @@ class ParquetTable(TransactionalTable, Housekept, frozen=True, kw_only=True):
     def vacuum(self, context: Context, hours: int | None) -> int:
         with self._staging(context):
             return self.store.vacuum(context, self.retention_hours if hours is None else hours, thorough=True)
-
-
-def repeated_columns(partitions: Sequence[Text], primary_key: Sequence[Text]) -> Iterator[SdlError]:
-    for role, columns in (("partition", partitions), ("primary key", primary_key)):
-        for number, column in enumerate(columns):
-            if column.lower() in (earlier.lower() for earlier in columns[:number]):
-                yield SdlError(f'the {role} column "{column}" is listed twice', column.span)
-
-
-def with_required_columns(
-    context: Context,
-    frame: Frame,
-    schema_min: DeclaredSchema | None,
-    primary_key: Sequence[Text],
-    partitions: Sequence[Text],
-) -> Frame:
-    schema = frame.schema
-    require_distinct_names(schema)
-    if schema_min:
-        schema_min.require_in(schema, "schemaMin", exactly=False)
-        schema = unite(schema, schema_min.columns)
-    for column in primary_key:
-        require_column(schema, column, "primary key column")
-    for column in partitions:
-        found = require_column(schema, column, "partition column").type
-        if not isinstance(found, types.Atomic | types.DecimalType) or found == types.BINARY:
-            raise SdlError(f'cannot partition by "{column}", which is a {found}', column.span)
-    return conform(context.engine, frame, schema)
 
 
 def _check_partition_type(base: Snapshot, column: str, schema: Schema) -> None:

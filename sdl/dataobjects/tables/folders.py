@@ -65,6 +65,8 @@ def folder_snapshot(context: Context, folder: Folder, own_log: str = "") -> Fold
 
 
 class FolderStore(Store):
+    places_before_commit = False
+
     def __init__(self, location: Location, partitions: Sequence[str]) -> None:
         self.folder = Folder(location, partitions, ParquetFormat().reads)
 

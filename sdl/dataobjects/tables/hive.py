@@ -35,9 +35,7 @@ class TickTockHiveTableDataObject(HiveTableDataObject, frozen=True, kw_only=True
     @cached_property
     def store(self) -> Store:
         root = self.location
-        halves = [
-            FolderStore(root._replace(path=f"{root.path}/{n}"), self.partitions) for n in ("tick", "tock")
-        ]
+        halves = [FolderStore(root / name, self.partitions) for name in ("tick", "tock")]
         used = [half for half in halves if (found := half.folder.list()).files or found.commit]
         if len(used) > 1:
             hint = "add the name of the current one to path"

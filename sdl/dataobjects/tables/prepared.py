@@ -20,6 +20,7 @@ from sdl.storage import decisions
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location, StorageError
 from sdl.storage.staging import PREPARED, Staging
+from sdl.stored import decode_stored
 
 FORMAT_VERSION = 1
 
@@ -59,13 +60,7 @@ def _read(store: Store) -> _Prepared | None:
     file = _file_of(store)
     if (content := file.read()) is None:
         return None
-    try:
-        prepared = msgspec.json.decode(content, type=_Prepared)
-    except msgspec.DecodeError as error:
-        raise StorageError(f"{file} is damaged: {error}", hint="delete it to undo that write") from error
-    if prepared.version > FORMAT_VERSION:
-        raise StorageError(f"{file} was written by a newer sdl", hint="upgrade sdl")
-    return prepared
+    return decode_stored(content, _Prepared, FORMAT_VERSION, file, "delete it to undo that write")
 
 
 def _paths(snapshot: Snapshot | None) -> set[str]:
@@ -157,10 +152,12 @@ def _restored(store: Store, noted: _Commit, base: Snapshot | None) -> TableCommi
 
     schema, added, dropped = parse_schema(noted.schema), staged(noted.added), staged(noted.dropped)
     live = {file.stored.path: file for file in base.files} if base else {}
-    removed, moved = noted.removed, [file for file in added if file.stored.name in noted.moved]
+    moved_names = set(noted.moved)
+    removed, moved = noted.removed, [file for file in added if file.stored.name in moved_names]
     parted = [store.placed(file.stored).path for file in dropped]
     if parted and parted[0] in live:  # The rows that go have got their own files already.
-        added, removed, moved, dropped = [file for file in added if file not in moved], parted, [], []
+        added = [file for file in added if file.stored.name not in moved_names]
+        removed, moved, dropped = parted, [], []
     if not live.keys() >= set(removed):
         raise StorageError(
             f"a transaction's write to {location} cannot be completed, as another program has changed rows",

@@ -9,35 +9,39 @@ from sqlglot import exp
 from sdl.dataobjects.changes import Bound
 from sdl.dataobjects.tables.store import FILE_NUMBER, LOCATOR, RowRule
 from sdl.engines.base import Engine, Frame
-from sdl.engines.frames import conform
+from sdl.engines.frames import conform, filtered
 from sdl.errors import SdlError
-from sdl.sql import build
+from sdl.sql import build, types
 from sdl.sql.convert import comparable
-from sdl.sql.types import Schema, has_map
-
-
-def _where(engine: Engine, frame: Frame, condition: exp.Expr) -> Frame:
-    return engine.query(build.select([build.star()], "rows", condition), {"rows": frame})
+from sdl.sql.types import Field, Schema, has_map
 
 
 def within(engine: Engine, frame: Frame, bound: Bound) -> Frame:
-    return _where(
+    return filtered(
         engine, frame, exp.GTE(this=build.column(bound.column), expression=build.literal(bound.start))
     )
 
 
 def outside(engine: Engine, frame: Frame, bound: Bound) -> Frame:
     before = exp.LT(this=build.column(bound.column), expression=build.literal(bound.start))
-    return _where(engine, frame, exp.or_(before, build.call("isnull", build.column(bound.column))))
+    return filtered(engine, frame, exp.or_(before, build.call("isnull", build.column(bound.column))))
 
 
-def with_values(engine: Engine, frame: Frame, texts: Mapping[str, str | None]) -> Frame:
-    """These columns get the same value in each row."""
-    columns = [
-        build.alias(build.literal(texts[f.name], f.type), f.name) if f.name in texts else build.column(f.name)
-        for f in frame.schema
+def with_values(
+    engine: Engine, located: Frame, columns: Sequence[str], texts: Mapping[int, Sequence[str | None]]
+) -> Frame:
+    """These columns get other values, which are given for the number of each file."""
+    schema = Schema((LOCATOR.fields[0], *(Field(column, types.STRING) for column in columns)))
+    records = [dict(zip(schema.names, (number, *values), strict=True)) for number, values in texts.items()]
+    selected = [
+        build.alias(build.cast(build.column(f.name, "given"), f.type), f.name)
+        if f.name in columns
+        else build.column(f.name, "rows")
+        for f in located.schema
     ]
-    return engine.query(build.select(columns, "rows"), {"rows": frame})
+    same_file = build.column(FILE_NUMBER, "rows").eq(build.column(FILE_NUMBER, "given"))
+    query = build.select(selected, "rows").join(build.table("given"), on=same_file)
+    return engine.query(query, {"rows": located, "given": engine.from_rows(records, schema)})
 
 
 def renamed(engine: Engine, frame: Frame, schema: Schema) -> Frame:

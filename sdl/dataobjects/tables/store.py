@@ -116,6 +116,8 @@ class Store:
 
     folder: Folder
     """Holds the table's lock and staged files."""
+    places_before_commit = True
+    """Whether a write that dies can leave files in the table that no commit names."""
 
     def snapshot(self, context: Context) -> Snapshot | None:
         """The latest version; None if there is no table yet."""

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from sdl.config.files import DATA_MARKER
-from sdl.dataobjects.tables.folders import FolderStore
 from sdl.dataobjects.tables.store import Snapshot, Store, TableFile
 from sdl.errors import SdlError
 
@@ -20,7 +19,7 @@ def clearing_strays(
 ) -> Iterator[None]:
     """Put around the commit of these staged files."""
     root = store.folder.location
-    if isinstance(store, FolderStore):  # A folder's commit comes before its moves.
+    if not store.places_before_commit:
         yield
         return
     note, earlier = root / DATA_MARKER / "placing-v1", {}

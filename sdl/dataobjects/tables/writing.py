@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from sdl.context import Context
-from sdl.dataobjects import save_modes
+from sdl.dataobjects import metrics, save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.compaction import Compacted, worth_merging
@@ -92,7 +91,7 @@ class ParquetTableWrite:
     def stage(self, frame: Frame, request: WriteRequest) -> None:
         schema = self._table.planned_schema(self._context, self.base, frame.schema, request)
         if schema is None:
-            self._report(0, 0)
+            self._finish_staging()
             return
         self._schema = schema
         self._request = request._replace(partitions=tuple(canonical(p, schema) for p in request.partitions))
@@ -104,7 +103,7 @@ class ParquetTableWrite:
             self._in_run.spare(request, (file.stored for file in self._removed))
             save_modes.check_within_given(self._request, written, (f.stored.partition for f in self._kept()))
             self._rewrite_misfits(None)
-        self._report(sum(file.rows or 0 for file in self._new), 0)
+        self._finish_staging()
 
     def stage_change(self, change: Change) -> None:
         self._schema = self._store.arranged(change.schema)
@@ -117,7 +116,7 @@ class ParquetTableWrite:
             self._rewrite_misfits(change.bound)
         if change.tombstones:
             self._tombstones.stage(self._staging, change.tombstones)
-        self._report(sum(file.rows or 0 for file in self._new), sum(counts.values()))
+        self._finish_staging(deleted=sum(counts.values()))
 
     def _remove_rows(self, locators: Frame, counts: Mapping[int, int], bound: Bound | None) -> None:
         stored = self._stored
@@ -138,17 +137,19 @@ class ParquetTableWrite:
         """Removes partitions, or gives their rows other partition values. Gives the moves that have rows."""
         stored, columns = self._stored, self._partition_columns
         by_source = {tuple(move.source.values()): move for move in moves}
-        made, by_target = {}, defaultdict(list)
-        for file in stored.files:
+        made, targets = {}, {}
+        for number, file in enumerate(stored.files):
             source = tuple(file.stored.partition[column] for column in columns)
             if move := by_source.get(source):
                 made[source] = move
                 self._removed.append(file)
                 if move.target is not None:
-                    by_target[tuple(move.target.values())].append(file)
-        for target, files in by_target.items():
-            values = dict(zip(columns, target, strict=True))
-            frame = rows.with_values(self._engine, stored.scan(self._context, files), values)
+                    targets[number] = list(move.target.values())
+        if targets:
+            located = stored.scan(self._context, [stored.files[number] for number in targets], located=True)
+            frame = conform(
+                self._engine, rows.with_values(self._engine, located, columns, targets), self._schema
+            )
             if rules := stored.row_rules(self._schema):
                 rows.enforce(self._engine, frame, rules)
             self._rewrite(frame, self._open_rows)
@@ -217,18 +218,13 @@ class ParquetTableWrite:
     def _partition_columns(self) -> list[str]:
         return [field.name for column in self._table.partitions if (field := self._schema.find(column))]
 
-    def _report(self, inserted: int, deleted: int) -> None:
-        """Also the last step of staging, which holds the new rows to the table's own rules."""
+    def _finish_staging(self, deleted: int = 0) -> None:
+        """Holds the new rows to the table's own rules, and counts them."""
         if self._new and self.base and (rules := self.base.row_rules(self._schema)):
             rows.enforce(self._engine, self.staged_rows(), rules)
-        self.metrics = {
-            "count": inserted,
-            "records_written": inserted,
-            "rows_inserted": inserted,
-            "bytes_written": sum(file.size for file in self._staging.files),
-            **({"rows_deleted": deleted} if deleted else {}),
-            **({} if inserted or deleted else {"no_data": True}),
-        }
+        inserted = sum(file.rows or 0 for file in self._new)
+        size = sum(file.size for file in self._staging.files)
+        self.metrics = metrics.of_rows(inserted, deleted) | {"bytes_written": size}
 
     def staged_rows(self) -> Frame:
         return scan_files(self._context, self._new, self._schema, self._partition_columns)

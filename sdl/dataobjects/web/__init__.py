@@ -27,7 +27,7 @@ from sdl.dataobjects.web.pages import open_pages, require_format
 from sdl.dataobjects.web.partitions import Request, with_parameter
 from sdl.dataobjects.web.records import Records
 from sdl.dataobjects.web.settings import WebService
-from sdl.dataobjects.web.uploads import Uploads, stored_file
+from sdl.dataobjects.web.uploads import Uploads
 from sdl.engines.base import NO_COLUMNS
 from sdl.engines.formats.file_names import compression_of
 from sdl.errors import SdlError
@@ -35,7 +35,7 @@ from sdl.logs import log
 from sdl.sql import types
 from sdl.sql.schemas import without
 from sdl.sql.types import Field, Schema
-from sdl.storage.folder import StoredFile
+from sdl.storage.folder import StoredFile, local_file
 from sdl.storage.partitions import Partition, Partitions
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class WebserviceFileDataObject(
                 name = self.requests.file_name(partition)
                 for number, page in enumerate(pages.walk(url)):
                     numbered = _before_ending(name, f"-{number}") if self.is_paged else name
-                    yield stored_file(page.path, numbered, partition)
+                    yield local_file(page.path, numbered, partition)
 
     def list_files(self, context: Context, selection: Selection) -> Sequence[SourceFile]:
         """Exec downloads them, since only that tells how many pages there are, and what they hold."""
@@ -112,7 +112,7 @@ class WebserviceFileDataObject(
         with open_pages(context, self) as pages:
             url, partition = self._requests(selection.partitions)[0]
             name = self.requests.file_name(partition)
-            return [stored_file(page.path, name, partition) for page in islice(pages.walk(url), 1)]
+            return [local_file(page.path, name, partition) for page in islice(pages.walk(url), 1)]
 
     def copy_file(self, context: Context, file: SourceFile, destination: BinaryIO) -> None:
         cast(StoredFile, file).copy_to(destination, context.stop_if_cancelled)
@@ -125,6 +125,13 @@ class WebserviceFileDataObject(
         plain = name.rpartition(".")[0] if compression_of(name) else name
         expected = target.expected_format(plain)
         require_format(context, self, Path(file.path), expected)
+        try:
+            target.check_header(context, file)
+        except SdlError as error:  # To the bytes alone, an error in plain text looks like CSV.
+            error.span = self.url.text.span
+            advice = error.hint or f"correct the schema of {target.label}"
+            error.hint = f"the service may have sent an error; otherwise, {advice}"
+            raise
         fitting = plain + Path(file.path).suffix if compression_of(file.path) else plain
         is_read_back = expected in content.TEXT_FORMATS and target.file_name_for(fitting) == fitting
         return fitting if is_read_back else name

@@ -20,6 +20,7 @@ from sdl.sql.ddl import parse_schema, to_ddl
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import folder_path
+from sdl.stored import decode_stored
 
 FORMAT_VERSION = 1
 
@@ -42,12 +43,13 @@ class Cursor:
         self._engine, self._service, self._settings = context.engine, service, settings
         self._records = Records(context, service)
         column = settings.column.lower()
-        self._state = msgspec.json.decode(state, type=State) if state else State(FORMAT_VERSION, column)
-        if self._state.version > FORMAT_VERSION:
-            raise SdlError("the stored cursor was written by a newer sdl", hint="upgrade sdl")
+        repair = "load everything anew with --full-refresh"
+        self._state = State(FORMAT_VERSION, column)
+        if state:
+            self._state = decode_stored(state, State, FORMAT_VERSION, "the stored cursor", repair)
         if self._state.column != column:
             message = f'the stored cursor is one of "{self._state.column}"'
-            raise SdlError(message, settings.column.span, "load everything anew with --full-refresh")
+            raise SdlError(message, settings.column.span, repair)
         self._positions = dict(self._state.positions)
 
     def asking(self, request: Request, from_below: bool = False) -> Request:

@@ -11,11 +11,10 @@ from sdl.dataobjects.files.reading import FileLayout
 from sdl.dataobjects.web.pages import open_pages
 from sdl.dataobjects.web.partitions import Request
 from sdl.dataobjects.web.settings import WebService
-from sdl.dataobjects.web.uploads import stored_file
 from sdl.engines.base import Frame
 from sdl.sql.schemas import unite
 from sdl.sql.types import Schema
-from sdl.storage.folder import StoredFile
+from sdl.storage.folder import StoredFile, local_file
 
 
 class Records:
@@ -28,7 +27,7 @@ class Records:
         """One file for each page that has records."""
         with open_pages(self._context, self._service) as pages:
             files = (
-                stored_file(page.records, page.records.name, request.partition)
+                local_file(page.records, page.records.name, request.partition)
                 for request in requests
                 for page in pages.walk(request.url)
                 if page.records
@@ -38,7 +37,7 @@ class Records:
     def within(self, files: Sequence[StoredFile]) -> list[StoredFile]:
         with open_pages(self._context, self._service) as pages:
             found = ((pages.records_of(Path(file.path)), file) for file in files)
-            return [stored_file(path, file.name, file.partition) for path, file in found if path]
+            return [local_file(path, file.name, file.partition) for path, file in found if path]
 
     def schema_of(self, files: Sequence[StoredFile], earlier: Schema | None = None) -> Schema | None:
         """A few new records may lack a field, or have only nulls in it, so the `earlier` columns stay."""

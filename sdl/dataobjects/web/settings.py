@@ -161,9 +161,8 @@ class WebService(DataObject, frozen=True, kw_only=True):
             message = f"a {type(self.auth_mode).__name__} cannot log in to a web service"
             yield SdlError(message, self.span_of("auth_mode"))
         yield from self.requests.problems()
-        if (
-            self.records_format.time_zone and self.incremental_cursor
-        ):  # A cursor's column would not follow it.
+        # A cursor's column would not follow it.
+        if self.records_format.time_zone and self.incremental_cursor:
             message = "the option `timeZone` cannot be used with an incrementalCursor"
             yield SdlError(message, self.span_of("json_options"), "set spark.sql.session.timeZone")
         if len(self._pagings) > 1:

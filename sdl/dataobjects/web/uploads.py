@@ -9,20 +9,16 @@ from typing import TYPE_CHECKING, BinaryIO
 from uuid import uuid4
 
 from sdl.context import Context
-from sdl.dataobjects.base import Metrics, WriteRequest
+from sdl.dataobjects import metrics
+from sdl.dataobjects.base import WriteRequest
 from sdl.dataobjects.web import content, pages
 from sdl.dataobjects.web.settings import WebService
 from sdl.errors import SdlError
-from sdl.storage.folder import StoredFile
-from sdl.storage.location import Location
+from sdl.storage.folder import StoredFile, local_file
 from sdl.storage.partitions import Partition
 
 if TYPE_CHECKING:
     from sdl.dataobjects.web.client import Client
-
-
-def stored_file(path: Path, name: str, partition: Partition) -> StoredFile:
-    return StoredFile(Location.of(str(path)), str(path), name, path.stat().st_size, 0.0, partition)
 
 
 class Uploads:
@@ -35,7 +31,7 @@ class Uploads:
         self._context, self._service = context, service
         self._files: list[StoredFile] = []
         self.id = uuid4().hex
-        self.metrics: Metrics = {"files_written": 0, "bytes_written": 0, "no_data": True}
+        self.metrics = metrics.of_no_files()
 
     def follows(self, write_id: str) -> bool:
         return False
@@ -48,9 +44,8 @@ class Uploads:
         path = self._context.scratch.new_folder() / "upload"
         with path.open("wb") as stream:
             yield stream
-        self._files.append(stored_file(path, name, partition))
-        total = int(self.metrics["bytes_written"] or 0) + self._files[-1].size
-        self.metrics = {"files_written": len(self._files), "bytes_written": total}
+        self._files.append(local_file(path, name, partition))
+        self.metrics = metrics.with_file(self.metrics, self._files[-1].size)
 
     def staged_files(self) -> Sequence[StoredFile]:
         return self._files

@@ -42,6 +42,7 @@ _CONFIG = {
     "request_checksum_calculation": "when_required",
     "response_checksum_validation": "when_required",
 }
+_QUICK_SECONDS = 1
 _BAD_LOGIN = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _BUSY = {"RequestTimeout", "ConditionalRequestConflict", "OperationAborted", "Throttling", "NoSuchUpload"}
 _LOST = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
@@ -86,7 +87,7 @@ class Client:
         request = asyncio.run_coroutine_threadsafe(coroutine(*arguments), self._filesystem.loop)
         try:
             # After a cancel, quick requests still go through, so that a writer can tidy up.
-            while not futures.wait([request], timeout=1).done:
+            while not futures.wait([request], timeout=_QUICK_SECONDS).done:
                 if is_cancelled():
                     raise SdlError("interrupted")
             return request.result()

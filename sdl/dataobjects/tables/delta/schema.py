@@ -4,32 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from sdl.sql import types
-from sdl.sql.ddl import parse_type
-from sdl.sql.types import ArrayType, DataType, Field, MapType, StructType
+from sdl.sql.types import ArrayType, DataType, MapType, StructType
 
 Json = Any
-PHYSICAL_NAME = "delta.columnMapping.physicalName"
 _NAMES = {types.TINYINT: "byte", types.SMALLINT: "short", types.INT: "integer", types.BIGINT: "long"}
-
-
-def type_of(description: Json, physical: bool = False) -> DataType:
-    """With `physical`, fields are named as in the files of a table with column mapping."""
-    if isinstance(description, str):
-        return parse_type(description)
-    if description["type"] == "array":
-        return ArrayType(type_of(description["elementType"], physical))
-    if description["type"] == "map":
-        return MapType(type_of(description["keyType"], physical), type_of(description["valueType"], physical))
-    return schema_of(description, physical)
-
-
-def schema_of(description: Json, physical: bool = False) -> StructType:
-    return StructType(
-        tuple(
-            Field(f["metadata"][PHYSICAL_NAME] if physical else f["name"], type_of(f["type"], physical))
-            for f in description["fields"]
-        )
-    )
 
 
 def describe(data_type: DataType, old: Json = None) -> Json:

@@ -15,9 +15,10 @@ from deltalake import DeltaTable
 
 from sdl.context import Context
 from sdl.dataobjects.partition_values import canonical
+from sdl.dataobjects.spark_json import schema_of
 from sdl.dataobjects.tables.delta import features
 from sdl.dataobjects.tables.delta.library import library_errors, storage_options
-from sdl.dataobjects.tables.delta.schema import describe, schema_of
+from sdl.dataobjects.tables.delta.schema import describe
 from sdl.dataobjects.tables.rows import by_locator, renamed
 from sdl.dataobjects.tables.store import LOCATOR, RowRule, Snapshot, TableFile, scan_files
 from sdl.engines.base import Frame
@@ -28,6 +29,7 @@ from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location, StorageError
 
+_PHYSICAL_NAME = "delta.columnMapping.physicalName"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LAST_MICROSECOND = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // timedelta(microseconds=1)
 _UNESCAPED = "/!$&'()+,:;=@"
@@ -46,7 +48,9 @@ class DeltaSnapshot(Snapshot):
         self._logged_paths: dict[str, str] = {}
         features.check_read(table.protocol(), self.description)
         schema = schema_of(self.description)
-        self._physical = schema_of(self.description, physical=features.maps_columns(self.properties))
+        self._physical = (
+            schema_of(self.description, _PHYSICAL_NAME) if features.maps_columns(self.properties) else schema
+        )
         self._physical_names = dict(zip(schema.names, self._physical.names, strict=True))
         super().__init__(schema, table.metadata().partition_columns, [])
         self.files = self._live_files()

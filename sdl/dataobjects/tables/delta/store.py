@@ -156,6 +156,5 @@ class DeltaStore(Store):
                 break
         unknown = table.vacuum(hours, enforce_retention_duration=False, full=True, keep_versions=versions)
         strays = [name for name in unknown if _OWN_NAME.match(name.rpartition("/")[2])]
-        for name in strays:
-            self._location.filesystem.rm_file(f"{self._location.path}/{name}")
+        self._location.remove_all(strays)
         return len(strays)

@@ -35,7 +35,7 @@ from pyiceberg.table.snapshots import (
 )
 
 from sdl.dataobjects.tables.iceberg.file_io import Files
-from sdl.dataobjects.tables.iceberg.snapshot import Manifests
+from sdl.dataobjects.tables.iceberg.manifests import Manifests
 
 _MOST_MANIFESTS = 32
 """Each append adds one, and every reader opens them all."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from pyiceberg.table import Table
 from pyiceberg.table.metadata import TableMetadata
@@ -13,7 +15,7 @@ from pyiceberg.table.snapshots import Snapshot, ancestors_of
 
 from sdl.context import Context
 from sdl.dataobjects.tables.iceberg.file_io import Files
-from sdl.dataobjects.tables.iceberg.snapshot import live_entries
+from sdl.dataobjects.tables.iceberg.manifests import live_entries
 from sdl.storage.location import Location, canonical
 
 _DEFAULT_AGE_MS = 5 * 24 * 3600 * 1000
@@ -54,11 +56,13 @@ def _files_of(context: Context, files: Files, snapshots: Iterable[Snapshot]) -> 
     names.update(manifests)
     for manifest in manifests.values():
         names.update(entry.data_file.file_path for entry in live_entries(context, files, manifest))
-    return {_spelled(files.place(name)) for name in names}
+    return _spelled(files.place, names)
 
 
-def _spelled(place: Location) -> str:
-    return canonical(str(place)).rstrip("/")
+def _spelled(place: Callable[[str], Location], names: Iterable[str]) -> set[str]:
+    """Links are resolved once for a folder, and not for each of its files."""
+    folder_of = cache(lambda folder: canonical(str(place(folder))))
+    return {folder_of(folder) + name for folder, name in map(posixpath.split, names)}
 
 
 def expire(context: Context, table: Table, hours: int | None, thorough: bool) -> int:
@@ -74,7 +78,7 @@ def expire(context: Context, table: Table, hours: int | None, thorough: bool) ->
         table.maintenance.expire_snapshots().by_ids([snapshot.snapshot_id for snapshot in expired]).commit()
     if not candidates:
         return 0
-    inside = _spelled(root) + "/"
+    inside = canonical(str(root))
     unneeded = candidates - _files_of(context, files, table.snapshots())
     unused = [name.removeprefix(inside) for name in unneeded if name.startswith(inside)]
     root.remove_all(unused)
@@ -88,8 +92,6 @@ def _strays(location: Location) -> set[str]:
         entries = filesystem.find(folder.path, detail=True).values()
     else:
         entries = filesystem.files_below(folder.path)
-    return {
-        _spelled(location._replace(path=entry["name"]))
-        for entry in entries
-        if _OWN_NAME.search(entry["name"]) and entry["mtime"] < time.time() - _STRAY_SECONDS
-    }
+    start = time.time() - _STRAY_SECONDS
+    old = (entry["name"] for entry in entries if _OWN_NAME.search(entry["name"]) and entry["mtime"] < start)
+    return _spelled(lambda path: location._replace(path=path), old)

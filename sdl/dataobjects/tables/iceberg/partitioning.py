@@ -11,7 +11,6 @@ from typing import Any, cast
 from pyiceberg import transforms
 from pyiceberg import types as iceberg
 from pyiceberg.conversions import partition_to_py
-from pyiceberg.manifest import DataFile
 from pyiceberg.partitioning import PARTITION_FIELD_ID_START, PartitionField, PartitionSpec
 from pyiceberg.schema import Schema as IcebergSchema
 from pyiceberg.typedef import Record
@@ -44,10 +43,6 @@ def identity_positions(spec: PartitionSpec) -> dict[int, int]:
         for position, field in enumerate(spec.fields)
         if isinstance(field.transform, transforms.IdentityTransform)
     }
-
-
-def identity_values(file: DataFile, spec: PartitionSpec) -> dict[int, Any]:
-    return {id: file.partition[position] for id, position in identity_positions(spec).items()}
 
 
 def is_exact(stored: iceberg.IcebergType) -> bool:
@@ -167,9 +162,9 @@ def _months(value: exp.Expr, data_type: DataType) -> exp.Expr:
     return build.call("year", day) * 12 + build.call("month", day.copy()) - (1970 * 12 + 1)
 
 
-def record(texts: Sequence[str | None], spec: PartitionSpec, schema: IcebergSchema) -> Record:
+def record(texts: Sequence[str | None], partition_type: iceberg.StructType) -> Record:
     """From the `keys` of a written file."""
-    kinds = [cast(iceberg.PrimitiveType, field.field_type) for field in spec.partition_type(schema).fields]
+    kinds = [cast(iceberg.PrimitiveType, field.field_type) for field in partition_type.fields]
     return Record(
         *(
             text if text is None or kind == iceberg.StringType() else partition_to_py(kind, text)

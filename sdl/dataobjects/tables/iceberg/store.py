@@ -19,7 +19,7 @@ from sdl.dataobjects.tables.folders import folder_snapshot
 from sdl.dataobjects.tables.iceberg import partitioning, widened
 from sdl.dataobjects.tables.iceberg.catalog import CatalogEntry, library_errors, logged_name
 from sdl.dataobjects.tables.iceberg.commits import NewSnapshot
-from sdl.dataobjects.tables.iceberg.data_files import data_file
+from sdl.dataobjects.tables.iceberg.data_files import data_files
 from sdl.dataobjects.tables.iceberg.expiry import expire
 from sdl.dataobjects.tables.iceberg.schema import all_fields, first_schema
 from sdl.dataobjects.tables.iceberg.snapshot import IcebergSnapshot
@@ -75,9 +75,10 @@ class IcebergStore(Store):
         return max((file.location.filesystem.modified(file.path) for file in files), default=None)
 
     def arranged(self, schema: Schema) -> Schema:
-        stored, spec = self._layout(None, widened(schema))
+        schema = widened(schema)
+        stored, spec = self._layout(None, schema)
         partitioning.check_exact(spec, stored)
-        return widened(schema)
+        return schema
 
     def _layout(self, base: Snapshot | None, schema: Schema) -> tuple[IcebergSchema, PartitionSpec]:
         if isinstance(base, IcebergSnapshot):
@@ -115,7 +116,7 @@ class IcebergStore(Store):
         stored = base if isinstance(base, IcebergSnapshot) else None
         with library_errors(self.entry.subject), self.entry.open_for_commit() as catalog:
             names = [logged_name(location, file.path) for file in placed]
-            added = [data_file(*pair, spec, schema) for pair in zip(commit.added, names, strict=True)]
+            added = data_files(commit.added, names, spec, schema)
             transaction = self._begin(catalog, stored, schema, spec)
             change = NewSnapshot(transaction, schema, self.entry.io)
             run = context.run
