@@ -8,8 +8,8 @@ import tracemalloc
 
 import pytest
 
+from tests.manual import blocks
 from tests.servers.ssh import OpenSsh
-from tests.test_docs import blocks
 
 BY_DAY = {"remote": 'partitions = [day], partitionLayout = "d%day%/"', "local": "partitions = [day]"}
 APPEND = {"local": "saveMode = Append"}
@@ -262,7 +262,11 @@ def stalled(workspace, partner):
     workspace.write("feeds/slow.py", STALLING)
     partner.config(more=f"{PUT_SLOWLY}\nglobal.retry.attempts = 1")
     with subprocess.Popen(
-        [sys.executable, "-m", "sdl", "run", "-f", "ids:put"], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-m", "sdl", "run", "-f", "ids:put"],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background ignores the signal, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not (workspace.root / "stalled").exists():
             assert process.poll() is None, process.stderr.read()
@@ -274,7 +278,7 @@ def stalled(workspace, partner):
 
 def test_ctrl_c_leaves_no_draft(partner, stalled):
     stalled.send_signal(signal.SIGINT)
-    assert stalled.wait() == 130 and partner.files() == {"a": b"old"}
+    assert stalled.wait(120) == 130 and partner.files() == {"a": b"old"}
 
 
 def test_a_lost_connection_leaves_no_draft(workspace, partner, stalled):

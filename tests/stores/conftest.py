@@ -49,4 +49,5 @@ class Lake:
 @pytest.fixture
 def lake(workspace, aws, bucket, monkeypatch):
     monkeypatch.setattr("sdl.storage.stores.s3_client._RETRYING.wait", tenacity.wait_none())
+    monkeypatch.setattr("sdl.storage.lease.SECONDS", 600)  # A renewal would be among the counted requests.
     return Lake(workspace, aws, bucket)

@@ -164,7 +164,8 @@ def test_passing_faults_are_retried_and_then_transient(lake, how):
         lake.rows()
 
 
-def test_a_timeout_breaks_off_a_request_and_frees_the_lock(lake):
+def test_a_timeout_breaks_off_a_request_and_frees_the_lock(lake, monkeypatch):
+    monkeypatch.setattr("sdl.storage.stores.s3_client._QUICK_SECONDS", 4)  # To tidy up on a busy machine.
     lake.config("type = ParquetFileDataObject")
     lake.load(A)
     lake.config("type = ParquetFileDataObject", "type = CopyAction, timeout = 2s")

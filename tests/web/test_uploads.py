@@ -1,5 +1,5 @@
 import gzip
-import time
+import threading
 
 import pytest
 
@@ -109,6 +109,8 @@ def test_prepare_sends_no_data(workspace, upload, server, closed_port):
 
 
 def test_a_timeout_of_the_action_does_not_repeat_a_post(workspace, upload, server):
-    upload(server.serve("/in", lambda _: time.sleep(1) or ""), action="timeout = 500ms")
+    has_failed = threading.Event()
+    upload(server.serve("/in", lambda _: has_failed.wait(120) and ""), action="timeout = 500ms")
     workspace.run(status=1)
+    has_failed.set()
     assert len(server.requests) <= 1
