@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,10 @@ REQUIREMENTS = Path(__file__).parent / "requirements"
 
 class BenchmarkError(Exception):
     """A tool failed or gave another answer, so its time would mean nothing."""
+
+
+class Overlong(BenchmarkError):
+    """A run was ended at its limit of time."""
 
 
 def progress(message: str) -> None:
@@ -29,12 +34,22 @@ def pick(salt: int, *values: str) -> str:
     return f"{list(values)}[1 + {draw(salt, len(values))}]"
 
 
+class Selection(NamedTuple):
+    """The part of `wide` to run."""
+
+    only: str = ""
+    interfaces: Sequence[str] = ("cli", "api", "runner")
+    sizes: Sequence[str] = ("small", "usual", "large")
+    hold: bool = False
+
+
 class Bench(NamedTuple):
     work: Path
     runs: int
     scale: float
     tools: list[str]
     """Empty for all."""
+    selection: Selection = Selection()
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.bench import Bench, BenchmarkError, progress
+from benchmarks.bench import Bench, BenchmarkError, Overlong, progress
 from benchmarks.report import Run, Target, race_table
 
 LOG = "output.log"
@@ -56,13 +56,15 @@ def race(bench: Bench, workload: str, contenders: Sequence[Contender], target: T
     return race_table(runs, target, judged=bench.scale == 1)
 
 
-def measure(command: Command, folder: Path) -> Run:
+def measure(command: Command, folder: Path, limit_seconds: int = 0) -> Run:
     # With the folder as its home and few variables, a tool finds no settings and no caches.
     variables = {name: os.environ[name] for name in ("PATH", "LANG", "JAVA_HOME") if name in os.environ}
     variables |= _OFFLINE | {"HOME": str(folder), "TZ": "UTC"}
     variables["PATH"] = f"{Path(command[0]).parent}{os.pathsep}{variables['PATH']}"
-    stopwatch = [sys.executable, "-I", str(Path(__file__).with_name("stopwatch.py")), LOG]
+    stopwatch = [sys.executable, "-I", str(Path(__file__).with_name("stopwatch.py")), LOG, str(limit_seconds)]
     code, seconds, peak = subprocess.check_output([*stopwatch, *command], cwd=folder, env=variables).split()
+    if 0 < limit_seconds <= float(seconds):
+        raise Overlong
     if int(code):
         ending = "\n".join((folder / LOG).read_text().splitlines()[-20:])
         raise BenchmarkError(f"exit code {int(code)}; {folder / LOG} ends with\n{ending}")

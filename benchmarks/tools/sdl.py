@@ -1,9 +1,16 @@
 """The sdl beside this interpreter, with its default settings."""
 
+import re
+import subprocess
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.bench import Bench
+import httpx
+
+from benchmarks.bench import Bench, BenchmarkError
 from benchmarks.pipeline import Pipeline, Source, Step, write_files
 from benchmarks.race import Command
 from benchmarks.tools.pyspark import submitted
@@ -28,6 +35,25 @@ def dry_run(bench: Bench, pipeline: Pipeline, folder: Path) -> Command:
 def lint(bench: Bench, pipeline: Pipeline, folder: Path) -> Command:
     _write_config(pipeline, folder)
     return [SDL, "lint", "pipeline.conf"]
+
+
+@contextmanager
+def serving(folder: Path, config: Path) -> Iterator[tuple[httpx.Client, int]]:
+    """A client of `sdl serve`, and the ID of its process. Its log lies beside the config."""
+    token = subprocess.check_output([SDL, "jobs", "token", "-c", config], cwd=folder, text=True).strip()
+    command, log = [SDL, "serve", "-c", config, "--port", "0"], config.with_name("serve.log")
+    with log.open("w") as output, subprocess.Popen(command, cwd=folder, stderr=output) as service:
+        try:
+            while not (url := re.search(r"http://[\d.]+:\d+", log.read_text())):
+                if service.poll() is not None:
+                    raise BenchmarkError(log.read_text())
+                time.sleep(0.05)
+            with httpx.Client(
+                base_url=url[0], headers={"Authorization": f"Bearer {token}"}, timeout=60
+            ) as api:
+                yield api, service.pid
+        finally:
+            service.terminate()
 
 
 def config_text(pipeline: Pipeline) -> str:

@@ -1,7 +1,6 @@
 """An idle `sdl serve` with 20 scheduled jobs and 100,000 past runs, on SQLite."""
 
 import json
-import re
 import sqlite3
 import subprocess
 import sys
@@ -14,8 +13,9 @@ from statistics import median
 import httpx
 import psutil
 
-from benchmarks.bench import Bench, BenchmarkError
+from benchmarks.bench import Bench
 from benchmarks.report import table
+from benchmarks.tools.sdl import serving
 
 _JOBS, _IDLE_SECONDS = 20, 20
 _CONFIG = """
@@ -40,19 +40,11 @@ def run(bench: Bench) -> str:
     folder, count = bench.empty_folder("runner"), bench.scaled(100_000)
     (folder / "application.conf").write_text(_CONFIG)
     (folder / "in.csv").write_text("id\n1\n")
-    token = _sdl(folder, "jobs", "token").strip()
+    _sdl(folder, "jobs", "list")  # Makes the queue.
     with closing(sqlite3.connect(folder / ".sdl/jobs/queue.db")) as database, database:
         database.execute(_PAST_RUNS, {"count": count, "jobs": _JOBS, "start": time.time() - count - 60})
-    command = [sys.executable, "-m", "sdl", "serve", "--port", "0"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as service:
-        try:
-            assert service.stderr
-            if not (url := re.search(r"http://[\d.:]+", first_line := service.stderr.readline())):
-                raise BenchmarkError(first_line)
-            with httpx.Client(base_url=url[0], headers={"Authorization": f"Bearer {token}"}) as api:
-                figures = [*_starts(bench, folder), *_listings(bench, api), *_idling(service.pid)]
-        finally:
-            service.terminate()
+    with serving(folder, folder / "application.conf") as (api, pid):
+        figures = [*_starts(bench, folder), *_listings(bench, api), *_idling(pid)]
     rows = (
         [
             name,

@@ -1,0 +1,1 @@
+"""The parts of the workload `wide`. Its cases are in `families/`."""
