@@ -96,8 +96,8 @@ class Dispatcher:
     def _start(self, config: Snapshot, entry: Entry, running: Collection[Entry], now: float) -> Entry | None:
         if entry.arguments.steps:
             self._wake()
-            if claimed := self._claim(config, entry, Place()):
-                self._outcomes.plans.note_error(entry.job, None)
+            if (claimed := self._claim(config, entry, Place())) and not claimed.is_check:
+                self._outcomes.started(claimed)
             return claimed
         if entry.id in self._missed_since:
             # This instance may be about to read a newer config, or have read one that was half deployed.

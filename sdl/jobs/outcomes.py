@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from sdl.config.duration import Duration
-from sdl.jobs.entries import Entry
+from sdl.jobs.entries import Entry, State
 from sdl.jobs.messages import Notice
 from sdl.jobs.plans import Plans
 from sdl.jobs.queue import Queue
@@ -41,14 +41,23 @@ class Outcomes:
         if self.queue.finish(claimed, "CANCELLED", "it was cancelled"):
             log.info("%s: cancelled", claimed.label)
 
+    def started(self, claimed: Entry) -> None:
+        """As a run. A check has started once it has found work."""
+        for job in self.queue.note_work(claimed) if claimed.is_check else [claimed.job]:
+            self.plans.note_error(job, None)
+        log.info("%s: started", claimed.label)
+
     def idle(self, config: Snapshot, claimed: Entry) -> None:
         self.plans.note_idle_check(claimed.job)
-        self._drop(config, claimed)
+        self._end_check(config, claimed, "SUCCEEDED", "there was nothing new")
 
-    def _drop(self, config: Snapshot, claimed: Entry) -> bool:
-        if is_dropped := self.queue.drop(claimed):
-            config.site.log_file(claimed.id).unlink(missing_ok=True)
-        return is_dropped
+    def _end_check(self, config: Snapshot, claimed: Entry, state: State, message: str) -> bool:
+        if claimed.parent_id is not None:
+            return self.queue.finish_check(claimed, state, message)
+        dropped = self.queue.drop(claimed)
+        for id in dropped:
+            config.site.log_file(id).unlink(missing_ok=True)
+        return bool(dropped)
 
     def failed(
         self,
@@ -64,13 +73,13 @@ class Outcomes:
         wait = job.wait_after(claimed.failures) if job and may_retry else None
         if claimed.is_check:
             is_ours = (
-                self._drop(config, claimed)
+                self._end_check(config, claimed, "FAILED", message)
                 if wait is None
                 else self.queue.put_back(claimed, message, retry_in=wait)
             )
             if is_ours and self.plans.note_failed_check(claimed.job, message):
                 log.error("Job~%s: the check for work has failed: %s", claimed.job, message)
-                self._notify(Notice(claimed.job, "Check", message))
+                self._notify(Notice(claimed.job, "Check", message, tells_global=not handlers_know))
         elif wait is not None:
             if self.queue.put_back(claimed, message, retry_in=wait):
                 log.warning("%s: is tried again in %g s: %s", claimed.label, wait, message)

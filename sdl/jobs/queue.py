@@ -56,6 +56,24 @@ def _first(rows: Sequence[Row]) -> Entry | None:
     return Entry.of(rows[0]) if rows else None
 
 
+def _with_steps(condition: str) -> str:
+    """A query for the IDs of these entries, and of their steps at any depth."""
+    return (
+        f"with recursive family as (select id from sdl_job_runs where {condition} union all"
+        " select step.id from sdl_job_runs as step join family on step.parent_id = family.id)"
+        " select id from family"
+    )
+
+
+def _with_wrappers(condition: str) -> str:
+    """A query for the IDs of these entries, and of all wrappers around them."""
+    return (
+        f"with recursive family as (select id, parent_id from sdl_job_runs where {condition} union all"
+        " select up.id, up.parent_id from sdl_job_runs as up join family on up.id = family.parent_id)"
+        " select id from family"
+    )
+
+
 def add(
     run: Callable[..., Sequence[Row]], job: str, cause: Cause, arguments: Arguments, **columns: object
 ) -> Entry | None:
@@ -87,15 +105,15 @@ class Queue:
 
     def _hurry_check(self, job: str) -> None:
         """Nobody sees a check that waits for its retry, so it must not hold up those behind it."""
-        is_waiting = "job = :job and state = 'WAITING' and is_check"
-        self._run(f"update sdl_job_runs set not_before = 0 where {is_waiting}", job=job)
+        checks = _with_steps("job = :job and state in ('WAITING', 'RUNNING') and is_check")
+        statement = f"update sdl_job_runs set not_before = 0 where state = 'WAITING' and id in ({checks})"
+        self._run(statement, job=job)
 
     def add_step(self, wrapper: Entry, step: int, arguments: Arguments) -> Entry | None:
         job = wrapper.arguments.steps[step]
         self._hurry_check(job)
-        return add(
-            self._run, job, "step", arguments, parent_id=wrapper.id, parent_claim=wrapper.claims, step=step
-        )
+        place = {"parent_id": wrapper.id, "parent_claim": wrapper.claims, "step": step}
+        return add(self._run, job, "step", arguments, is_check=wrapper.is_check, **place)
 
     def reopen_step(self, wrapper: Entry, step: Entry, arguments: Arguments) -> Entry | None:
         """It stays the same entry, so that it resumes its run and starts no second one."""
@@ -173,8 +191,11 @@ class Queue:
     def beat(self, claimed: Entry) -> Entry | None:
         return self._change(claimed, "heartbeat_at = NOW")
 
-    def note_work(self, claimed: Entry) -> None:
-        self._change(claimed, "is_check = false")
+    def note_work(self, claimed: Entry) -> list[str]:
+        """A check becomes a run, and so do the wrappers around it. Gives their jobs."""
+        checks = f"id in ({_with_wrappers(_IS_OWN)}) and is_check"
+        statement = f"update sdl_job_runs set is_check = false where {checks} returning job"
+        return [row["job"] for row in self._run(statement, id=claimed.id, claims=claimed.claims)]
 
     def note_run(self, claimed: Entry, run_key: str) -> None:
         self._change(claimed, "run_key = :run_key", run_key=run_key)
@@ -183,10 +204,16 @@ class Queue:
         changes = "state = :state, message = :message, ended_at = NOW, is_check = false"
         return self._change(claimed, changes, state=state, message=message) is not None
 
-    def drop(self, claimed: Entry) -> bool:
-        """For a check that has started no run."""
-        statement = f"delete from sdl_job_runs where {_IS_OWN} returning id"
-        return bool(self._run(statement, id=claimed.id, claims=claimed.claims))
+    def finish_check(self, claimed: Entry, state: State, message: str) -> bool:
+        """For a step's check, which stays for its wrapper to see, but out of the history."""
+        changes = "state = :state, message = :message, ended_at = NOW"
+        return self._change(claimed, changes, "is_check", state=state, message=message) is not None
+
+    def drop(self, claimed: Entry) -> list[int]:
+        """For a check that has started no run. Gives its ID and those of its steps."""
+        checks = _with_steps(f"{_IS_OWN} and is_check")
+        statement = f"delete from sdl_job_runs where id in ({checks}) returning id"
+        return [row["id"] for row in self._run(statement, id=claimed.id, claims=claimed.claims)]
 
     def put_back(
         self,

@@ -115,6 +115,8 @@ class Snapshot:
         return self._selections[job.id]
 
     def checks_first(self, job: Job) -> bool:
+        if job.steps:
+            return all(self.checks_first(step.target) for step in job.steps)
         return can_be_idle(self._selected(job))
 
     def engine(self, job: Job) -> str:

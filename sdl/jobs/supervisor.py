@@ -83,7 +83,7 @@ class Supervisor(threading.Thread):
         """Gives the worker's last word, or else its exit status."""
         config, ending = self._config, None
         if not self.entry.is_check:
-            self._patiently(self._note_start)
+            self._patiently(lambda: self._outcomes.started(self.entry))
         worker = WorkerProcess(
             JOB_WORKER,
             config.settings.heartbeat_seconds,
@@ -98,10 +98,6 @@ class Supervisor(threading.Thread):
             return ending, None if self._reason and not ending else worker.wait()
         finally:
             worker.close(kills_all=not isinstance(ending, Idle | Succeeded))
-
-    def _note_start(self) -> None:
-        self._outcomes.plans.note_error(self.entry.job, None)
-        log.info("%s: started", self.entry.label)
 
     def _follow(self, worker: WorkerProcess) -> Ending | None:
         limit = self._job.timeout.length.total_seconds() if self._job.timeout else float("inf")
@@ -149,9 +145,8 @@ class Supervisor(threading.Thread):
         elif isinstance(message, EntryWanted):
             worker.send(queue.with_token(message.token))
         elif isinstance(message, FoundWork):
-            queue.note_work(self.entry)
+            self._outcomes.started(self.entry)
             self.entry = replace(self.entry, is_check=False)
-            self._note_start()
         elif isinstance(message, RunBegan):
             queue.note_run(self.entry, message.key)
 

@@ -15,6 +15,8 @@ def advance(config: Snapshot, wrapper: Entry, outcomes: Outcomes, now: float) ->
     """Tells whether anything has changed."""
     queue, job = outcomes.queue, config.jobs.get(wrapper.job)
     last = queue.last_step(wrapper)
+    if wrapper.is_check and queue.get(wrapper.id) != wrapper:  # That step may have found work just now.
+        return True
     timeout = job and job.timeout
     is_late = timeout and now - (wrapper.claimed_at or now) > timeout.length.total_seconds()
     if last and not last.has_ended:
@@ -22,7 +24,10 @@ def advance(config: Snapshot, wrapper: Entry, outcomes: Outcomes, now: float) ->
             queue.cancel(last.id)
         return False
     step = 0 if last is None else (last.step or 0) + (last.state == "SUCCEEDED")
-    if step == len(wrapper.arguments.steps):
+    is_complete = step == len(wrapper.arguments.steps)
+    if is_complete and wrapper.is_check:
+        outcomes.idle(config, wrapper)
+    elif is_complete:
         outcomes.succeeded(config, wrapper, f"{step} steps have succeeded")
     elif wrapper.cancel_requested:
         outcomes.cancelled(wrapper)
@@ -61,8 +66,10 @@ def _step_arguments(config: Snapshot, wrapper: Entry, step: int) -> Arguments:
 
 def is_orphan(entry: Entry, queue: Queue) -> bool:
     """One instance may add a step while another ends its wrapper."""
-    wrapper = None if entry.parent_id is None else queue.get(entry.parent_id)
-    return wrapper is not None and (wrapper.state != "RUNNING" or wrapper.cancel_requested)
+    if entry.parent_id is None:
+        return False
+    wrapper = queue.get(entry.parent_id)
+    return wrapper is None or wrapper.state != "RUNNING" or wrapper.cancel_requested
 
 
 def _note(config: Snapshot, wrapper: Entry, text: str) -> None:

@@ -38,6 +38,7 @@ def transform(df):
     return df
 """
 GATED = "actions.export.transformers = [{ type = PythonDfTransformer, className = gate.transform }]\n"
+INCREMENTAL = "actions.load.executionMode.type = DataObjectStateIncrementalMode\n"
 QUICK = (
     "global.runner { queuePollInterval = 50ms, schedulePollInterval = 100ms, configPollInterval = 100ms }\n"
 )

@@ -2,8 +2,8 @@
 
 import os
 
-from tests.jobs.conftest import GATED, until
-from tests.jobs.test_service import INCREMENTAL, ONCE, is_gone
+from tests.jobs.conftest import GATED, INCREMENTAL, until
+from tests.jobs.test_service import ONCE, is_gone
 
 FAILS_ONCE = """
     if os.path.exists("fail"):

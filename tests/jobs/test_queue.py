@@ -9,7 +9,7 @@ import pytest
 
 from sdl.errors import SdlError
 from sdl.jobs import queue as queue_module
-from sdl.jobs import schema
+from sdl.jobs import schema, wrappers
 from sdl.jobs.database import Database
 from sdl.jobs.dispatcher import Dispatcher
 from sdl.jobs.entries import Arguments
@@ -18,6 +18,7 @@ from sdl.jobs.plans import Plans
 from sdl.jobs.queue import Filter, Place, Queue
 from sdl.jobs.scheduler import Scheduler, queue_due_jobs
 from sdl.jobs.site import Site
+from tests.jobs.conftest import INCREMENTAL
 
 SITE = Site(["feeds"])
 DAY = datetime(2027, 1, 4, tzinfo=UTC)
@@ -133,6 +134,78 @@ def test_a_step_that_comes_after_the_end_of_its_wrapper_never_runs(any_runner, d
     with closing(Dispatcher(Outcomes(queue, Plans(database), print), lambda: None)) as dispatcher:
         dispatcher.tick(SITE.load())
     assert any_runner.states() == ["CANCELLED", "CANCELLED"]
+
+
+class Checks:
+    """Plays the workers for a scheduled wrapper of a, and of an inner one of b and c."""
+
+    def __init__(self, runner, database):
+        runner.config(
+            INCREMENTAL
+            + """jobs { a.feedSel = main, b { feedSel = main, retry { attempts = 2, delay = 1h } }, c.feedSel = main
+            inner.steps = [b, c], all { steps = [a, inner], schedule.interval = 1h } }"""
+        )
+        self.config, self.queue, self.notices = SITE.load().require_valid(), Queue(database), []
+        self.outcomes = Outcomes(self.queue, Plans(database), self.notices.append)
+
+    def come_due(self, hour):
+        queue_due_jobs(self.config, self.outcomes.plans, DAY + timedelta(hours=hour))
+
+    def next_step(self):
+        """Moves the wrappers on until a step can be claimed, or nothing is left."""
+        for _ in range(10):
+            entries, now = self.queue.heads()
+            for entry in entries:
+                if entry.state == "RUNNING":
+                    wrappers.advance(self.config, entry, self.outcomes, now)
+                elif entry.not_before <= now and (claimed := self.queue.claim(entry, Place())):
+                    if not claimed.arguments.steps:
+                        return claimed
+        return None
+
+    def find_nothing(self, *jobs):
+        for job in jobs:
+            step = self.next_step()
+            assert (step.job, step.is_check) == (job, True)
+            self.outcomes.idle(self.config, step)
+
+
+def test_a_wrapper_is_in_the_history_only_once_a_step_has_work(any_runner, database):
+    checks = Checks(any_runner, database)
+    checks.come_due(0)
+    checks.find_nothing("a", "b", "c")
+    assert checks.next_step() is None
+    assert any_runner.sql("select * from sdl_job_runs") == [] and not any(SITE.folder.glob("logs/*"))
+
+    checks.come_due(1)
+    checks.find_nothing("a")
+    for expected in [("b", True), ("c", False)]:
+        step = checks.next_step()
+        assert (step.job, step.is_check) == expected
+        checks.outcomes.started(step)
+        checks.outcomes.succeeded(checks.config, step, "")
+    assert checks.next_step() is None
+    assert [run["job"] for run in any_runner.jobs("history")] == ["c", "b", "inner", "all"]
+    assert any_runner.states() == ["SUCCEEDED"] * 4
+
+
+def test_the_failed_check_of_a_step_is_that_of_its_wrapper_and_is_told_once(any_runner, database):
+    checks = Checks(any_runner, database)
+    for hour in range(2):
+        checks.come_due(hour)
+        checks.outcomes.failed(checks.config, checks.next_step(), "offline")
+        assert checks.next_step() is None
+    assert [(notice.job, notice.tells_global) for notice in checks.notices] == [("a", True), ("all", False)]
+    assert any_runner.jobs("list")[-1]["state"] == "CHECK_FAILED" and any_runner.states() == []
+
+    checks.come_due(2)
+    checks.find_nothing("a")
+    checks.outcomes.failed(checks.config, checks.next_step(), "offline")
+    assert checks.next_step() is None
+    any_runner.jobs("submit", "all")  # It does not wait for the retry's hour to pass.
+    checks.find_nothing("b", "c")
+    assert not checks.next_step().is_check
+    assert "CHECK_FAILED" not in [job["state"] for job in any_runner.jobs("list")]
 
 
 def test_a_full_queue_refuses(any_runner, database, monkeypatch):

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from tests.jobs.conftest import GATED, until
+from tests.jobs.conftest import GATED, INCREMENTAL, until
 from tests.manual import blocks
 
 ONCE, TWICE = [(1,), (2,)], [(1,), (1,), (2,), (2,)]
-INCREMENTAL = "actions.load.executionMode.type = DataObjectStateIncrementalMode\n"
 
 
 def is_gone(pid):
