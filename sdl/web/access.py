@@ -13,6 +13,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sdl.config import masking
 from sdl.errors import SdlError
 from sdl.run.runner_settings import RunnerSettings
+from sdl.stored import decode_stored
 
 FORMAT_VERSION = 1
 TOKENS_FILE = "tokens.json"
@@ -51,12 +52,7 @@ def tokens_for(settings: RunnerSettings, folder: Path) -> Tokens:
                 stream.flush()
                 os.fsync(stream.fileno())
             draft.replace(file)
-    try:
-        stored = msgspec.json.decode(file.read_bytes(), type=_Stored)
-    except msgspec.DecodeError as error:
-        raise SdlError(f"{file} is damaged: {error}", hint="delete it to get new tokens") from error
-    if stored.version > FORMAT_VERSION:
-        raise SdlError(f"{file} was written by a newer sdl", hint="upgrade sdl")
+    stored = decode_stored(file.read_bytes(), _Stored, FORMAT_VERSION, file, "delete it to get new tokens")
     tokens = Tokens(settings.operator_token or stored.operator, settings.reader_token or stored.reader)
     for token in tokens:
         masking.remember(token)
