@@ -43,8 +43,8 @@ def discover(
         )
         blocks = discovered(validate(files), connection, db, prefix)
         text = to_hocon({"dataObjects": blocks})
-        if output:
-            output.write_text(text, "utf-8")
-        else:
+        if not output:
             sys.stdout.write(text)
+        elif blocks:
+            output.write_text(text, "utf-8")
         print(f"Found {len(blocks)} new table(s)", file=sys.stderr)

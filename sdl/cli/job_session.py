@@ -83,7 +83,7 @@ class JobSession:
                 job.job,
                 job.state,
                 (job.schedule or "") + (" (rescheduled)" if job.is_rescheduled else ""),
-                ", ".join(map(local_time, job.next_fire_times[:2])),
+                ", ".join(f"{local_time(at)} {at.astimezone():%Z}" for at in job.next_fire_times[:2]),
                 f"#{job.last_run.id} {job.last_run.state}" if job.last_run else "",
                 first_line(job.last_error)
                 or (f"held until {local_time(job.blackout_until)}" if job.blackout_until else ""),
