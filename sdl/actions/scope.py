@@ -50,7 +50,7 @@ def state_store(action: Action, context: Context, writes: Mapping[str, Write]) -
 def _start_co_writers_anew(action: Action, context: Context, writes: Mapping[str, Write]) -> None:
     """Once this action has created a shared target, the others can no longer see that it was empty."""
     created = {id for id, write in writes.items() if write.is_first}
-    for other in context.config.co_writers.get(action.id, ()):
+    for other in context.config.co_writers.get(action.id, ()) if created else ():
         blank = other.execution_mode and other.execution_mode.blank_state
         if blank is not None and all(output.id in created for output in other.outputs):
             store = state_store(other, context, {})
