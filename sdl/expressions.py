@@ -61,6 +61,18 @@ class Expression(Parsed):
         except Unsupported as refusal:
             self.objection = self.objection or refusal
 
+    def names_read(self) -> set[str] | None:
+        """In lower case. None if it may depend on more than these columns, or give several rows."""
+        from sqlglot import exp
+
+        from sdl.sql.analysis.calls import TIME_WINDOWS, kind_of
+
+        calls = self._tree.find_all(exp.Anonymous)
+        is_plain = all(kind_of(call) == "scalar" and call.name.lower() not in TIME_WINDOWS for call in calls)
+        if not is_plain or self._tree.find(exp.Star):
+            return None
+        return {name.name.lower() for name in self._tree.find_all(exp.Identifier)}
+
     def tree(self) -> exp.Expr:
         """A copy, to build into a query."""
         return self._tree.copy()

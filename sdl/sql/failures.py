@@ -1,7 +1,9 @@
-"""Puts the failures that DuckDB words itself into the terms of Spark SQL."""
+"""Failures at run time: DuckDB's in the terms of Spark SQL, and the tags that trace ours to their cause."""
 
 import re
+from zlib import crc32
 
+_TAG = re.compile(r" \[at [0-9a-f]{8}\]$", re.MULTILINE)
 _INTEGERS = {"8": "tinyint", "16": "smallint", "32": "int", "64": "bigint"}
 _REWORDED = {
     r"Python exception occurred while executing the UDF: \w+: ": "",
@@ -15,10 +17,20 @@ _REWORDED = {
 }
 
 
+def tagged(message: str, *operands: object) -> str:
+    """Equal expressions get equal tags, so that one in GROUP BY is still recognised in the select list."""
+    return f"{message} [at {crc32(' '.join(map(str, (message, *operands))).encode()):08x}]"
+
+
+def tag_of(message: str) -> str | None:
+    found = _TAG.search(message)
+    return found[0] if found else None
+
+
 def reworded(message: str) -> str:
     """The message comes without DuckDB's kind of error. One that is not known stays as it is."""
     if overflow := re.match(r"Overflow in \w+ of INT(8|16|32|64) \((.*)\)!", message):
         return f"{overflow[2]} overflows {_INTEGERS[overflow[1]]}"
     for pattern, wording in _REWORDED.items():
         message = re.sub(f"^{pattern}", wording, message)
-    return message
+    return _TAG.sub("", message)

@@ -127,7 +127,8 @@ def _parse(text: str, tokens: list[Token], locate: Locator) -> tuple[exp.Expr | 
         return None, []
     origin = Origin(locate)
     tree.meta.update(start=0, end=len(text) - 1)
-    marked, others = [], []
+    marked: list[exp.Expr] = []
+    others: list[exp.Expr] = []
     for node in tree.dfs():
         if type(node) is exp.Identifier and "start" in (meta := node.meta):
             # A third of all nodes, and nothing can be wrong with them.

@@ -8,7 +8,6 @@ from sdl.errors import MissingColumn, SdlError, did_you_mean
 from sdl.sql import types
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, Schema, StructType
 
-_WHOLE_NUMBERS = [types.TINYINT, types.SMALLINT, types.INT, types.BIGINT]
 _DIGITS = {types.TINYINT: 3, types.SMALLINT: 5, types.INT: 10, types.BIGINT: 19}
 
 
@@ -59,8 +58,8 @@ def unite(old: Schema, new: Schema, keep_old_types: bool = False, prefix: str = 
 def _unite_types(old: DataType, new: DataType, keep_old_types: bool, column: str) -> DataType:
     if old == new or types.VOID in (old, new):
         return new if old == types.VOID else old
-    if old in _WHOLE_NUMBERS and new in _WHOLE_NUMBERS:
-        return max(old, new, key=_WHOLE_NUMBERS.index)
+    if old in types.INTEGRALS and new in types.INTEGRALS:
+        return max(old, new, key=types.INTEGRALS.index)
     match old, new:
         case StructType(), StructType():
             return unite(old, new, keep_old_types, f"{column}.")
@@ -71,7 +70,7 @@ def _unite_types(old: DataType, new: DataType, keep_old_types: bool, column: str
         case DecimalType(), DecimalType():
             scale = max(old.scale, new.scale)
             precision = max(old.precision - old.scale, new.precision - new.scale) + scale
-            if precision <= 38:
+            if precision <= types.MAX_PRECISION:
                 return DecimalType(precision, scale)
     if keep_old_types:
         return old

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlglot import exp
 
+from sdl.source import Span
 from sdl.sql.analysis.calls import GROUPING_FUNCTIONS, read_call
 from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.queries import query as translate_query
@@ -19,6 +20,7 @@ from sdl.sql.analysis.stars import star_of
 from sdl.sql.analysis.trace import Stored, Trace
 from sdl.sql.duckdb_names import column_names, duckdb_type, quote_name
 from sdl.sql.errors import SqlError, Unsupported
+from sdl.sql.failures import tag_of
 from sdl.sql.grammar import check_nodes
 from sdl.sql.positions import span_of
 from sdl.sql.rules.call import overloads
@@ -34,6 +36,7 @@ __all__ = [
     "Translation",
     "check_supported",
     "examine",
+    "place_of_failure",
     "translate",
     "translate_expression",
 ]
@@ -101,6 +104,21 @@ def translate(query: exp.Expr, tables: Mapping[str, Table], settings: Settings) 
     return Translation(
         sql, schema, _is_ordered(query), frozenset(scope.analysis.tables_read), helpers_in(sql)
     )
+
+
+def place_of_failure(
+    message: str, query: exp.Expr, tables: Mapping[str, Table], settings: Settings
+) -> Span | None:
+    """Where the expression was typed that has failed with that message, if it is in this translated query."""
+    if not (tag := tag_of(message)):
+        return None
+    scope = _root(tables, settings)
+    scope.analysis.sought_tag = tag
+    try:
+        translate_query(query, scope)
+    except SqlError as found:
+        return found.span
+    return None
 
 
 def translate_expression(tree: exp.Expr, schema: Schema, settings: Settings) -> ExpressionTranslation:

@@ -1,6 +1,7 @@
 """Spark SQL's data types. Every schema in `sdl` is made of these; `str` gives Spark's spelling."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import msgspec
 
@@ -44,7 +45,7 @@ class Field(msgspec.Struct, frozen=True):
     type: DataType
 
 
-class StructType(DataType, frozen=True):
+class StructType(DataType, frozen=True, dict=True):
     fields: tuple[Field, ...]
 
     def __str__(self) -> str:
@@ -59,8 +60,19 @@ class StructType(DataType, frozen=True):
 
     def find(self, name: str) -> Field | None:
         """The first field of that name, in any letter case."""
-        wanted = name.lower()
-        return next((field for field in self.fields if field.name.lower() == wanted), None)
+        found = self.positions(name)
+        return self.fields[found[0]] if found else None
+
+    def positions(self, name: str) -> Sequence[int]:
+        """Of all fields of that name, in any letter case."""
+        return self._positions.get(name.lower(), ())
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for at, field in enumerate(self.fields):
+            positions.setdefault(field.name.lower(), []).append(at)
+        return positions
 
 
 Schema = StructType

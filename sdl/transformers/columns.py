@@ -1,5 +1,6 @@
 """Transformers that add, rename and drop columns."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -57,8 +58,8 @@ class AdditionalColumnsTransformer(Transformer, frozen=True, kw_only=True):
     def apply(self, frame: Frame, step: Step) -> Frame:
         constants = {name: _evaluated(step, value) for name, value in self.additional_columns.items()}
         frame = with_columns(step, frame, constants)
-        for name, expression in self.additional_derived_columns.items():
-            frame = with_columns(step, frame, {name: expression.tree()})
+        for values in _independent_runs(self.additional_derived_columns):
+            frame = with_columns(step, frame, values)
         return frame
 
 
@@ -79,10 +80,26 @@ class ColumnsTransformer(AdditionalColumnsTransformer, frozen=True, kw_only=True
             assert isinstance(old, Text)
             renames[require_column(frame.schema, old, "column to rename").name] = new
         names = [str(renames.get(name, name)) for name in frame.schema.names]
+        uses = Counter(map(str.lower, names))
         for new in renames.values():
-            if sum(name.lower() == new.lower() for name in names) > 1:
+            if uses[new.lower()] > 1:
                 raise MissingColumn(f'two columns would be named "{new}"', new.span, "rename the other too")
         return _dropped(step, step.context.engine.renamed(frame, names), self.dropped_columns)
+
+
+def _independent_runs(derived: Mapping[str, Expression]) -> Iterator[dict[str, exp.Expr]]:
+    """The columns of a run do not see each other, so that one query can add them all."""
+    run: dict[str, exp.Expr] = {}
+    added: set[str] = set()
+    run_is_closed = False
+    for name, expression in derived.items():
+        read = expression.names_read()
+        if run_is_closed or read is None or name.lower() in added or not added.isdisjoint(read):
+            yield run
+            run, added = {}, set()
+        run[name], run_is_closed = expression.tree(), read is None
+        added.add(name.lower())
+    yield run
 
 
 def _dropped(step: Step, frame: Frame, names: tuple[Text, ...]) -> Frame:

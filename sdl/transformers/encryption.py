@@ -128,11 +128,11 @@ class _Task(msgspec.Struct, frozen=True):
         old_types: dict[Field, set[DataType]] = {field: set() for field in self.fields}
 
         def changed(batch: pa.RecordBatch) -> pa.RecordBatch:
+            columns = batch.columns
             for field in self.fields:
-                at = frame.schema.names.index(field.name)
-                values, found = self.change(cipher, field, batch.column(at))
+                at = frame.schema.positions(field.name)[0]
+                columns[at], found = self.change(cipher, field, columns[at])
                 old_types[field] |= found
-                batch = batch.set_column(at, field.name, values)
-            return batch
+            return batch.from_arrays(columns, names=batch.schema.names)
 
         return engine.from_batches(map(changed, engine.batches(frame, _BATCH_ROWS)), frame.schema), old_types

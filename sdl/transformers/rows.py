@@ -1,7 +1,7 @@
 """Transformers that choose or judge rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from sqlglot import exp
@@ -17,9 +17,12 @@ from sdl.transformers.base import Place, Step, Transformer
 from sdl.transformers.queries import number, numbered, select, with_columns
 
 
-def _condition(step: Step, frame: Frame, expression: Expression) -> exp.Expr:
-    expression.require_condition(select(step, frame, [expression.tree()]).schema.fields[0].type)
-    return expression.tree().unalias()
+def _conditions(step: Step, frame: Frame, expressions: Sequence[Expression]) -> list[exp.Expr]:
+    trees = [build.alias(expression.tree(), f"condition {at}") for at, expression in enumerate(expressions)]
+    found = select(step, frame, trees).schema if trees else ()
+    for expression, field in zip(expressions, found, strict=True):
+        expression.require_condition(field.type)
+    return [expression.tree().unalias() for expression in expressions]
 
 
 class FilterTransformer(Transformer, frozen=True, kw_only=True):
@@ -31,7 +34,7 @@ class FilterTransformer(Transformer, frozen=True, kw_only=True):
     """The condition, in Spark SQL."""
 
     def apply(self, frame: Frame, step: Step) -> Frame:
-        return select(step, frame, [build.star()], _condition(step, frame, self.filter_clause))
+        return select(step, frame, [build.star()], *_conditions(step, frame, [self.filter_clause]))
 
 
 class ValidationRule(ConfigObject, frozen=True, kw_only=True):
@@ -64,11 +67,10 @@ class DataValidationTransformer(Transformer, frozen=True, kw_only=True):
     """The name of the added column."""
 
     def apply(self, frame: Frame, step: Step) -> Frame:
+        conditions = _conditions(step, frame, [rule.condition for rule in self.rules])
         outcomes = [
-            build.call(
-                "if", _condition(step, frame, r.condition), build.literal(None), build.literal(r.message)
-            )
-            for r in self.rules
+            build.call("if", condition, build.literal(None), build.literal(rule.message))
+            for rule, condition in zip(self.rules, conditions, strict=True)
         ]
         messages = build.cast(build.call("array", *outcomes), types.ArrayType(types.STRING))
         failed = exp.Lambda(
@@ -109,7 +111,8 @@ class DeduplicateTransformer(Transformer, frozen=True, kw_only=True):
         for problem in self.problems_at(step.place):  # Validation cannot see past a Python function.
             raise problem
         names = self.primary_key_columns or step.place.primary_key
-        keys = [fields.index(require_column(frame.schema, name, "key column")) for name in names]
+        key_fields = [require_column(frame.schema, name, "key column") for name in names]
+        keys = dict.fromkeys(frame.schema.positions(field.name)[0] for field in key_fields)
         ranked = numbered(step, select(step, frame, [build.star(), ranking.tree()]))
         order = [
             exp.Ordered(this=number(len(fields)), desc=ranking.descending, nulls_first=ranking.nulls_first)

@@ -9,12 +9,12 @@ from sdl.config.model import Text
 from sdl.engines.base import Frame
 from sdl.errors import SdlError
 from sdl.sql import build, types
+from sdl.sql.rules.literals import fits
 from sdl.sql.schemas import require_column
 from sdl.sql.types import DataType, DecimalType, Field
 from sdl.transformers.base import Step, Transformer
 from sdl.transformers.queries import with_columns
 
-_BITS: dict[DataType, int] = dict(zip(types.INTEGRALS, (8, 16, 32, 64), strict=True))
 _WHOLE_DIGITS = {types.TINYINT: 2, types.SMALLINT: 4, types.INT: 9, types.BIGINT: 18}
 _FLOATING_DIGITS = {types.FLOAT: 6, types.DOUBLE: 15}
 
@@ -40,7 +40,7 @@ class ConvertNullValuesTransformer(Transformer, frozen=True, kw_only=True):
 
     def apply(self, frame: Frame, step: Step) -> Frame:
         included = [require_column(frame.schema, name, "included column") for name in self.include_columns]
-        excluded = [require_column(frame.schema, name, "excluded column") for name in self.exclude_columns]
+        excluded = {require_column(frame.schema, name, "excluded column") for name in self.exclude_columns}
         filled = {
             field.name: build.call("coalesce", build.column(field.name), self._filler(field))
             for field in included or frame.schema
@@ -61,7 +61,7 @@ class ConvertNullValuesTransformer(Transformer, frozen=True, kw_only=True):
 def _holds(data_type: DataType, number: int) -> bool:
     if isinstance(data_type, DecimalType):
         return bool(abs(number) < 10 ** (data_type.precision - data_type.scale))
-    return data_type not in _BITS or number.bit_length() < _BITS[data_type]
+    return data_type not in types.INTEGRALS or fits(number, data_type)
 
 
 class StandardizeSparkDatatypesTransformer(Transformer, frozen=True, kw_only=True):

@@ -1,3 +1,4 @@
+import cProfile
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -202,6 +203,31 @@ def test_what_is_tested_and_selected_is_computed_once():
     assert "suffix(" not in "".join(line for line in plan.splitlines() if '"Expression"' in line)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select {casts} from t where c0 > 0",
+        "select * except ({half}) from t",
+        "select {half} from t group by {half} having coalesce({half}) > 0",
+        "select distinct * from t order by {half}",
+        "select * from t natural join t u join t v using ({half})",
+        "select s.* from (select struct(*) s from t)",
+    ],
+)
+def test_work_grows_as_the_columns_do(query):
+    def calls(count):
+        names = [f"c{number}" for number in range(count)]
+        tables = {"t": Table("t", parse_schema(", ".join(f"{name} string" for name in names)))}
+        casts = ", ".join(f"int({name})" for name in names)
+        tree = parse_query(query.format(half=", ".join(names[::2]), casts=casts))
+        with cProfile.Profile() as profile:
+            translate(tree, tables, Settings())
+        return sum(entry.callcount for entry in profile.getstats())
+
+    calls(4)  # Loads the rules.
+    assert calls(160) < 4.2 * calls(40)
+
+
 def test_a_fallback_is_loaded_by_the_first_row_that_needs_it():
     script = """if True:
         import sys, duckdb
@@ -211,6 +237,7 @@ def test_a_fallback_is_loaded_by_the_first_row_that_needs_it():
         from sdl.sql.translate import translate_expression
         translation = translate_expression(parse_expression("initcap(s)"), parse_schema("s string"), Settings())
         connection = duckdb.connect(config={"threads": 4})
+        connection.execute("SET enable_progress_bar = false")
         for helper in translation.helpers:
             helper.install(connection)
         for word in ("anna", "ßa"):

@@ -226,3 +226,26 @@ def test_wrapper(pipeline, names, expected):
 def test_wrapper_checks_names_in_validation(pipeline):
     pipeline.custom(WRAPPER.format("type = DebugTransformer", "subFeedsToApply = [othr]") + UNION)
     assert 'did you mean "other"' in str(pipeline.problem())
+
+
+@pytest.mark.parametrize(
+    ("query", "culprit", "message"),
+    [
+        ("select cast(id || '' as int) a, cast(name as int) b from stg_in", "cast(name", "'a' to int"),
+        ("select 1 from stg_in where Name > 2 group by 1", "Name > 2", "'a' to bigint"),
+        ("select sum(id / (id + 1)) a, sum(id / (id - 2)) b from stg_in", "id / (id - 2)", "by zero"),
+        ("select date(NAME) d from stg_in group by cast(name as date)", "cast(name", "'a' to date"),
+    ],
+)
+def test_a_failure_on_a_row_points_at_its_expression(pipeline, query, culprit, message):
+    one(pipeline, "SQLDf", f'code = "{query}"')
+    output = pipeline.failure(ROWS, "Exec")
+    assert pipeline.place_of(culprit) in output and message in output and "[at " not in output
+
+
+def test_derived_columns_see_those_before_them_and_no_later_ones(pipeline):
+    derived = """a = "id + 1", id = "id * 10", b = "A + id", c = "explode(array(1, 2))"
+        d = "count(*) over ()", B = "-b" """
+    one(pipeline, "AdditionalColumns", f"additionalDerivedColumns {{ {derived} }}")
+    rows = pipeline.simulate({"id": [1]}).sort_by("c").to_pydict()
+    assert rows == {"id": [10, 10], "a": [2, 2], "B": [-12, -12], "c": [1, 2], "d": [2, 2]}

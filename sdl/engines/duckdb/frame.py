@@ -8,6 +8,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sdl.errors import SdlError
+from sdl.source import Span
 from sdl.sql.types import Schema
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class DuckFrame:
         size: int = 0,
         arrow: pa.Table | None = None,
         diagnose: Callable[[Exception], SdlError | None] | None = None,
+        place_of: Callable[[str], Span | None] | None = None,
     ) -> None:
         self.name = f"_sdl_{next(_numbers)}"
         self._sql = sql
@@ -54,6 +56,8 @@ class DuckFrame:
         """Rows in memory, which take the place of `sql`."""
         self.diagnose = diagnose
         """Gives a better error for a failed query, if this frame is the cause."""
+        self.place_of = place_of
+        """From the message of a failed query to the expression of this frame that has caused it."""
         self.kept_rows: int | None = None
         """Their number, if the rows are materialized."""
 

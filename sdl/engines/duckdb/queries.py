@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.sql.settings import Settings
-from sdl.sql.translate import Table, Translation, translate
+from sdl.sql.translate import Table, Translation, place_of_failure, translate
 
 _SLOT = "\0"
 """Surrounds a view's number in a translation. No name or text in SQL can hold it."""
@@ -20,11 +20,11 @@ class Queries:
     def frame(self, tree: exp.Query, views: Mapping[str, DuckFrame], settings: Settings) -> DuckFrame:
         given = (settings, [(view, frame.schema) for view, frame in views.items()])
         _, given_before, translation = self._first_uses.pop(id(tree), (None, None, None))
+        tables = {
+            view: Table(f"{_SLOT}{number}{_SLOT}", frame.schema)
+            for number, (view, frame) in enumerate(views.items())
+        }
         if translation is None or given_before != given:
-            tables = {
-                view: Table(f"{_SLOT}{number}{_SLOT}", frame.schema)
-                for number, (view, frame) in enumerate(views.items())
-            }
             translation = translate(tree, tables, settings)
             self._first_uses[id(tree)] = tree, given, translation
         pieces, frames = translation.sql.split(_SLOT), list(views.values())
@@ -35,4 +35,5 @@ class Queries:
             [views[view] for view in translation.tables],
             helpers=tuple(translation.helpers),
             ordered=translation.ordered,
+            place_of=lambda message: place_of_failure(message, tree, tables, settings),
         )

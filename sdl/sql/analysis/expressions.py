@@ -69,7 +69,10 @@ class Expressions:
             handler = HANDLERS.get(type(node))
             if handler is None:
                 raise SqlError(f"{'*' if node.is_star else node.key} is not allowed here")
-            return self.grouped(handler(self, node), node, mark)
+            value = handler(self, node)
+            if (tag := self.scope.analysis.sought_tag) and tag in value.sql:
+                raise SqlError("this has failed")
+            return self.grouped(value, node, mark)
         except SqlError as error:
             error.span = error.span or span_of(node)
             raise

@@ -1,6 +1,7 @@
 """GROUP BY, with ROLLUP, CUBE and GROUPING SETS."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import product
 
 from sqlglot import exp
@@ -97,17 +98,21 @@ class Grouping:
         if index is None:
             parts = dotted_name(node.unnest() if isinstance(node, exp.Paren) else node) or []
             if len(parts) == 1 and not self._scope.find(parts):
-                index = self._alias_index(parts[0])
+                index = self._aliases.get(parts[0].lower())
         if index is not None:
             return self._item(index)
         return self.add(self._plain.but(aliases=self._alias).value(node), node)
 
-    def _alias_index(self, name: str) -> int | None:
-        aliases = [s.alias.lower() if isinstance(s, exp.Alias) else None for s in self._sources]
-        return aliases.index(name.lower()) if name.lower() in aliases else None
+    @cached_property
+    def _aliases(self) -> dict[str, int]:
+        """The first of each name."""
+        last_to_first = reversed(list(enumerate(self._sources)))
+        return {
+            source.alias.lower(): index for index, source in last_to_first if isinstance(source, exp.Alias)
+        }
 
     def _alias(self, name: str, is_column: bool, before: int | None = None) -> Value | None:
-        index = None if is_column else self._alias_index(name)
+        index = None if is_column else self._aliases.get(name.lower())
         if index is None or (before is not None and index >= before):
             return None
         return self._item_value(index)

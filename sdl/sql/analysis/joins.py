@@ -38,14 +38,11 @@ def _join_by_name(
     left: Relation, right: Relation, node: exp.Join, kind: str, start: str, expressions: Expressions
 ) -> Relation:
     """USING and NATURAL. Each key appears once, ahead of the other columns."""
-    pairs = []
-    if node.method:
-        names = {column.name.lower() for column in right.visible}
-        for name in dict.fromkeys(column.name.lower() for column in left.visible):
-            pairs += [(_key(left, name, "left"), _key(right, name, "right"))] if name in names else []
+    lefts, rights = _first_by_name(left), _first_by_name(right)
+    pairs = [(column, rights[name]) for name, column in lefts.items() if node.method and name in rights]
     for key in node.args.get("using") or ():
         with located(key):
-            pairs.append((_key(left, key.name, "left"), _key(right, key.name, "right")))
+            pairs.append((_key(lefts, key.name, "left"), _key(rights, key.name, "right")))
     tests = [expressions.apply("=", one.value, other.value).sql for one, other in pairs]
     expressions.scope.analysis.note_conditions(*tests)
     sql = start + (" AND ".join(tests) or "true")
@@ -59,13 +56,20 @@ def _join_by_name(
         sql = with_columns(sql, [f"{value} AS {key.sql}" for key, value in zip(keys, merged, strict=True)])
     joined = {column.sql for pair in pairs for column in pair}
     rest = left.columns + ([] if kind in ("SEMI ", "ANTI ") else right.columns)
-    hidden = [c._replace(is_hidden=True) for pair in pairs for c in pair if c not in keys and c in rest]
+    unseen = set(rest) - set(keys)
+    hidden = [column._replace(is_hidden=True) for pair in pairs for column in pair if column in unseen]
     return Relation(sql, keys + hidden + [column for column in rest if column.sql not in joined])
 
 
-def _key(relation: Relation, name: str, side: str) -> Column:
+def _first_by_name(relation: Relation) -> dict[str, Column]:
+    columns: dict[str, Column] = {}
     for column in relation.visible:
-        if column.name.lower() == name.lower():
-            return column
-    hint = did_you_mean(name, [column.name for column in relation.visible])
+        columns.setdefault(column.name.lower(), column)
+    return columns
+
+
+def _key(columns: dict[str, Column], name: str, side: str) -> Column:
+    if name.lower() in columns:
+        return columns[name.lower()]
+    hint = did_you_mean(name, [column.name for column in columns.values()])
     raise UnknownName(f'the {side} side of the join has no column "{name}"', hint=hint)

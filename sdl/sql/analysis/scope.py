@@ -83,6 +83,8 @@ class Analysis:
         """By the id of each call of `window` that GROUP BY has made a column of."""
         self.trace: Trace | None = None
         """Only for lineage. The SQL of a traced query cannot run."""
+        self.sought_tag: str | None = None
+        """After a query has failed: the translation stops at the first expression that has this tag."""
         self._count = 0
 
     def new_name(self, hint: str, is_row_number: bool = False) -> str:
@@ -136,14 +138,16 @@ class Scope:
             by_name.setdefault(column.name.lower(), []).append(column)
         return by_name
 
+    def named(self, name: str) -> Sequence[Column]:
+        """Hidden ones too."""
+        return self._by_name.get(name.lower(), ())
+
     def find(self, parts: Sequence[str]) -> tuple[Column, int] | None:
         """The column that a dotted name starts with, and how many of its parts that takes."""
         first = parts[0].lower()
-        if len(parts) > 1:
-            named = self._by_name.get(parts[1].lower(), ())
-            if found := [column for column in named if column.qualifier == first]:
-                return _only(found, parts[1]), 2
-        if found := [column for column in self._by_name.get(first, ()) if not column.is_hidden]:
+        if len(parts) > 1 and (found := [c for c in self.named(parts[1]) if c.qualifier == first]):
+            return _only(found, parts[1]), 2
+        if found := [column for column in self.named(first) if not column.is_hidden]:
             return _only(found, parts[0]), 1
         return None
 

@@ -133,10 +133,14 @@ class SelectList:
 
     def hides(self, name: str) -> bool:
         """Whether an output has the name of a column of FROM, and another value."""
-        columns = {c.value.sql for c in self.expressions.scope.columns if c.name.lower() == name.lower()}
+        columns = {column.value.sql for column in self.expressions.scope.named(name)}
         return bool(columns) and any(
             item.first_sql not in columns for item in self._by_name.get(name.lower(), ())
         )
+
+    def gives(self, value: Value) -> bool:
+        """Whether it is the output of its own name."""
+        return any(item.value.sql == value.sql for item in self._by_name.get(value.name.lower(), ()))
 
     def output(self, name: str, is_column: bool = False) -> Value | None:
         """The output of that name, which goes before a column of FROM."""

@@ -130,10 +130,7 @@ class _Select:
         return found
 
     def _grouped_column_first(self, name: str, is_column: bool) -> Value | None:
-        keys = self.stages.keys
-        is_key = is_column and any(
-            c.value.sql in keys and c.name.lower() == name.lower() for c in self.scope.columns
-        )
+        is_key = is_column and any(column.value.sql in self.stages.keys for column in self.scope.named(name))
         return None if is_key else self.list.output(name, is_column)
 
     def _sort_keys(self, modifiers: exp.Expr) -> list[SortKey]:
@@ -159,7 +156,7 @@ class _Select:
             return [self.list.use(items[index])]
         mark = len(expressions.references)
         value = expressions.value(node)
-        if self.node.args.get("distinct"):
+        if self.node.args.get("distinct") and not self.list.gives(value):
             selected = {uncast(sql) for item in items for sql in (item.first_sql, item.value.sql)}
             own = {column.sql for column in self.scope.columns} | set(self.stages.keys.values())
             if uncast(value.sql) not in selected and (expressions.read_since(mark) & own) - selected:

@@ -9,6 +9,7 @@ from sdl.sql.analysis.expressions import Expressions
 from sdl.sql.analysis.operators import dotted_name
 from sdl.sql.analysis.scope import Column, Reference, Scope, located
 from sdl.sql.errors import SqlError, UnknownName
+from sdl.sql.positions import span_of
 from sdl.sql.rules.value import Value, constant
 from sdl.sql.types import STRING, StructType
 
@@ -48,10 +49,7 @@ def star_of(node: exp.Expr) -> exp.Star | None:
 def expand(scope: Scope, node: exp.Expr, star: exp.Star) -> list[Expanded]:
     with located(node):
         expanded = _all_of(scope, node)
-        for excepted in star.args.get("except_") or ():
-            with located(excepted):
-                expanded = _except(expanded, dotted_name(excepted) or [excepted.name])
-    return expanded
+    return _except(expanded, star.args["except_"]) if star.args.get("except_") else expanded
 
 
 def _all_of(scope: Scope, node: exp.Expr) -> list[Expanded]:
@@ -81,20 +79,29 @@ def _all_of(scope: Scope, node: exp.Expr) -> list[Expanded]:
     raise UnknownName(f'unknown table or struct "{".".join(parts)}"', hint=did_you_mean(parts[0], known))
 
 
-def _except(expanded: list[Expanded], parts: list[str]) -> list[Expanded]:
-    if len(parts) > 1 and any(item.column.qualifier == parts[0].lower() for item in expanded):
-        candidates = [item for item in expanded if item.column.qualifier == parts[0].lower()]
-        parts = parts[1:]
-    else:
-        candidates = expanded
-    found = [item for item in candidates if item.name.lower() == parts[0].lower()]
-    if not found:
-        hint = did_you_mean(parts[0], [item.name for item in candidates])
-        raise UnknownName(f'unknown column "{parts[0]}" in EXCEPT', hint=hint)
-    if len(found) > 1:
-        raise SqlError(f'the column "{parts[0]}" is ambiguous')
-    rest = [found[0]._replace(without=(*found[0].without, tuple(parts[1:])))] if parts[1:] else []
-    return [kept for item in expanded for kept in (rest if item is found[0] else [item])]
+def _except(expanded: list[Expanded], nodes: list[exp.Expr]) -> list[Expanded]:
+    qualifiers = {item.column.qualifier for item in expanded}
+    kept = dict(enumerate(expanded))
+    positions: dict[str, list[int]] = {}
+    for at, item in kept.items():
+        positions.setdefault(item.name.lower(), []).append(at)
+    for node in nodes:
+        parts = dotted_name(node) or [node.name]
+        table = parts.pop(0).lower() if len(parts) > 1 and parts[0].lower() in qualifiers else None
+        name, *fields = parts
+        named = (at for at in positions.get(name.lower(), ()) if at in kept)
+        found = [at for at in named if table in (None, kept[at].column.qualifier)]
+        if not found:
+            known = [item.name for item in kept.values() if table in (None, item.column.qualifier)]
+            raise UnknownName(f'unknown column "{name}" in EXCEPT', span_of(node), did_you_mean(name, known))
+        at, *others = found
+        if others:
+            raise SqlError(f'the column "{name}" is ambiguous', span_of(node))
+        if fields:
+            kept[at] = kept[at]._replace(without=(*kept[at].without, tuple(fields)))
+        else:
+            del kept[at]
+    return list(kept.values())
 
 
 def _without(expressions: Expressions, value: Value, paths: tuple[tuple[str, ...], ...]) -> Value:

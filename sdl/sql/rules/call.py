@@ -99,7 +99,7 @@ class Call:
 
     def fail(self, message: str, *values: Sql) -> str:
         """SQL that fails in ANSI mode, and is null otherwise."""
-        return failure(message, *values) if self.ansi else "NULL"
+        return failure(message, *values, operands=self.args) if self.ansi else "NULL"
 
     def variable(self, data_type: DataType) -> Value:
         """A fresh parameter for a DuckDB lambda."""

@@ -31,7 +31,8 @@ class Cast(msgspec.Struct, frozen=True):
         """SQL for a value that cannot be cast: a failure in ANSI mode, else null."""
         if self.mode != "ansi":
             return "NULL"
-        return failure(f"cannot cast '{{}}' to {self.target}; try_cast gives null for such values", shown)
+        message = f"cannot cast '{{}}' to {self.target}; try_cast gives null for such values"
+        return failure(message, shown, operands=[self.value])
 
     def impossible(self) -> SqlError:
         return SqlError(f"cannot cast {self.value.type} to {self.target}")

@@ -1,6 +1,7 @@
 """Puts SQL together so that no argument is written or evaluated twice."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from string import Formatter
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from sdl.sql.duckdb_names import quote_text
+from sdl.sql.failures import tagged
 from sdl.sql.rules.value import Value
 
 Sql = Value | str
@@ -32,11 +34,12 @@ class _Shape(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _shape(template: str) -> _Shape:
-    used = [int(field) for _, field, _, _ in Formatter().parse(template) if field and field.isdecimal()]
+    uses = Counter(
+        int(field) for _, field, _, _ in Formatter().parse(template) if field and field.isdecimal()
+    )
     # TRY must not swallow an argument's own failure, and a lambda would evaluate it for each element.
     hides = "try(" in template.lower() or "lambda " in template
-    seen: set[int] = set()
-    shared = set(used) if hides else {index for index in used if index in seen or seen.add(index)}  # type: ignore[func-returns-value]
+    shared = [index for index, count in uses.items() if hides or count > 1]
     outline, count = _TEXT.subn("x", template)[0], 1
     while count:
         outline, count = _INNERMOST.subn("\0", outline)
@@ -115,8 +118,13 @@ def variable_name(seed: str, index: int) -> str:
     return f"v{crc32(seed.encode()):x}x{index}"
 
 
-def failure(message: str, *values: Sql) -> str:
-    """SQL that fails the query. Each `{}` in the message shows one of the values."""
+def failure(message: str, *values: Sql, operands: Sequence[Sql] = ()) -> str:
+    """SQL that fails the query. Each `{}` in the message shows one of the values.
+
+    The `operands`, or else the values, tell it from like failures in the query, so that it can be placed.
+    """
+    if operands := operands or values:
+        message = tagged(message, *operands)
     pieces = [quote_text(piece) for piece in message.split("{}", len(values))]
     parts = [part for pair in zip(pieces, map(str, values), strict=False) for part in pair] + pieces[-1:]
     return f"error(concat({', '.join(parts)}))" if values else f"error({pieces[0]})"

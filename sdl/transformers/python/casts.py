@@ -91,10 +91,8 @@ def _cast(values: pa.Array, target: pa.DataType) -> pa.Array:
 
 
 def narrowed(values: pa.Array, known_scale: int) -> pa.Array:
-    """Decimals in at most 38 digits. Like SQL, this rounds a long tail, but never within `known_scale`."""
+    """A decimal256 in 38 digits. Like SQL, this rounds a long tail, but never within `known_scale`."""
     kind = values.type
-    if not pa.types.is_decimal256(kind):
-        return values
     scale = min(kind.scale, max(_KEPT_SCALE, known_scale, MAX_PRECISION - kind.precision + kind.scale))
     if scale < kind.scale:
         values = pc.round(values, scale, "half_towards_infinity")

@@ -46,25 +46,26 @@ class UserFunction:
 
     def fresh(self) -> Callable[..., Any]:
         """A class gets a new instance each time, so that init leaves no state for exec."""
+        owner = self._instance()
+        function: Callable[..., Any] = getattr(owner, "transform", owner)
+        return function
+
+    def _instance(self) -> Any:
         try:
-            owner: Any = self._loaded() if inspect.isclass(self._loaded) else self._loaded
+            return self._loaded() if inspect.isclass(self._loaded) else self._loaded
         except (Exception, SystemExit) as error:
             raise self.source.failure(error, "its constructor is called without arguments") from error
-        function: Callable[..., Any] = owner.transform if hasattr(owner, "transform") else owner
-        return function
 
     def map_partitions(self, partitions: Partitions, options: Callable[[], dict[str, str]]) -> Partitions:
         """By the class's `transform_partition_values(partition_values, options)`, if it has one."""
         if not hasattr(self._loaded, "transform_partition_values"):
             return partitions
-        given = options()
+        given, owner = options(), self._instance()
         try:
-            owner: Any = self._loaded() if inspect.isclass(self._loaded) else self._loaded
-            mapped = as_texts(owner.transform_partition_values(p, dict(given)) for p in as_texts(partitions))
+            return as_texts(owner.transform_partition_values(p, dict(given)) for p in as_texts(partitions))
         except (Exception, SystemExit) as error:
             hint = "transform_partition_values(partition_values, options) takes one dict and returns one"
             raise self.source.failure(error, hint) from error
-        return mapped
 
     def arguments(self, data: object, options: dict[str, str], input_id: str) -> list[object]:
         values = {"data": data, "options": dict(options), "session": None, "id": input_id}

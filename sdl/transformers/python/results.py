@@ -1,5 +1,6 @@
 """What a function returns, as a frame."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
@@ -47,7 +48,8 @@ class Results:
             if isinstance(result, pd.Series):
                 hint = f"use to_frame() or reset_index(); if only empty data gives one, declare {self._key}"
             raise BadResult(f"it is {described(result)}, not a DataFrame or an Arrow table", hint=hint)
-        for at, name in enumerate(table.column_names):
+        too_wide = [(at, f.name) for at, f in enumerate(table.schema) if pa.types.is_decimal256(f.type)]
+        for at, name in too_wide:
             try:
                 table = table.set_column(at, name, narrowed(table.column(at), self._scale))
             except pa.ArrowException as error:
@@ -90,13 +92,13 @@ class Results:
     def _as_declared(self, table: pa.Table, declared: DeclaredSchema) -> pa.Table:
         if not table.num_rows:  # A function may return early, with any columns.
             return to_arrow_schema(declared.columns).empty_table()
-        found = [name.lower() for name in table.column_names]
+        found = Counter(name.lower() for name in table.column_names)
         for name in declared.columns.names:
             if name.lower() not in found:
                 hint = did_you_mean(name, table.column_names) or f"it has {', '.join(table.column_names)}"
                 raise BadResult(f'it lacks the column "{name}" of {self._key}', declared.span, hint)
-        for at, name in enumerate(table.column_names):
-            if not declared.columns.find(name) or name.lower() in found[:at]:
+        for name in table.column_names:
+            if not declared.columns.find(name) or found[name.lower()] > 1:
                 hint = "declare it, or drop it in the function"
                 raise BadResult(f'it has a column "{name}" beyond those of {self._key}', declared.span, hint)
         return self._cast(table, declared.columns, f"the type in {self._key}")

@@ -15,7 +15,7 @@ from sdl.sql.types import DataType, DecimalType
 def _checked(call: Call, attempt: str, total: str, result: DataType) -> Value:
     """The attempt is null where it overflows."""
     if call.ansi and not call.name.startswith("try_"):
-        overflow = failure(f"{call.name} overflows {result}")
+        overflow = failure(f"{call.name} overflows {result}", operands=[total])
         attempt = f"coalesce({attempt}, if({total} IS NULL, NULL, {overflow}))"
     return Value(attempt, result)
 

@@ -51,7 +51,7 @@ def _subscript(call: Call) -> Value:
 
 
 def _field_index(struct: StructType, name: str) -> int:
-    found = [index for index, field in enumerate(struct) if field.name.lower() == name.lower()]
+    found = struct.positions(name)
     if not found:
         hint = did_you_mean(name, struct.names) or f"the fields are {', '.join(struct.names)}"
         raise UnknownName(f'unknown field "{name}"', hint=hint)

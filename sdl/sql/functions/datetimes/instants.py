@@ -41,7 +41,7 @@ def _unix_time(call: Call) -> str:
 def _timestamp_seconds(call: Call) -> Sql:
     seconds = call.args[0]
     if isinstance(seconds.type, t.DecimalType) and seconds.type.scale > 6:
-        fail = failure("{} seconds are no whole number of microseconds", "{0}")
+        fail = failure("{} seconds are no whole number of microseconds", "{0}", operands=[seconds])
         seconds = Value(fill(f"if({{0}} <> trunc({{0}}, 6), {fail}, {{0}})", seconds), seconds.type)
     return call.cast(seconds, t.TIMESTAMP, "legacy")
 

@@ -18,7 +18,7 @@ def _attempt(call: Call, template: str, fields: list[Value], what: str) -> str:
         return fill(f"try({template})", *fields)
     names = [f"{{{index}}}" for index in range(len(fields))]
     given = " AND ".join(f"{name} IS NOT NULL" for name in names)
-    fail = failure(f"{', '.join(['{}'] * len(fields))} is not a valid {what}", *names)
+    fail = failure(f"{', '.join(['{}'] * len(fields))} is not a valid {what}", *names, operands=fields)
     return fill(f"coalesce(try({template}), CASE WHEN {given} THEN {fail} END)", *fields)
 
 

@@ -131,7 +131,7 @@ def _division(operator: str, left: Value, right: Value, mode: Mode) -> Value:
             sql = f"({a} {operator} {b})"
         if b.is_constant and b.constant:
             return sql
-        by_zero = failure("division by zero; try_divide and try_mod give null instead")
+        by_zero = failure("division by zero; try_divide and try_mod give null instead", operands=[a, b])
         by_zero = f"if({a} IS NULL, NULL, {by_zero})" if mode == "ansi" else "NULL"
         return f"if({b} = 0, {by_zero}, {sql})"
 
