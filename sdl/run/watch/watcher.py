@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
@@ -251,7 +251,7 @@ class Watcher:
 
     def _tell_listeners(self, facts: Facts, is_final: bool) -> None:
         if self._listeners:
-            state: Callable[[], dict[str, Any] | None] = self.result.record or (lambda: None)
+            state = self.result.record or _no_state
             self._listeners.notify(StateChange(self._run, facts, is_final, state), self.result)
 
     def _hear(self, record: logging.LogRecord) -> None:
@@ -290,3 +290,7 @@ class Watcher:
             for audit in self._audits:
                 audit.forget()
             shutil.rmtree(self._report.folder, ignore_errors=True)
+
+
+def _no_state() -> None:
+    return None
