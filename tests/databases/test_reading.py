@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sdl.dataobjects.databases.dialects import postgres_copy
+from sdl.dataobjects.databases.transfer import postgres_copy
 from tests.servers.database import PASSWORD
 
 INCREMENTAL = "executionMode.type = DataObjectStateIncrementalMode"

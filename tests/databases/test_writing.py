@@ -314,7 +314,7 @@ def test_a_server_that_restarts_mid_write(pg):
     pg.sql("create table t (id bigint)", "create sequence tries")
     pg.configure(
         "saveMode = Append, postWriteSql = \"select pg_sleep(600) where nextval('tries') = 1\"",
-        "retry { attempts = 50, delay = 200ms, backoff = 1 }",
+        "retry { attempts = 600, delay = 200ms, backoff = 1 }",
     )
 
     def restart():

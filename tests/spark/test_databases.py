@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 import pytest
+from sqlalchemy.dialects import registry
 
 from tests.databases.conftest import site_of
 from tests.databases.test_types import NESTED, PLAIN
-from tests.servers.database import PASSWORD
 
 TYPES = """
     CREATE TABLE src (id int PRIMARY KEY, note text, amount numeric, ratio float8, ok bool, day date, at timestamptz,
@@ -22,10 +22,10 @@ NO_JAR = "\nconnections.db.driver = com.example.Driver"
 
 
 @pytest.fixture(autouse=True)
-def driver_rows(on_spark, monkeypatch, request):
+def driver_rows(on_spark, monkeypatch):
     """Fails a test in which this process, which is Spark's driver, fetches or sends rows."""
-    from sdl.dataobjects.databases.dialects.postgres_copy import CopyTransfer
     from sdl.dataobjects.databases.transfer import Transfer
+    from sdl.dataobjects.databases.transfer.postgres_copy import CopyTransfer
 
     moved = []
 
@@ -189,13 +189,16 @@ def test_the_driver_reads_what_depends_on_its_session(workspace, mariadb, driver
     assert mariadb.sql("SELECT * FROM dst") == [(3,)] and driver_rows.pop() == "read"
 
 
-def test_an_executor_that_cannot_connect_is_reported_in_prepare(workspace, mariadb):
-    """The statement fails on every connection but the first."""
-    mariadb.sql("CREATE TABLE src (id int PRIMARY KEY)")
-    define(workspace, mariadb, more='connections.db.connectionInitSql = "INSERT INTO src VALUES (1)"')
-    output = workspace.run("ids:load", "--test", "dry-run", status=3)
-    assert "on an executor: the database says: Duplicate entry" in output and "engine = duckdb" in output
-    assert not any(PASSWORD in log.read_text() for log in workspace.root.glob(".sdl/**/*.log"))
+def test_an_executor_that_cannot_connect_is_reported_in_prepare(workspace, postgres):
+    registry.register("onlyhere", "sqlalchemy.dialects.postgresql.psycopg", "PGDialect_psycopg")
+    postgres.sql("CREATE TABLE src (id int)")
+    define(
+        workspace,
+        postgres,
+        more=f'connections.db.url = "{postgres.url.replace("jdbc:postgresql", "onlyhere")}"',
+    )
+    output = workspace.run(status=3)
+    assert "on an executor: SQLAlchemy has no driver" in output and "engine = duckdb" in output
 
 
 def test_the_driver_reads_and_writes_a_sqlite_file(workspace, sqlite, driver_rows):

@@ -86,7 +86,8 @@ def test_the_example_and_a_history_on_a_cluster_that_loses_a_worker(workspace):
 
     with StandaloneCluster() as cluster:
         run = start("--feed-sel", "download,compute,keep", "--master", cluster.url, "--parallelism", "1")
-        while not (busy := list(gate.iterdir())) and run.poll() is None:
+        deadline = time.monotonic() + 240
+        while not (busy := list(gate.iterdir())) and run.poll() is None and time.monotonic() < deadline:
             time.sleep(0.2)
         assert busy, finish(run)
         cluster.kill(next(worker for worker in cluster.workers if worker.pid == int(busy[0].name)))

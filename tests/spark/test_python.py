@@ -1,10 +1,12 @@
 """PySpark scripts, and Python functions on the executors."""
 
 import os
+import traceback
 
 import pytest
 
 from sdl.columns.redaction import redacted
+from sdl.config import masking
 from sdl.config.model import Text
 from sdl.config.user_code import PythonObject
 from sdl.engines.spark.failures import explained, sent_to_driver
@@ -101,6 +103,14 @@ def sent(error):
     with pytest.raises(RuntimeError) as caught, sent_to_driver():
         raise error
     return explained(Exception(f"Traceback\nRuntimeError: {caught.value}"), "local")
+
+
+def test_an_executors_error_holds_no_password_for_spark_to_log():
+    masking.remember(password := "open-sesame")
+    with pytest.raises(RuntimeError) as caught, sent_to_driver():
+        raise SdlError(f"refused {password}") from ValueError(f"bad {password}")
+    logged = "".join(traceback.format_exception(caught.value))
+    assert "ValueError: bad ***" in logged and password not in logged
 
 
 def test_an_executors_error_is_retried_and_masked_like_one_of_the_driver():

@@ -18,10 +18,11 @@ from sdl.dataobjects.cursors import COPY, DIGEST, CursorColumn, unmatched, with_
 from sdl.dataobjects.increments import Increment
 from sdl.dataobjects.lookback import check_cursor
 from sdl.engines.base import Engine, Frame
-from sdl.engines.frames import conform, union_by_name
+from sdl.engines.frames import conform, filtered, union_by_name
 from sdl.errors import SdlError
 from sdl.sql import build
 from sdl.sql.types import Schema
+from sdl.stored import decode_stored
 
 if TYPE_CHECKING:
     from sdl.dataobjects.databases.table import JdbcTableDataObject
@@ -57,10 +58,9 @@ def increment(engine: Engine, frame: Frame, table: JdbcTableDataObject, stored: 
     settings = f"{' '.join(table.incremental_output_expr.text.split())} as {column.type}".lower()
     state = _decoded(stored, settings)
 
-    def where(source: Frame, condition: exp.Expr) -> Frame:
-        return engine.query(build.select([build.star()], "rows", condition), {"rows": source})
-
-    reached, count = engine.materialize(where(rows, column.in_reach(state.highest if state else None)))
+    reached, count = engine.materialize(
+        filtered(engine, rows, column.in_reach(state.highest if state else None))
+    )
     new = reached
     if state:
         known = Schema(tuple(field for field in frame.schema if field.name.lower() in state.columns))
@@ -68,17 +68,17 @@ def increment(engine: Engine, frame: Frame, table: JdbcTableDataObject, stored: 
         then = CursorColumn(
             engine, rows.schema.fields[-1], rows, state.lookback_time or state.lookback_number
         )
-        near = where(reached, exp.and_(column.up_to(state.highest), then.in_reach(state.highest)))
+        near = filtered(engine, reached, exp.and_(column.up_to(state.highest), then.in_reach(state.highest)))
         copies = [{DIGEST.name: digest, COPY.name: copy} for digest, copy in state.digests]
         late = unmatched(
             engine, with_digests(engine, near, known), engine.from_rows(copies, Schema((DIGEST, COPY)))
         )
-        parts = [conform(engine, late, rows.schema), where(reached, column.above(state.highest))]
+        parts = [conform(engine, late, rows.schema), filtered(engine, reached, column.above(state.highest))]
         new, count = engine.materialize(union_by_name(engine, parts))
     highest = column.extent(reached, state.highest if state else None).highest
     seen = conform(
         engine,
-        with_digests(engine, where(reached, column.in_reach(highest)), frame.schema),
+        with_digests(engine, filtered(engine, reached, column.in_reach(highest)), frame.schema),
         Schema((DIGEST, COPY)),
     )
     names = [name.lower() for name in frame.schema.names]
@@ -93,14 +93,7 @@ def _decoded(stored: str | None, settings: str) -> _State | None:
     if not stored:
         return None
     hint = "undo the change, or load all rows anew with --full-refresh"
-    try:
-        state = msgspec.json.decode(stored, type=_State)
-    except msgspec.DecodeError as error:
-        raise SdlError("the incremental state is not that of a database's table", hint=hint) from error
-    if state.version > FORMAT_VERSION:
-        raise SdlError(
-            f"the incremental state is of a newer sdl (format {state.version})", hint="upgrade sdl"
-        )
+    state = decode_stored(stored, _State, FORMAT_VERSION, "the incremental state", hint)
     if state.settings != settings and state.highest is not None:
         raise SdlError(f'the incremental state is for "{state.settings}", not for "{settings}"', hint=hint)
     return state

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from sdl.dataobjects.base import WriteRequest
-from sdl.dataobjects.databases.columns import ANY_DECIMAL, Column, find, schema_of
+from sdl.dataobjects.databases.columns import ANY_DECIMAL, Column, schema_of
 from sdl.dataobjects.databases.dialects.base import Database, StoredTable, TableName
 from sdl.dataobjects.databases.options import JdbcOptions
 from sdl.dataobjects.schemas import differences
@@ -51,7 +51,8 @@ def _holds(stored: DataType, new: DataType) -> bool:
 
 
 def _new_column(database: Database, field: Field, options: JdbcOptions) -> Column:
-    column = database.new_column(database.new_name(field.name), field.type)
+    data_type = types.STRING if field.type == types.VOID else field.type
+    column = database.new_column(database.new_name(field.name), data_type)
     chosen = (sql for name, sql in options.column_types.items() if name.lower() == field.name.lower())
     return column._replace(declared=next(chosen, column.declared))
 
@@ -60,7 +61,6 @@ def created(database: Database, name: TableName, schema: Schema, options: JdbcOp
     for column in options.column_types:
         require_column(schema, column, "createTableColumnTypes column")
     columns = [_new_column(database, field, options) for field in schema]
-    columns = [c._replace(type=types.STRING) if c.type == types.VOID else c for c in columns]
     return Layout(columns, database.creating(name, columns, options.table_options), is_new=True)
 
 
@@ -80,11 +80,9 @@ def _altered(
         else:
             columns.append(_new_column(database, field, options)._replace(name=column.name))
             before += database.retyping(stored.name, column, columns[-1])
-    for field in schema:
-        if not find(stored.columns, field.name):
-            kept = Field(field.name, types.STRING if field.type == types.VOID else field.type)
-            columns.append(_new_column(database, kept, options))
-            before += database.adding(stored.name, columns[-1])
+    for field in without(schema, (column.name for column in stored.columns)):
+        columns.append(_new_column(database, field, options))
+        before += database.adding(stored.name, columns[-1])
     return Layout(columns, before, after)
 
 

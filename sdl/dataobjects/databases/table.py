@@ -96,7 +96,8 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
     post_write_sql: Statements | None = None
     """Run after the rows are written, and committed with them."""
     jdbc_options: Mapping[str, Text] = {}
-    """Spark's `createTableColumnTypes`, `createTableOptions` and `customSchema`."""
+    """Spark's `createTableColumnTypes`, `createTableOptions` and `customSchema`, and on Spark its options for
+    several connections."""
 
     @property
     def connection(self) -> JdbcTableConnection:
@@ -257,7 +258,10 @@ class JdbcTableDataObject(TransactionalTable, IncrementalSource, Partitioned, fr
             require_column(schema_of(stored.columns if stored else ()), name, "primary key column")
 
     def prepare_engine(self, context: Context) -> None:
-        transfer_for(context, self.connection, self.jdbc_options).check()
+        transfer = transfer_for(context, self.connection, self.jdbc_options)
+        if (key := (type(transfer), self.connection.id)) not in context.memo:
+            transfer.check()
+            context.memo[key] = True
 
     @property
     def runs_sql_first(self) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sdl.config.model import Text
 from sdl.context import Context
-from sdl.dataobjects import save_modes
+from sdl.dataobjects import metrics, save_modes
 from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.databases import conditions, layout
@@ -156,8 +156,8 @@ class DatabaseWrite:
         return self._respelled(frame, frame.schema.names, are_valid)
 
     def _respelled(self, frame: Frame, names: Sequence[str], are_valid: bool = True) -> Frame:
-        stored = self._stored.columns if self._stored else ()
-        columns = [column for name in names if (column := find(stored, name))]
+        wanted = {name.lower() for name in names}
+        columns = [c for c in self._stored.columns if c.name.lower() in wanted] if self._stored else []
         return respelled(self.transfer, frame, columns, are_valid)
 
     def existing(self, bound: Bound | None = None, keys: Frame | None = None) -> Frame:
@@ -318,11 +318,7 @@ class DatabaseWrite:
         self._commit.writes.append(self)
         if sql := self.table.post_write_sql:
             self.closing_sql = self.table.filled(self._context, sql, self.request.partitions)
-        self.metrics = {
-            **dict.fromkeys(("count", "records_written", "rows_inserted"), inserted),
-            **({"rows_deleted": deleted} if deleted else {}),
-            **({} if inserted or deleted else {"no_data": True}),
-        }
+        self.metrics = metrics.of_rows(inserted, deleted)
 
     def staged_rows(self) -> Frame:
         return conform(self._engine, self._new, self._schema)

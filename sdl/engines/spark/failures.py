@@ -3,9 +3,11 @@
 import builtins
 import json
 import re
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sdl.config.masking import mask, scrub
 from sdl.engines.base import EngineError
 from sdl.engines.streams import DataError
 from sdl.errors import MissingColumn, SdlError, TransientError, as_sdl_error
@@ -32,17 +34,18 @@ class NoAnswer(TransientError):
 
 @contextmanager
 def sent_to_driver() -> Iterator[None]:
-    """On an executor. Of an exception, only the text gets through Spark."""
+    """On an executor. Of an exception, only the text gets through Spark, which also logs it."""
     try:
         yield
     except (SdlError, OSError) as error:
-        failure = as_sdl_error(error)
+        failure = scrub(as_sdl_error(error))
         kind = next(at for at, kind in enumerate(_KINDS) if isinstance(failure, kind))
         cause = failure.__cause__
         while isinstance(cause, SdlError):
             cause = cause.__cause__
-        told = cause and [[base.__name__ for base in type(cause).__mro__], str(cause)]
-        raise RuntimeError(_MARK + json.dumps([kind, failure.message, failure.hint, told])) from error
+        told = cause and [[base.__name__ for base in type(cause).__mro__], mask(str(cause))]
+        facts = json.dumps([kind, failure.message, failure.hint, told])
+        raise RuntimeError(f"{_MARK}{facts}\n{mask(traceback.format_exc())}") from None
 
 
 def _received(kind: int, message: str, hint: str | None, cause: tuple[list[str], str] | None) -> SdlError:

@@ -6,8 +6,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from pyspark.errors import AnalysisException
+
 from sdl.engines.base import EngineError, Frame
 from sdl.engines.spark.engine import SparkEngine
+from sdl.engines.spark.rendering import quote_text
 from sdl.errors import SdlError, TransientError
 
 _LOST = re.compile(
@@ -17,27 +20,22 @@ _LOST = re.compile(
 
 def has_driver(engine: SparkEngine, name: str) -> bool:
     def try_it() -> bool:
-        try:  # Spark loads the class before it finds that the URL leads nowhere.
-            _ = engine.cluster.session.read.jdbc("jdbc:none", "t", properties={"driver": name}).schema
-        except Exception as error:
-            if "ClassNotFoundException" in str(error):
-                return False
-            if "could not open a JDBC connection" not in str(error):
-                raise
+        try:
+            _ = engine.cluster.session.sql(f"SELECT reflect({quote_text(name)}, 'isRegistered')").schema
+        except AnalysisException as error:
+            return "UNEXPECTED_CLASS_TYPE" not in str(error)
         return True
 
     return engine.run(try_it)
 
 
-def read(
-    engine: SparkEngine, source: str, options: Mapping[str, str], parts: Sequence[str] | None = None
-) -> Frame:
+def read(engine: SparkEngine, source: str, options: Mapping[str, str], parts: Sequence[str]) -> Frame:
     """With a task for each of the conditions in `parts`."""
 
     def load() -> Frame:
         rest = {key: str(value) for key, value in options.items()}
-        reader, predicates = engine.cluster.session.read, list(parts) if parts else None
-        rows = reader.jdbc(rest.pop("url"), source, predicates=predicates, properties=rest)
+        reader = engine.cluster.session.read
+        rows = reader.jdbc(rest.pop("url"), source, predicates=list(parts), properties=rest)
         return engine.from_spark(rows, ordered=False)
 
     return engine.run(load)
@@ -57,6 +55,8 @@ def explained() -> Iterator[None]:
     except EngineError as error:
         whole = str(error.__cause__)
         if "SQLException" not in whole:
+            if "FAILED_JDBC.CONNECTION" in whole:
+                raise TransientError("Spark cannot connect to the database") from error.__cause__
             raise
         said = re.findall(r"SQLException\)?:? (?:ERROR: |FATAL: )?(.*)", whole)[-1:] or [error.message]
         kind = TransientError if _LOST.search(said[0].partition('"')[0]) else SdlError  # Values are quoted.

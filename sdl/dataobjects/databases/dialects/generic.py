@@ -37,7 +37,6 @@ _TYPES: dict[DataType, sa.types.TypeEngine[Any]] = {
     types.TIMESTAMP_NTZ: sa.DateTime(),
     types.TIMESTAMP: sa.DateTime(timezone=True),
     types.STRING: sa.UnicodeText(),
-    types.VOID: sa.UnicodeText(),
 }
 """A stored column gets the first whose class it has."""
 _PLACEHOLDERS = {"qmark": "?", "numeric": ":{}", "named": ":{}", "numeric_dollar": "${}"}

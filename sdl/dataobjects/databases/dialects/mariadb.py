@@ -80,7 +80,7 @@ class MariaDb(Database):
     type_names = {
         types.BOOLEAN: "TINYINT(1)",
         **{data_type: str(data_type).upper() for data_type in (*types.INTEGRALS, *types.FLOATS, types.DATE)},
-        **dict.fromkeys((types.STRING, types.VOID), "LONGTEXT CHARACTER SET utf8mb4"),
+        types.STRING: "LONGTEXT CHARACTER SET utf8mb4",
         types.BINARY: "LONGBLOB",
         # A TIMESTAMP ends in 2038.
         **dict.fromkeys((types.TIMESTAMP, types.TIMESTAMP_NTZ), "DATETIME(6)"),

@@ -62,7 +62,7 @@ _BY_NUMBER = "t._rowid_ || ' ' || "
 
 class Sqlite(Database):
     errors = (sqlite3.Error,)
-    type_names = {**_OWN_NAMES, types.VOID: "TEXT"}
+    type_names = _OWN_NAMES
     json_name = "TEXT"
     longest_name = 1000
     temporary_schema = "temp"
@@ -157,8 +157,9 @@ class Sqlite(Database):
     def describe(self, table: TableName) -> StoredTable:
         found = self.rows(f"PRAGMA {self.quoted(table.schema)}.table_xinfo({self.quoted(table.name)})")
         is_numbered = [row[2].upper() for row in found if row[5]] == ["INTEGER"]
+        inferred = self._types_of_values(table, [row[1] for row in found if not row[2] and row[6] != 1])
         columns = [
-            self._column(table, name, declared)._replace(
+            _column(name, declared, inferred.get(name))._replace(
                 declared=declared,
                 is_nullable=not required,
                 has_default=default is not None or hidden > 1 or (is_numbered and key > 0),
@@ -179,28 +180,20 @@ class Sqlite(Database):
         finally:
             self.execute(f"DROP VIEW {self.qualified(view)}")
 
-    def _column(self, table: TableName, name: str, declared: str) -> Column:
-        if (noted := Column(name, types.STRING).noted(declared)).is_json:
-            return noted
-        is_text = re.search("CHAR|CLOB|TEXT", declared.upper())
-        if not declared:  # Only its values can tell.
-            kinds = self.rows(f"SELECT DISTINCT typeof({self.quoted(name)}) FROM {self.qualified(table)}")
-            stored = " ".join(sorted(kind for (kind,) in kinds if kind != "null"))
-            declared = {"integer real": "REAL"}.get(stored, "TEXT" if " " in stored else stored)
-        if digits := re.fullmatch(r"(?i)(?:DECIMAL|NUMERIC)\w*(?: ?\( ?(\d+)(?: ?, ?(\d+))? ?\))?", declared):
-            column = decimal_column(name, int(digits[1]) if digits[1] else None, int(digits[2] or 0))
-            return column._replace(selected=_AS_DECIMAL, compared=f"CAST({_AS_DECIMAL} AS REAL)")
-        data_type = next(
-            (t for pattern, t in _TYPES.items() if re.search(pattern, declared.upper())), types.STRING
+    def _types_of_values(self, table: TableName, names: Sequence[str]) -> dict[str, str]:
+        """For columns that declare no type."""
+        if not names:
+            return {}
+        listed = ", ".join(
+            f"group_concat(DISTINCT nullif(typeof({self.quoted(name)}), 'null'))" for name in names
         )
-        if data_type in types.DATETIMES:
-            return Column(name, data_type, selected=_AS_TEXT, compared="julianday({})")
-        if data_type == types.BOOLEAN:
-            return Column(name, data_type, selected=_AS_TEXT, compared="(lower({}) IN ('1', 'true'))")
-        if data_type == types.STRING:
-            compared = "{}" if is_text else _AS_TEXT
-            return Column(name, data_type, selected=_AS_TEXT, compared=f"{compared} COLLATE BINARY")
-        return Column(name, data_type)
+        [found] = self.rows(f"SELECT {listed} FROM {self.qualified(table)}")
+        mixed = dict.fromkeys(("integer,real", "real,integer"), "REAL")
+        return {
+            name: mixed.get(kinds, "TEXT") if "," in kinds else kinds
+            for name, kinds in zip(names, found, strict=True)
+            if kinds
+        }
 
     def write_problem(self, table: TableName, exists: bool) -> str | None:
         return Location.of(os.path.dirname(os.path.abspath(self.address.database))).write_problem()
@@ -269,6 +262,27 @@ class Sqlite(Database):
     def same_row(self, row_id: str) -> str:
         direct = f"t._rowid_ = CAST(s.{self.quoted(ROW_ID)} AS INTEGER) AND " * row_id.startswith(_BY_NUMBER)
         return direct + super().same_row(row_id)
+
+
+def _column(name: str, declared: str, inferred: str | None) -> Column:
+    if (noted := Column(name, types.STRING).noted(declared)).is_json:
+        return noted
+    is_text = re.search("CHAR|CLOB|TEXT", declared.upper())
+    declared = inferred or declared
+    if digits := re.fullmatch(r"(?i)(?:DECIMAL|NUMERIC)\w*(?: ?\( ?(\d+)(?: ?, ?(\d+))? ?\))?", declared):
+        column = decimal_column(name, int(digits[1]) if digits[1] else None, int(digits[2] or 0))
+        return column._replace(selected=_AS_DECIMAL, compared=f"CAST({_AS_DECIMAL} AS REAL)")
+    data_type = next(
+        (t for pattern, t in _TYPES.items() if re.search(pattern, declared.upper())), types.STRING
+    )
+    if data_type in types.DATETIMES:
+        return Column(name, data_type, selected=_AS_TEXT, compared="julianday({})")
+    if data_type == types.BOOLEAN:
+        return Column(name, data_type, selected=_AS_TEXT, compared="(lower({}) IN ('1', 'true'))")
+    if data_type == types.STRING:
+        compared = "{}" if is_text else _AS_TEXT
+        return Column(name, data_type, selected=_AS_TEXT, compared=f"{compared} COLLATE BINARY")
+    return Column(name, data_type)
 
 
 def _storage(column: Column) -> object:

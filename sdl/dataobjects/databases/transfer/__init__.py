@@ -55,7 +55,7 @@ class Transfer:
         self, select: str, columns: Sequence[Column], subject: str, whole: TableName | None = None
     ) -> Frame:
         """`subject` names the table in errors. With `whole`, the query ends in that table, named `t`."""
-        from sdl.dataobjects.databases.batches import fetched
+        from sdl.dataobjects.databases.transfer.batches import fetched
 
         with (
             connected(self.context, self.config, for_rows=True) as database,
@@ -68,7 +68,7 @@ class Transfer:
         return Rows(*self.context.engine.materialize(frame))
 
     def load(self, rows: Rows, table: TableName, columns: Sequence[Column]) -> None:
-        from sdl.dataobjects.databases.batches import without_zone
+        from sdl.dataobjects.databases.transfer.batches import without_zone
 
         with connected(self.context, self.config) as database:
             for batch in self.context.engine.batches(rows.frame, _BATCH_ROWS):
@@ -83,10 +83,10 @@ def transfer_for(context: Context, config: JdbcTableConnection, options: Mapping
     if not config.address.is_on_network:
         note_detour(context, config, "only its machine can reach that file or socket")
         return session_transfer(context, config)
-    from sdl.dataobjects.databases.executors import ExecutorTransfer
+    from sdl.dataobjects.databases.transfer.executors import ExecutorTransfer
 
     if config.address.dialect == "postgres":
-        from sdl.dataobjects.databases.dialects.postgres_jdbc import JdbcTransfer
+        from sdl.dataobjects.databases.transfer.postgres_jdbc import JdbcTransfer
 
         if (transfer := JdbcTransfer(context, config, options)).has_driver():
             return transfer
@@ -100,7 +100,7 @@ def note_detour(context: Context, config: JdbcTableConnection, reason: str) -> N
 
 def session_transfer(context: Context, config: JdbcTableConnection) -> Transfer:
     if config.address.dialect == "postgres":
-        from sdl.dataobjects.databases.dialects.postgres_copy import CopyTransfer
+        from sdl.dataobjects.databases.transfer.postgres_copy import CopyTransfer
 
         return CopyTransfer(context, config)
     return Transfer(context, config)

@@ -10,10 +10,10 @@ import psycopg
 
 from sdl.dataobjects.databases.columns import Column, carried_schema
 from sdl.dataobjects.databases.dialects.base import Database, TableName
-from sdl.dataobjects.databases.dialects.postgres_fetch import Fetch, finish
-from sdl.dataobjects.databases.dialects.postgres_lines import copy_format, header
 from sdl.dataobjects.databases.sessions import Sessions, connect, connected
 from sdl.dataobjects.databases.transfer import Rows, Transfer
+from sdl.dataobjects.databases.transfer.postgres_fetch import Fetch, finish
+from sdl.dataobjects.databases.transfer.postgres_lines import copy_format, header
 from sdl.engines.base import DataFile, FileSet, Frame
 from sdl.engines.formats.postgres import CopyTextFormat
 from sdl.errors import SdlError

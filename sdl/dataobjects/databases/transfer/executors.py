@@ -16,15 +16,15 @@ from sdl.config.model import Text
 from sdl.connections.auth import BasicAuthMode
 from sdl.connections.jdbc import JdbcTableConnection
 from sdl.context import ConfigFacts, Context, RunFacts
-from sdl.dataobjects.databases import splitting
 from sdl.dataobjects.databases.columns import Column
 from sdl.dataobjects.databases.dialects.base import Database, TableName
 from sdl.dataobjects.databases.sessions import Sessions, connected
-from sdl.dataobjects.databases.transfer import Rows, Transfer, note_detour, session_transfer
+from sdl.dataobjects.databases.transfer import Rows, Transfer, note_detour, session_transfer, splitting
 from sdl.engines.base import Engine, Frame
 from sdl.engines.spark.engine import SparkEngine
 from sdl.engines.spark.executors import part_number
 from sdl.errors import SdlError, TransientError
+from sdl.logs import log
 from sdl.sql import types
 
 Task = Callable[[Transfer, Frame], Frame]
@@ -68,7 +68,10 @@ class ExecutorTransfer(Transfer):
         with connected(self.context, self.config, for_rows=True) as database:
             if own := self._bound_to_session(database):
                 return own.read(select, columns, subject, whole)
+            log.debug("%s, on executors: %s", self.config.label, select)
             joining = database.share_snapshot()
+            if "partitioncolumn" in self.tuning and not joining:
+                log.info("%s is read by one task, as several could not share a snapshot", subject)
             split = splitting.split(database, self.tuning, select, columns) if joining else None
             return self.fetch(database, select, columns, subject, joining, split)
 

@@ -10,10 +10,10 @@ from urllib.parse import quote
 from sdl.dataobjects.databases.columns import Column, carried_schema
 from sdl.dataobjects.databases.dialects.base import Database, TableName
 from sdl.dataobjects.databases.dialects.postgres import SETTINGS
-from sdl.dataobjects.databases.dialects.postgres_lines import copy_format, parsed_lines
-from sdl.dataobjects.databases.executors import ExecutorTransfer
 from sdl.dataobjects.databases.sessions import connected
-from sdl.dataobjects.databases.splitting import Split
+from sdl.dataobjects.databases.transfer.executors import ExecutorTransfer
+from sdl.dataobjects.databases.transfer.postgres_lines import copy_format, parsed_lines
+from sdl.dataobjects.databases.transfer.splitting import Split
 from sdl.engines.base import Frame
 from sdl.engines.spark import jdbc
 from sdl.sql import types
@@ -56,7 +56,7 @@ class JdbcTransfer(ExecutorTransfer):
         with connected(self.context, self.config) as database:
             login = self._login(database)
         with jdbc.explained():
-            self.engine.rows(jdbc.read(self.engine, "(SELECT 1 AS one) AS trial", login))
+            self.engine.rows(jdbc.read(self.engine, "(SELECT 1 AS one) AS trial", login, ["true"]))
 
     def fetch(
         self,
@@ -79,7 +79,7 @@ class JdbcTransfer(ExecutorTransfer):
         source = f"(SELECT {', '.join(values)} FROM ({select}) AS q) AS lines"
         parse = partial(parsed_lines, copy_format(columns, subject), carried_schema(columns))
         with jdbc.explained():
-            lines = jdbc.read(self.engine, source, options, split.parts if split else None)
+            lines = jdbc.read(self.engine, source, options, split.parts if split else ["true"])
             return self.engine.spread(lines, parse).frames[0]
 
     def send(self, database: Database, frame: Frame, table: TableName, columns: Sequence[Column]) -> None:
