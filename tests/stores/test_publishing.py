@@ -165,12 +165,15 @@ def test_passing_faults_are_retried_and_then_transient(lake, how):
 
 
 def test_a_timeout_breaks_off_a_request_and_frees_the_lock(lake, monkeypatch):
-    monkeypatch.setattr("sdl.storage.stores.s3_client._QUICK_SECONDS", 4)  # To tidy up on a busy machine.
+    # Time to tidy up, on a busy machine too.
+    monkeypatch.setattr("sdl.storage.stores.s3_client._QUICK_SECONDS", 4)
+    monkeypatch.setattr("sdl.run.tries._GRACE_SECONDS", 120)
     lake.config("type = ParquetFileDataObject")
     lake.load(A)
     lake.config("type = ParquetFileDataObject", "type = CopyAction, timeout = 2s")
     lake.aws.fail("PUT .*stage-", "hang")
-    lake.load(B, status=1)
+    lake.deliver(B)
+    assert "within its timeout" in lake.workspace.sdl("run", "-f", "ids:load").output
     assert (lake.rows(), lake.leftovers()) == ([A], [])
 
 

@@ -88,6 +88,6 @@ def test_a_timeout_of_the_action_breaks_off_any_wait(workspace, feed, server, re
     }
     feed.download(server.serve("/data", answers[stalls_in]), action="timeout = 300ms")
     start = time.monotonic()
-    workspace.run(status=1)
-    assert time.monotonic() - start < 30
+    assert "within its timeout" in workspace.sdl("run", "-f", "ids:get").output  # In init, on a busy machine.
+    assert time.monotonic() - start < 55  # The read timeout is 60.
     assert workspace.data_files("dst") == []

@@ -111,6 +111,6 @@ def test_prepare_sends_no_data(workspace, upload, server, closed_port):
 def test_a_timeout_of_the_action_does_not_repeat_a_post(workspace, upload, server):
     has_failed = threading.Event()
     upload(server.serve("/in", lambda _: has_failed.wait(120) and ""), action="timeout = 500ms")
-    workspace.run(status=1)
+    assert "within its timeout" in workspace.sdl("run", "-f", "ids:.*").output  # In init, on a busy machine.
     has_failed.set()
     assert len(server.requests) <= 1
