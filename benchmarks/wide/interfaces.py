@@ -2,12 +2,14 @@
 
 import itertools
 import multiprocessing
+import os
+import signal
 import time
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import ExitStack, chdir
 from datetime import datetime
-from functools import cached_property, partial
-from multiprocessing.pool import Pool
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,8 +34,9 @@ class Python(ExitStack):
         self._project = project
 
     @cached_property
-    def _pool(self) -> Pool:
-        return self.enter_context(multiprocessing.get_context("spawn").Pool(1))
+    def _worker(self) -> tuple[Executor, int]:
+        executor = self.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+        return executor, executor.submit(os.getpid).result()
 
     def run(self, trial: Trial) -> Run:
         return Run(self._call(_timed_run, trial.case.partition_values), 0)
@@ -42,14 +45,16 @@ class Python(ExitStack):
         return self._call(_rows, query)
 
     def _call(self, function: Callable[[str], _Result], argument: str) -> _Result:
+        executor, pid = self._worker
         try:
-            return self._pool.apply_async(partial(_inside, self._project, function, argument)).get(
-                LIMIT_SECONDS
-            )
-        except multiprocessing.TimeoutError:
-            self._pool.terminate()
-            del self._pool
+            return executor.submit(_inside, self._project, function, argument).result(LIMIT_SECONDS)
+        except TimeoutError:
+            os.kill(pid, signal.SIGKILL)
+            del self._worker
             raise Overlong from None
+        except BrokenExecutor:
+            del self._worker
+            raise
 
 
 def _inside(project: Path, function: Callable[[str], _Result], argument: str) -> _Result:
