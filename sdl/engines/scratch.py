@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 
+from sdl.engines.base import EngineError
 from sdl.errors import SdlError
 
 _PREFIX = "sdl-scratch-"
@@ -40,6 +41,10 @@ class Scratch:
 
     def holds(self, path: str) -> bool:
         return self._root is not None and Path(path).is_relative_to(self._root)
+
+    def unwritable(self, cause: object) -> EngineError:
+        hint = "make room there, or set the variable TMPDIR to a folder on a larger disk"
+        return EngineError(f"cannot write to the temporary folder {gettempdir()}: {cause}", hint=hint)
 
     def name_origins(self, error: SdlError) -> None:
         """A temporary file is gone by the time that its error is read."""

@@ -19,11 +19,12 @@ from sdl.actions.loaders import Load
 from sdl.context import Context
 from sdl.dataobjects.changes import OPEN_ROWS, Bound
 from sdl.engines.base import Frame
+from sdl.engines.type_trees import leaves
 from sdl.errors import SdlError
 from sdl.logs import log
 from sdl.sql import build, types
 from sdl.sql.schemas import without
-from sdl.sql.types import Field, Schema
+from sdl.sql.types import DataType, Field, Schema
 from sdl.storage.partitions import Partition
 
 _SENT = "_dl_sent"
@@ -153,7 +154,7 @@ def _compare(
         build.call("sum", size.copy()),
         build.call("sum", trees.when(build.column(_SENT), size.copy())),
     )
-    changed, changed_keys, inserted = rows.totals(
+    changed, changed_groups, inserted = rows.totals(
         changes,
         build.call("sum", size),
         build.count_all(),
@@ -161,7 +162,8 @@ def _compare(
     )
     closing, closed = engine.materialize(rows.matching(open_rows, changes)) if changed else (None, 0)
     # Each open row is closed or in one unchanged pair. A second incoming row for its key is a pair too many.
-    is_unique = changed == changed_keys and pairs - changed + closed == open_count
+    is_unique = changed == changed_groups and pairs - changed + closed == open_count
+    is_unique = is_unique and not (changed and rows.count(rows.repeated(changes)))
     return _Comparison(Counts(loaded, inserted, closed), differing, closing if closed else None, is_unique)
 
 
@@ -183,13 +185,24 @@ def _pairs(
 
 
 def _collapsed(rows: KeyedRows, pairs: Frame) -> Frame:
-    """One row for each changed key, and at most two for all the rest. `_ROWS` tells how many they were."""
+    """A row for each changed key, or more if it repeats, and at most two for all the rest. `_ROWS` counts."""
     groups = {name: trees.when(build.column(_CHANGED), build.column(name)) for name in rows.key_names}
     groups |= {name: build.column(name) for name in (_SENT, _CHANGED)}
+    groups |= {
+        field.name: trees.when(build.column(_CHANGED), build.column(field.name))
+        for field in without(pairs.schema, groups)
+        if _is_kept_as_group(field.type)
+    }
     values = {name: build.call("first", build.column(name)) for name in without(pairs.schema, groups).names}
     columns = {**groups, **values, _ROWS: build.count_all()}
     query = build.select([build.alias(value.copy(), name) for name, value in columns.items()], "rows")
     return rows.engine.query(query.group_by(*groups.values()), {"rows": pairs})
+
+
+def _is_kept_as_group(data_type: DataType) -> bool:
+    """`first` holds values of varying length in memory, whereas groups spill. Grouping would lose -0.0."""
+    varies = data_type in (types.STRING, types.BINARY) or types.is_nested(data_type)
+    return varies and not types.has_map(data_type) and set(leaves(data_type)).isdisjoint(types.FLOATS)
 
 
 def _parts(rows: KeyedRows, load: Load, schema: Schema) -> list[Frame]:

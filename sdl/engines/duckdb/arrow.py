@@ -1,5 +1,7 @@
 """Arrow data into and out of frames."""
 
+import errno
+import os
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -45,7 +47,12 @@ def spool(batches: Iterable[pa.RecordBatch], schema: Schema, scratch: Scratch) -
     import pyarrow.parquet as pq
 
     path = scratch.new_folder() / "batches.parquet"
-    with pq.ParquetWriter(path, to_arrow_schema(schema), use_dictionary=False) as writer:
-        for batch in batches:
-            writer.write_batch(as_schema(batch, schema))
+    try:
+        with pq.ParquetWriter(path, to_arrow_schema(schema), use_dictionary=False) as writer:
+            for batch in batches:
+                writer.write_batch(as_schema(batch, schema))
+    except OSError as error:
+        if error.errno != errno.ENOSPC:  # It may be of whoever makes the batches.
+            raise
+        raise scratch.unwritable(os.strerror(error.errno)) from error
     return FileSet(ParquetFormat(), (DataFile(str(path), path.stat().st_size),))

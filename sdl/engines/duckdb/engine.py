@@ -37,10 +37,12 @@ def _own(frame: Frame) -> DuckFrame:
 class DuckDbEngine:
     name: EngineName = "duckdb"
 
-    def __init__(self, settings: Settings, scratch: Scratch, threads: int | None = None) -> None:
+    def __init__(
+        self, settings: Settings, scratch: Scratch, threads: int | None = None, memory: int | None = None
+    ) -> None:
         self.settings = settings
         self.scratch = scratch
-        self._session = Session(settings, scratch, threads)
+        self._session = Session(settings, scratch, threads, memory)
         self._planner = Session(settings, scratch, threads=1)
         self._queries = Queries()
 

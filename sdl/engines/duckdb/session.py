@@ -8,12 +8,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from sdl.engines.base import EngineError, FileSet
 from sdl.engines.duckdb.frame import DuckFrame, Helper
+from sdl.engines.duckdb.memory import Memory
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
 from sdl.logs import log
@@ -27,17 +28,43 @@ if TYPE_CHECKING:
     from sdl.engines.downloads import DownloadedFiles
 
 _ERROR_KIND = re.compile(r"^(?:[A-Z][\w ]* Error: )+")
+_FAILED_WRITE = re.compile(r"cannot write (.*): (.*)")
+_SECONDS_BETWEEN_LOOKS = 0.05
+
+
+class _Database(NamedTuple):
+    connection: DuckDBPyConnection
+    memory: Memory
+
+
+def connect(**config: str | int | None) -> DuckDBPyConnection:
+    """A database in memory, set as translated SQL expects it, that fetches nothing."""
+    import duckdb
+
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            # Files are read about once per run, so a cache of them only costs memory.
+            "enable_external_file_cache": False,
+            "python_enable_replacements": False,
+            **{key: value for key, value in config.items() if value},
+        }
+    )
+    return connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
 
 
 class Session:
-    def __init__(self, settings: Settings, scratch: Scratch, threads: int | None = None) -> None:
+    def __init__(
+        self, settings: Settings, scratch: Scratch, threads: int | None = None, memory: int | None = None
+    ) -> None:
         self.settings = settings
-        self._limits = {"threads": threads} if threads else {}
+        self._threads, self._memory_limit = threads, memory
         self.scratch = scratch
         self.parquet_schemas: dict[object, Schema] = {}
         """Of the local files that this run has met, by their identity on disk."""
         self._lock = threading.RLock()
-        self._database: DuckDBPyConnection | None = None
+        self._database: _Database | None = None
         self._installed: set[Helper] = set()
         self._downloads: dict[str, DownloadedFiles] = {}
         """By protocol."""
@@ -65,25 +92,32 @@ class Session:
             self._opener = threading.Thread(target=open_quietly, name="sdl-open-duckdb")
             self._opener.start()
 
-    def _open(self) -> DuckDBPyConnection:
+    def _open(self) -> _Database:
         if self._origin:
             return self._origin._open()
         if self._database is None:
-            import duckdb
-
-            self._database = duckdb.connect(
-                config={
-                    "autoinstall_known_extensions": False,
-                    "autoload_known_extensions": False,
-                    # Files are read about once per run, so a cache of them only costs memory.
-                    "enable_external_file_cache": False,
-                    "python_enable_replacements": False,
-                    "temp_directory": str(self.scratch.new_folder()),
-                    **self._limits,
-                }
+            connection = connect(
+                temp_directory=str(self.scratch.new_folder()),
+                threads=self._threads,
+                memory_limit=self._memory_limit and f"{self._memory_limit}B",
             )
-            self._database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+            self._database = _Database(connection, Memory(connection, self._memory_limit))
         return self._database
+
+    @property
+    def memory(self) -> Memory:
+        with self._lock:
+            return self._open().memory
+
+    @contextmanager
+    def turn_to_write(self) -> Iterator[None]:
+        writes = self.memory.writes
+        while not writes.acquire(timeout=_SECONDS_BETWEEN_LOOKS):
+            self.stop_if_interrupted()
+        try:
+            yield
+        finally:
+            writes.release()
 
     def reachable(self, file_set: FileSet) -> FileSet:
         """The same files, on a file system that DuckDB knows too."""
@@ -97,7 +131,7 @@ class Session:
             if protocol not in self._downloads:
                 downloads = Downloads(self.scratch.new_folder())
                 self._downloads[protocol] = DownloadedFiles(downloads, protocol)
-                self._open().register_filesystem(SharedFiles(downloads, protocol))
+                self._open().connection.register_filesystem(SharedFiles(downloads, protocol))
         filesystem = self._downloads[protocol]
         if file_set.filesystem is not filesystem:
             filesystem.downloads.add(file_set.files, file_set.filesystem)
@@ -116,7 +150,7 @@ class Session:
             log.debug("DuckDB runs: %s", frame.full_sql())
         with self._lock:
             self.stop_if_interrupted()
-            database = self._open()
+            database = self._open().connection
             for helper in (helper for step in lineage for helper in step.helpers):
                 if helper not in self._installed:
                     helper.install(database)
@@ -141,11 +175,20 @@ class Session:
         for filesystem in list(self._downloads.values()):
             if failure := filesystem.downloads.failure_behind(error):
                 return failure
+        # What follows the first paragraph quotes the translated query, which the user never wrote.
+        message = reworded(_ERROR_KIND.sub("", str(error).split("\n\n")[0]))
+        if "max_temp_directory_size" in str(error):
+            return self.scratch.unwritable("its disk is nearly full")
+        if "Out of Memory Error" in str(error):
+            log.debug("DuckDB says: %s", message)
+            return self.memory.exhausted()
+        if (failed := _FAILED_WRITE.fullmatch(message)) and self.scratch.holds(failed[1]):
+            return self.scratch.unwritable(failed[2])
         for step in lineage:
             if step.diagnose and (better := step.diagnose(error)):
                 return better
-        # What follows the first paragraph quotes the translated query, which the user never wrote.
-        return EngineError(reworded(_ERROR_KIND.sub("", str(error).split("\n\n")[0])))
+        places = [span for step in lineage if step.place_of and (span := step.place_of(str(error)))]
+        return EngineError(message, places[0] if len(places) == 1 else None)
 
     def stop_if_interrupted(self) -> None:
         if self._interrupted:
@@ -161,6 +204,6 @@ class Session:
         if self._opener and self._opener.is_alive():
             self._opener.join()
         if self._database is not None:
-            self._database.close()
+            self._database.connection.close()
         for filesystem in self._downloads.values():
             filesystem.downloads.close()

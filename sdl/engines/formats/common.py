@@ -1,15 +1,16 @@
 """What the formats share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import ClassVar, Literal, Self
 
 from sdl.engines.base import FileFormat
 from sdl.engines.formats import options
 from sdl.engines.formats.file_names import compression_of, ending_of, may_hold
 from sdl.engines.formats.options import IGNORED, Option, one_of, only
+from sdl.engines.type_trees import parts
 from sdl.errors import SdlError
 from sdl.sql import types
-from sdl.sql.types import ArrayType, DataType, MapType, Schema, StructType
+from sdl.sql.types import DataType, Schema, StructType
 
 _BY_NAME = "move the files, or narrow `path`"
 FILE_OPTIONS = {
@@ -70,7 +71,7 @@ class Format(FileFormat, frozen=True, kw_only=True):
             raise SdlError("there is no column to write, apart from partition columns")
         self._check_names(schema)
         for column in schema:
-            for part in _parts(column.type):
+            for part in parts(column.type):
                 if not self._holds(part):
                     raise SdlError(
                         f'a {self.name} file cannot hold the column "{column.name}" of type {column.type}',
@@ -128,16 +129,3 @@ class TextualFormat(LineFormat, frozen=True, kw_only=True):
     nan: str = "NaN"
     infinity: str = "Infinity"
     negative_infinity: str = "-Infinity"
-
-
-def _parts(data_type: DataType) -> Iterator[DataType]:
-    yield data_type
-    match data_type:
-        case ArrayType(element):
-            yield from _parts(element)
-        case MapType(key, value):
-            yield from _parts(key)
-            yield from _parts(value)
-        case StructType(fields):
-            for field in fields:
-                yield from _parts(field.type)

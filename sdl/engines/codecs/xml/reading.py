@@ -14,6 +14,7 @@ from sdl.engines.codecs.xml.members import SPACES, Members, NoElements, inner_te
 from sdl.engines.codecs.xml.texts import prepared, respelt
 from sdl.engines.formats.xml import XmlFormat
 from sdl.engines.streams import shown
+from sdl.engines.type_trees import as_text
 from sdl.errors import SdlError
 from sdl.sql import types
 from sdl.sql.arrow import to_arrow
@@ -116,20 +117,9 @@ class _Gatherer:
         return gather
 
 
-def _as_text(data_type: DataType) -> DataType:
-    match data_type:
-        case StructType(fields):
-            return StructType(tuple(types.Field(field.name, _as_text(field.type)) for field in fields))
-        case ArrayType(element):
-            return ArrayType(_as_text(element))
-        case MapType(_, value):
-            return MapType(types.STRING, _as_text(value))
-    return types.STRING
-
-
 def read(xml: XmlFormat, file: Input, schema: Schema, zone: str, declared: bool) -> Iterator[pa.RecordBatch]:
     gatherer, parser, document = _Gatherer(xml), Parser(xml, zone), Document(file, xml)
-    gather, text_type = gatherer.of(schema, ""), to_arrow(_as_text(schema))
+    gather, text_type = gatherer.of(schema, ""), to_arrow(as_text(schema))
 
     def typed(texts: pa.Array, data_type: DataType, place: Place) -> pa.Array:
         return parser.values(respelt(prepared(texts, xml), data_type), data_type, place)

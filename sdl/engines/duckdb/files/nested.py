@@ -1,16 +1,14 @@
-"""Types and SQL for the leaves of nested values: all that is no struct, array or map."""
+"""SQL for the leaves of nested values."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar, cast
 
 from sdl.engines.base import EngineError
+from sdl.engines.type_trees import children, leaves
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, quote_name
-from sdl.sql.types import ArrayType, DataType, Field, MapType, StructType
+from sdl.sql.types import ArrayType, DataType, MapType, StructType
 
 Path = tuple[str, ...]
-AnyType = TypeVar("AnyType", bound=DataType)
-
 
 MAX_LIST_DEPTH = 12
 """DuckDB's time and memory for planning double with each lambda inside another."""
@@ -24,34 +22,8 @@ def check_depth(schema: StructType) -> None:
 
 
 def _list_depth(data_type: DataType) -> int:
-    match data_type:
-        case ArrayType(element):
-            return 1 + _list_depth(element)
-        case MapType(key, value):
-            return 1 + max(_list_depth(key), _list_depth(value))
-        case StructType(fields):
-            return max((_list_depth(field.type) for field in fields), default=0)
-    return 0
-
-
-def leaves(data_type: DataType) -> Iterator[DataType]:
-    return (leaf for _, leaf, _ in leaf_lists("", data_type, ()))
-
-
-def with_leaves(data_type: AnyType, change: Callable[[DataType], DataType]) -> AnyType:
-    changed: DataType
-    match data_type:
-        case ArrayType(element):
-            changed = ArrayType(with_leaves(element, change))
-        case MapType(key, value):
-            changed = MapType(with_leaves(key, change), with_leaves(value, change))
-        case StructType(fields):
-            changed = StructType(
-                tuple(Field(field.name, with_leaves(field.type, change)) for field in fields)
-            )
-        case _:
-            changed = change(data_type)
-    return cast(AnyType, changed)
+    within = max((_list_depth(child.type) for child in children(data_type)), default=0)
+    return within + isinstance(data_type, ArrayType | MapType)
 
 
 def leaf_lists(values: str, data_type: DataType, path: Path) -> Iterator[tuple[Path, DataType, str]]:

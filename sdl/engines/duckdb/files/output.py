@@ -91,7 +91,7 @@ class Output:
         sql = f"SELECT {', '.join(selection)} FROM {source}"
         final = DuckFrame(sql, self.schema, [self._frame], helpers=helpers)
         statement = f"COPY ({final.full_sql()}) TO {quote_text(target)} ({options})"
-        with self.session.cursor(final) as cursor:
+        with self.session.turn_to_write(), self.session.cursor(final) as cursor:
             return cursor.execute(statement).fetchall()
 
     def _partition_text(self, column: str, field: Field, helpers: list[Helper]) -> str:

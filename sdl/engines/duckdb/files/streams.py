@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from sdl.engines.base import EngineError, FileSet
+from sdl.engines.base import FileSet
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
 from sdl.engines.formats.file_names import compression_of
@@ -176,5 +176,5 @@ def scratch_copy(session: Session, content: Iterable[str], origin: TextFile | No
             origin.check_whole()
         raise
     except OSError as error:
-        raise EngineError(f"cannot write the temporary file {path}: {error}") from error
+        raise session.scratch.unwritable(error.strerror) from error
     return str(path)

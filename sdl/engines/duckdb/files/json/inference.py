@@ -8,13 +8,14 @@ from sdl.engines.base import EngineError, FileSet
 from sdl.engines.duckdb.files.json.layout import copied_source, direct_source
 from sdl.engines.duckdb.files.json.reading import branch, diagnose_file, first_error
 from sdl.engines.duckdb.files.json.shapes import Shaper, folded, object_rows
-from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, with_leaves
+from sdl.engines.duckdb.files.nested import check_depth, leaf_lists
 from sdl.engines.duckdb.files.sources import Branch, Source, union
 from sdl.engines.duckdb.files.streams import TextFile, text_files
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import JsonFormat
 from sdl.engines.streams import DataError
+from sdl.engines.type_trees import with_leaves
 from sdl.sql import types
 from sdl.sql.ddl import MAX_NESTING
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, Schema, StructType

@@ -12,7 +12,7 @@ from sdl.engines.duckdb.files.json.layout import (
     has_twins,
 )
 from sdl.engines.duckdb.files.json.shapes import Shaper, check_first_row
-from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, leaves, map_leaves, with_leaves
+from sdl.engines.duckdb.files.nested import check_depth, leaf_lists, map_leaves
 from sdl.engines.duckdb.files.parsing import Parser
 from sdl.engines.duckdb.files.sources import Branch, Source, aliases, files_frame, union
 from sdl.engines.duckdb.files.streams import TextFile, text_files
@@ -20,8 +20,8 @@ from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import JsonFormat
 from sdl.engines.streams import DataError
+from sdl.engines.type_trees import as_text, leaves
 from sdl.errors import SdlError
-from sdl.sql import types
 from sdl.sql.duckdb_names import duckdb_type, quote_name, quote_text
 from sdl.sql.types import DecimalType, Field, Schema
 
@@ -79,8 +79,9 @@ def scan(session: Session, file_set: FileSet, json: JsonFormat, schema: Schema, 
 
 def branch(paths: str, options: str, schema: Schema) -> Branch:
     """The files' columns, with text for leaves."""
-    as_text = with_leaves(schema, lambda _: types.STRING)
-    columns = [f"{quote_name(field.name)}: {quote_text(duckdb_type(field.type))}" for field in as_text]
+    columns = [
+        f"{quote_name(field.name)}: {quote_text(duckdb_type(field.type))}" for field in as_text(schema)
+    ]
     listed = ", ".join(columns) or "_sdl_none: 'VARCHAR'"
     return Branch(
         [f"c{position}" for position in range(len(columns))],

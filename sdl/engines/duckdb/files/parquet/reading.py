@@ -4,7 +4,6 @@ from collections import Counter
 from functools import partial
 
 from sdl.engines.base import FileSet
-from sdl.engines.duckdb.files.nested import with_leaves
 from sdl.engines.duckdb.files.parquet.conversion import Converter, spark_type
 from sdl.engines.duckdb.files.parquet.footers import file_schemas
 from sdl.engines.duckdb.files.sources import Branch, Source, aliases, files_frame, union
@@ -12,6 +11,7 @@ from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import ParquetFormat
 from sdl.engines.streams import DataError
+from sdl.engines.type_trees import with_leaves
 from sdl.errors import did_you_mean
 from sdl.sql.schemas import united
 from sdl.sql.types import Field, Schema

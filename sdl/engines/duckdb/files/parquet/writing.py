@@ -1,18 +1,20 @@
 """A frame as Parquet files."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from sdl.engines.base import Written, WrittenFile
 from sdl.engines.duckdb.files.output import Output
 from sdl.engines.duckdb.files.parquet.footers import note_written
 from sdl.engines.formats import ParquetFormat
+from sdl.engines.type_trees import children
 from sdl.sql.duckdb_names import quote_name
-from sdl.sql.types import ArrayType, DataType, Field, MapType, Schema
+from sdl.sql.types import DataType, Schema
 
 
 def write(output: Output, parquet: ParquetFormat) -> Written:
     selection = [f"{column} AS {quote_name(field.name)}" for column, field in output.columns]
     options = f"FORMAT parquet, COMPRESSION '{parquet.compression}', RETURN_STATS"
+    options += f", ROW_GROUP_SIZE_BYTES {output.session.memory.row_group_bytes}"
     if parquet.field_ids:
         options += f", FIELD_IDS {{{', '.join(_field_ids(output.schema, (), dict(parquet.field_ids)))}}}"
     copied = output.copy(selection, options, parquet.suffix, file_bytes=parquet.file_bytes)
@@ -27,12 +29,7 @@ def write(output: Output, parquet: ParquetFormat) -> Written:
 def _field_ids(
     data_type: DataType, path: tuple[str, ...], ids: Mapping[tuple[str, ...], int]
 ) -> Iterator[str]:
-    members: Iterable[Field] = data_type if isinstance(data_type, Schema) else ()
-    if isinstance(data_type, ArrayType):
-        members = [Field("element", data_type.element)]
-    elif isinstance(data_type, MapType):
-        members = [Field("key", data_type.key), Field("value", data_type.value)]
-    for field in members:
+    for field in children(data_type):
         inner = (*path, field.name.lower())
         parts = [f"__duckdb_field_id: {ids[inner]}", *_field_ids(field.type, inner, ids)]
         yield f"{quote_name(field.name)}: {{{', '.join(parts)}}}"
