@@ -74,6 +74,7 @@ class Cluster:
         self.usable_folders: dict[str, bool] = {}
         self._has_failed = False
         self._is_silent = False
+        self._is_closed = False
         self._lock = threading.Lock()
         self._starting = threading.Lock()
 
@@ -113,7 +114,7 @@ class Cluster:
 
     def _start(self) -> None:
         with self._starting:
-            if not self._is_connected:
+            if not (self._is_connected or self._is_closed):  # It may have waited here past the run's end.
                 log.info("Connecting to Spark at %s", self.launch.shown)
                 self._session = sessions.session_for(self.launch, self.settings)
                 self._is_connected = True
@@ -203,6 +204,7 @@ class Cluster:
         return 1 if self.launch.is_connect else self.session.sparkContext.defaultParallelism
 
     def close(self) -> None:
+        self._is_closed = True
         for stop in list(self._stoppers.values()):  # Of threads that a timeout has abandoned.
             stop()
         wanted = self.spark.keep_executor_logs

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -51,6 +52,7 @@ def split(
 
 def _bound(text: Text, key: Column) -> Any:
     try:
-        return conditions.value_of(text, key.type)
+        value = conditions.value_of(text, key.type)
+        return int(value) if isinstance(value, Decimal) else value
     except (ValueError, ArithmeticError):
         raise SdlError(f'"{text}" is no {key.type}, as the partitionColumn is', text.span) from None
