@@ -10,8 +10,7 @@ from typing import IO, TYPE_CHECKING
 from msgspec.structs import replace
 
 from sdl.engines.base import DataFile, EngineError, FileSet
-from sdl.engines.compression import failures, visible_members
-from sdl.engines.compression import packed as packed
+from sdl.engines.compression import failures, packed, visible_members
 from sdl.engines.formats.common import LineFormat
 from sdl.engines.formats.file_names import compression_of, ending_of
 

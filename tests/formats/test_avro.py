@@ -137,6 +137,49 @@ def test_the_option_avro_schema(files, stored):
             files.write(given, columns, [(value,)])
 
 
+def test_each_kind_of_type_is_written_as_avro_schema_says(files, stored):
+    def fixed(size, **more):
+        return {"type": "fixed", "name": f"fixed{size}", "size": size, **more}
+
+    schema = record(
+        last=["string", "null"],
+        number=["int", "long"],
+        either=["null", "string", "double"],
+        suit={"type": "enum", "name": "suit", "symbols": ["A", "B"]},
+        code=fixed(2),
+        short=fixed(3, logicalType="decimal", precision=5, scale=2),
+        long=fixed(20, logicalType="decimal", precision=5, scale=2),
+        inner=["null", record("inner", flag="boolean")],
+        lists={"type": "map", "values": {"type": "array", "items": "float"}},
+    )
+    values = [
+        ("é", 2**40, "x", "B", b"ab", Decimal("-1.50"), Decimal("-0.01"), {"flag": True}, {"k": [1.5]}),
+        (None, -1, 2.5, "A", b"\0\0", Decimal("999.99"), Decimal("3.00"), None, {}),
+        ("", 0, None, "A", b"cd", Decimal("0.00"), Decimal("0.00"), {"flag": False}, {"k": []}),
+    ]
+    records = [dict(zip((field["name"] for field in schema["fields"]), row, strict=True)) for row in values]
+    given = AvroFormat(avro_schema=json.dumps(schema))
+    frame = files.frame(AVRO, stored(schema, records))
+    [written] = files.engine.write(frame, given, str(files.engine.scratch.new_folder())).files
+    with open(written.path, "rb") as stream:
+        assert list(fastavro.reader(stream)) == records
+
+
+@pytest.mark.parametrize(
+    ("avro", "column", "value", "problem"),
+    [
+        ({"type": "enum", "name": "e", "symbols": ["A"]}, "string", "B", '"B" does not fit'),
+        ({"type": "fixed", "name": "f", "size": 2}, "binary", b"abc", "does not fit"),
+        (["int", "string"], "struct<member0:int,member1:string>", {"member0": 1, "member1": "x"}, "several"),
+        (["int", "string"], "struct<member0:int,member1:string>", {"member0": None}, "null does not fit"),
+        ({"type": "array", "items": "int"}, "array<int>", [1, None], "null does not fit"),
+    ],
+)
+def test_values_that_avro_schema_lacks(files, avro, column, value, problem):
+    with pytest.raises(SdlError, match=f'row 1, column "a": .*{problem}'):
+        files.write(AvroFormat(avro_schema=json.dumps(record(a=avro))), f"a {column}", [(value,)])
+
+
 def test_nulls_never_become_values(files):
     for avro in ("boolean", "string", "double", {"type": "array", "items": "int"}):
         with pytest.raises(SdlError, match="avroSchema"):

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from sdl.engines.duckdb.session import connect
+from sdl.engines.duckdb.steps import Step, translate_step
 from sdl.sql import types
 from sdl.sql.arrow import from_arrow, to_arrow
 from sdl.sql.settings import Settings
-from sdl.sql.types import DataType, Field, Schema
+from sdl.sql.types import DataType
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-Step = DataType | tuple[str, str]
-"""A cast, or a function with its second argument."""
 
 
 def in_zone(moments: pa.Array, data_type: DataType, zone: str) -> pa.Array:
@@ -47,20 +46,8 @@ def _apply(values: pa.Array, step: Step, result: DataType, zone: str) -> pa.Arra
 
 @lru_cache(maxsize=16)
 def _prepared(operand: DataType, step: Step, zone: str) -> tuple["DuckDBPyConnection", str]:
-    import duckdb
-
-    from sdl.sql import build
-    from sdl.sql.translate import translate_expression
-
-    column = build.column("operand")
-    tree = (
-        build.call(step[0], column, build.literal(step[1]))
-        if isinstance(step, tuple)
-        else build.cast(column, step)
-    )
-    translation = translate_expression(tree, Schema((Field("operand", operand),)), Settings(False, zone))
-    database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
-    database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+    translation = translate_step(operand, step, Settings(False, zone))
+    database = connect(threads=1)
     for helper in translation.helpers:
         helper.install(database)
     return database, translation.sql

@@ -1,7 +1,6 @@
 """Text to typed values, exactly or not at all, and the type that a column of text suggests."""
 
 import base64
-import re
 from enum import IntFlag, auto
 
 import pyarrow as pa
@@ -11,12 +10,12 @@ from sdl.engines.codecs import clock
 from sdl.engines.codecs.columns import Place, lost, matches, nulls, try_cast, where
 from sdl.engines.formats import TextualFormat
 from sdl.engines.formats.hints import misfit_hint
+from sdl.engines.formats.numbers import GROUP_MARKS, NUMBER, WHOLE, with_separators
 from sdl.sql import types
 from sdl.sql.arrow import to_arrow
 from sdl.sql.types import DataType, DecimalType
 
 SPACES = " \t\r\n\u00a0"
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?"
 _DECIMAL = r"[+-]?(\d{1,38}(\.\d{0,38})?|\.\d{1,38})([eE][+-]?\d\d?)?"
 _NO_NUMBER = r"(?i)nan|[+-]?inf(inity)?"
 _DAY = r"\d{4}-\d\d-\d\d"
@@ -50,12 +49,6 @@ _TYPES: list[tuple[Kind, DataType]] = [
 
 def type_of(kinds: Kind) -> DataType:
     return next((found for allowed, found in _TYPES if kinds and kinds in allowed), types.STRING)
-
-
-def pattern_of(textual: TextualFormat, data_type: DataType) -> str | None:
-    if data_type == types.DATE:
-        return textual.date_format
-    return textual.timestamp_format if data_type == types.TIMESTAMP else textual.timestamp_ntz_format
 
 
 def filled(texts: pa.Array) -> pa.Array:
@@ -122,13 +115,12 @@ class Parser:
             return self._moments(texts, data_type)
         numbers = self._plain(texts)
         if data_type in types.FLOATS:
-            values = _only(numbers, _NUMBER).cast(target)
+            values = _only(numbers, NUMBER).cast(target)
             values = where(pc.is_finite(values), values)
             return pc.coalesce(values, _only(where(values.is_null(), texts), _NO_NUMBER).cast(target))
         if isinstance(data_type, DecimalType):
             return try_cast(try_cast(_only(numbers, _DECIMAL), pa.decimal256(76, data_type.scale)), target)
-        # A longer whole number with a point has been a float, and may be rounded already.
-        whole = pc.utf8_ltrim(_only(numbers, r"[+-]?(\d+|\d{1,15}\.0*)"), "+")
+        whole = pc.utf8_ltrim(_only(numbers, WHOLE), "+")
         return try_cast(_replaced(whole, ".", r"\.0*$", ""), target)
 
     def _plain(self, texts: pa.Array) -> pa.Array:
@@ -137,15 +129,12 @@ class Parser:
         texts = _replaced(texts, "\u2212", "^\u2212", "-")
         if point == "." and not group:
             return texts
-        groups = {" ": "[ \u00a0\u202f]", "'": "['\u2019]"}.get(group, re.escape(group))
-        whole = rf"(\d*|[1-9]\d?\d?({groups}\d\d\d)+)" if group else r"\d*"
-        texts = _only(texts, rf"[+-]?{whole}([{point}]\d*)?([eE][+-]?\d+)?")
-        return pc.replace_substring(
-            pc.replace_substring_regex(texts, groups, "") if group else texts, point, "."
-        )
+        texts = _only(texts, with_separators(point, group))
+        bare = pc.replace_substring_regex(texts, GROUP_MARKS[group], "") if group else texts
+        return pc.replace_substring(bare, point, ".")
 
     def _moments(self, texts: pa.Array, data_type: DataType) -> pa.Array:
-        if not (pattern := pattern_of(self._format, data_type)):
+        if not (pattern := self._format.pattern_of(data_type)):
             return self._iso_moments(texts, data_type)
         values = clock.parse(texts, data_type, pattern, self._zone)
         return pc.coalesce(values, self._iso_moments(where(values.is_null(), texts), data_type))
@@ -170,7 +159,7 @@ class Parser:
     def _hint(self, value: str, data_type: DataType) -> str:
         if data_type == types.TIMESTAMP_NTZ and self._format.name == "excel":  # One option serves both.
             data_type = types.TIMESTAMP
-        return misfit_hint(self._format, value, data_type, pattern_of(self._format, data_type))
+        return misfit_hint(self._format, value, data_type)
 
 
 def _only(texts: pa.Array, pattern: str) -> pa.Array:

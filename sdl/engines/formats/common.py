@@ -129,3 +129,11 @@ class TextualFormat(LineFormat, frozen=True, kw_only=True):
     nan: str = "NaN"
     infinity: str = "Infinity"
     negative_infinity: str = "-Infinity"
+
+    def pattern_of(self, data_type: DataType) -> str | None:
+        patterns: dict[DataType, str | None] = {
+            types.DATE: self.date_format,
+            types.TIMESTAMP: self.timestamp_format,
+            types.TIMESTAMP_NTZ: self.timestamp_ntz_format,
+        }
+        return patterns.get(data_type)

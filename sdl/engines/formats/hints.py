@@ -4,6 +4,7 @@ import re
 from itertools import product
 
 from sdl.engines.formats import CsvFormat, JsonFormat, TextualFormat
+from sdl.engines.formats.numbers import GROUP_MARKS, with_separators
 from sdl.sql import types
 from sdl.sql.types import DataType
 
@@ -11,11 +12,9 @@ _CONVERT = "declare the column as string and convert it in a transformer"
 _DAY_PARTS = re.compile(r"(\d+|[A-Za-z]{3,})([ ./-]+)(\d+|[A-Za-z]{3,})([ ,./-]+)(\d+)(.*)")
 _TIME_PARTS = re.compile(r"(,? |T)(\d\d?):\d\d(:\d\d)?(?:([.,])(\d{1,6}))?( ?[AP]M)?", re.IGNORECASE)
 _COMPACT = {8: "yyyyMMdd", 14: "yyyyMMddHHmmss"}
-_GROUPS = {",": ",", ".": r"\.", "'": "['\u2019]", " ": "[ \u00a0\u202f]"}
 
 
-def misfit_hint(textual: TextualFormat, value: str, data_type: DataType, pattern: str | None) -> str:
-    """`pattern` is the one that the options give for this type."""
+def misfit_hint(textual: TextualFormat, value: str, data_type: DataType) -> str:
     value, is_csv = value.strip(), isinstance(textual, CsvFormat)
     if not re.search(r"\d", value):
         if data_type == types.BOOLEAN and value.lower() in ("y", "n", "yes", "no", "t", "f"):
@@ -23,7 +22,7 @@ def misfit_hint(textual: TextualFormat, value: str, data_type: DataType, pattern
         if is_csv:
             return "if it stands for a missing value, set the option `nullValue`"
     elif data_type in types.DATETIMES:
-        return _moment_hint(value, data_type, pattern)
+        return _moment_hint(value, data_type, textual.pattern_of(data_type))
     elif types.is_numeric(data_type) and (hint := _number_hint(textual, value)):
         return hint
     return 'correct the value or the schema, or set the option `mode` to "PERMISSIVE" to read it as null'
@@ -45,7 +44,7 @@ def spelling_hint(csv: CsvFormat, values: list[str]) -> str | None:
 
 def _readings(value: str) -> list[tuple[str, str]]:
     """The decimal and thousands separators with which it is a number."""
-    pairs = product(",.", ["", *_GROUPS])
+    pairs = product(",.", ["", *GROUP_MARKS])
     return [(point, group) for point, group in pairs if point != group and _is_spelt(value, point, group)]
 
 
@@ -70,8 +69,10 @@ def _number_hint(textual: TextualFormat, value: str) -> str | None:
 
 
 def _is_spelt(value: str, point: str, group: str) -> bool:
-    whole = rf"[1-9]\d?\d?({_GROUPS[group]}\d\d\d)+" if group else r"\d*"
-    return re.fullmatch(rf"[+-]?{whole}({re.escape(point)}\d*)?([eE][+-]?\d+)?", value, re.ASCII) is not None
+    """With a `group`, its thousands must be separated."""
+    return (not group or re.search(GROUP_MARKS[group], value) is not None) and (
+        re.fullmatch(with_separators(point, group), value, re.ASCII) is not None
+    )
 
 
 def _moment_hint(value: str, data_type: DataType, pattern: str | None) -> str:

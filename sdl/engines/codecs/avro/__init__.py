@@ -1,4 +1,4 @@
-"""Avro files, whose records fastavro decodes and encodes."""
+"""Avro files, whose records fastavro decodes."""
 
 from sdl.engines.codecs.avro.reading import infer_schema, read
 from sdl.engines.codecs.avro.writing import write

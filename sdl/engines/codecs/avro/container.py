@@ -14,6 +14,8 @@ from typing import IO, Any, cast
 import pyarrow as pa
 from fastavro import parse_schema, schemaless_reader, schemaless_writer
 
+from sdl.engines.base import EngineError
+
 MAX_BLOCK_BYTES = 256 << 20
 _MAX_BLOCK_ROWS = 1 << 24
 _MAGIC = b"Obj\x01"
@@ -36,11 +38,6 @@ def _long(number: int) -> bytes:
     return stream.getvalue()
 
 
-def _list_of(record: dict[str, Any]) -> Any:
-    """A block's records are encoded as a list's are, so that one call does them all."""
-    return parse_schema({"type": "array", "items": record})
-
-
 class Reader:
     """Raises ValueError, or whatever its libraries raise for damage."""
 
@@ -59,7 +56,8 @@ class Reader:
 
     def blocks(self, record: dict[str, Any]) -> Iterator[tuple[list[Any], int]]:
         """Each one's records, and their bytes."""
-        schema = _list_of(record)
+        # A block's records are encoded as a list's are, so that one call decodes them all.
+        schema = parse_schema({"type": "array", "items": record})
         while (count := self._read_long()) is not None:
             if (size := self._read_long()) is None or min(count, size) < 0:
                 raise EOFError
@@ -115,23 +113,16 @@ def _snappy_size(packed: bytes) -> int:
 
 
 class Writer:
-    def __init__(self, stream: IO[bytes], schema: str, record: dict[str, Any], codec: str) -> None:
-        """`schema` goes into the header, and `record` encodes the same bytes."""
+    def __init__(self, stream: IO[bytes], schema: str, codec: str) -> None:
         self._stream = stream
-        self._schema = _list_of(record)
         self._pack = _PACKERS[codec]
         self._sync = os.urandom(_SYNC_BYTES)
         stream.write(_MAGIC)
         schemaless_writer(stream, _METADATA, {"avro.schema": schema.encode(), "avro.codec": codec.encode()})
         stream.write(self._sync)
 
-    def add_records(self, records: list[Any]) -> None:
-        listed = io.BytesIO()
-        schemaless_writer(listed, self._schema, records)
-        self.add_block(len(records), listed.getvalue()[len(_long(len(records))) : -1])
-
     def add_block(self, count: int, encoded: bytes) -> None:
         if len(encoded) > MAX_BLOCK_BYTES:
-            raise ValueError(_TOO_LARGE)
+            raise EngineError(f"cannot write a row: {_TOO_LARGE}")
         packed = self._pack(encoded)
         self._stream.write(_long(count) + _long(len(packed)) + packed + self._sync)

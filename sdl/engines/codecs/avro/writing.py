@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
-from fastavro.validation import ValidationError, validate_many
+from fastavro.schema import SchemaParseException, parse_schema
 
 from sdl.engines.base import EngineError
 from sdl.engines.codecs.avro import encoding
@@ -14,7 +14,6 @@ from sdl.engines.codecs.avro.fitting import fitted, path_of
 from sdl.engines.codecs.columns import Place, lost, rebuilt, text_of, try_cast
 from sdl.engines.formats.avro import AvroFormat
 from sdl.engines.formats.avro_schemas import parse_avro_schema, to_avro
-from sdl.engines.streams import shown
 from sdl.sql import types
 from sdl.sql.types import DataType, Schema
 
@@ -27,7 +26,8 @@ def write(
     text = avro.avro_schema or json.dumps(to_avro(schema, avro.record_name, avro.namespace))
     try:
         target = parse_avro_schema(text)
-    except ValueError as error:
+        parse_schema(target.wire)  # It also checks enums' symbols and decimals' sizes.
+    except (ValueError, SchemaParseException) as error:
         raise EngineError(f"cannot write an Avro schema: {error}") from error
 
     def on_the_wire(values: pa.Array, data_type: DataType, place: Place) -> pa.Array:
@@ -43,28 +43,12 @@ def write(
         # What is missing or a default comes whole.
         return rebuilt(values, data_type, place, on_the_wire)
 
-    writer = Writer(stream, text, target.wire, avro.codec)
+    writer = Writer(stream, text, avro.codec)
     for batch in batches:
-        try:
-            wire = rebuilt(batch.to_struct_array(), target.columns, Place.of_batch(len(batch)), on_the_wire)
-            step = max(1, len(batch) * _BLOCK_BYTES // max(batch.nbytes, 1))
-            for start in range(0, len(batch), step):
-                block = wire[start : start + step]
-                if avro.avro_schema:  # It may have enums and unions, which only fastavro encodes.
-                    records = block.to_pylist(maps_as_pydicts="strict")
-                    _validate(records, target.wire)  # The encoder would write a null as false.
-                    writer.add_records(records)
-                else:
-                    writer.add_block(len(block), text_of(encoding.records(block)))
-        except (ValueError, TypeError, KeyError) as error:
-            what = "a row does not fit the option `avroSchema`" if avro.avro_schema else "cannot write a row"
-            raise EngineError(f"{what}: {str(error)[:300]}") from error
-
-
-def _validate(records: list[Any], schema: dict[str, Any]) -> None:
-    try:
-        validate_many(records, schema)
-    except ValidationError as error:
-        first = error.errors[0]
-        value = "null" if first.datum is None else shown(str(first.datum))
-        raise ValueError(f'the field "{first.field.rpartition(".")[2]}" cannot be {value}') from error
+        place = Place.of_batch(len(batch))
+        wire = rebuilt(batch.to_struct_array(), target.columns, place, on_the_wire)
+        records = encoding.records(wire, target.wire, place)
+        step = max(1, len(batch) * _BLOCK_BYTES // max(records.nbytes, 1))
+        for start in range(0, len(batch), step):
+            block = records[start : start + step]
+            writer.add_block(len(block), text_of(block))

@@ -11,7 +11,7 @@ from python_calamine import CellError
 
 from sdl.engines.codecs.columns import Place, matches, nulls, where
 from sdl.engines.codecs.excel.package import Digits, Uncomputed
-from sdl.engines.codecs.parsing import Kind, Parser, filled, pattern_of, type_of
+from sdl.engines.codecs.parsing import Kind, Parser, filled, type_of
 from sdl.engines.codecs.spelling import spelt
 from sdl.engines.formats.excel import DEFAULT_TIMESTAMP_FORMAT, ExcelFormat
 from sdl.sql import types
@@ -123,7 +123,7 @@ class Cells:
     def _numbers(self, numbers: pa.Array, data_type: DataType, place: Place) -> pa.Array:
         if data_type == types.DOUBLE:
             return numbers
-        if data_type in types.DATETIMES and not pattern_of(self._excel, data_type):
+        if data_type in types.DATETIMES and not self._excel.pattern_of(data_type):
             hint = (
                 'give the cell a date format or, for a number like 20240131, set `dateFormat` to "yyyyMMdd"'
             )

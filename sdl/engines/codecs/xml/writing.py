@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from sdl.engines.codecs import clock
 from sdl.engines.codecs.columns import Place, joined, matches, text_of, unnested, where
 from sdl.engines.codecs.markup import FORBIDDEN, escaped, glued
-from sdl.engines.codecs.parsing import pattern_of
 from sdl.engines.codecs.spelling import spelt
 from sdl.engines.codecs.xml.members import EMPTY_MARK, NULL_MARK, XSI
 from sdl.engines.compression import packed
@@ -83,7 +82,7 @@ class _Speller:
     def _text(
         self, values: pa.Array, data_type: DataType, place: Place, in_attribute: bool = False
     ) -> pa.Array:
-        if data_type in types.DATETIMES and (pattern := pattern_of(self._xml, data_type)):
+        if pattern := self._xml.pattern_of(data_type):
             texts = escaped(clock.spell(values, data_type, pattern, self._zone), in_attribute)
         elif data_type == types.STRING:
             hint = "remove such characters with regexp_replace, or cast the column to binary"

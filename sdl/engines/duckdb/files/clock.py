@@ -3,10 +3,11 @@
 from msgspec.structs import replace
 
 from sdl.engines.duckdb.frame import Helper
+from sdl.engines.duckdb.steps import Step, translate_step
 from sdl.engines.formats import TextualFormat
 from sdl.sql import types
 from sdl.sql.settings import Settings
-from sdl.sql.types import DataType, Field, Schema
+from sdl.sql.types import DataType
 
 
 class SparkSql:
@@ -17,21 +18,10 @@ class SparkSql:
         self.helpers: list[Helper] = []
         """What the expressions so far need."""
 
-    def apply(
-        self, value: str, data_type: DataType, step: DataType | tuple[str, str], in_utc: bool = False
-    ) -> str:
+    def apply(self, value: str, data_type: DataType, step: Step, in_utc: bool = False) -> str:
         """Casts the value to a type, or calls a function with it and a text. Null where that fails."""
-        from sdl.sql import build
-        from sdl.sql.translate import translate_expression
-
-        column = build.column("operand")
-        tree = (
-            build.call(step[0], column, build.literal(step[1]))
-            if isinstance(step, tuple)
-            else build.cast(column, step)
-        )
         settings = replace(self._settings, time_zone="UTC") if in_utc else self._settings
-        translation = translate_expression(tree, Schema((Field("operand", data_type),)), settings)
+        translation = translate_step(data_type, step, settings)
         self.helpers += translation.helpers
         return f"invoke(lambda operand: {translation.sql}, {value})"
 
@@ -41,11 +31,6 @@ class Clock(SparkSql):
         zone = textual.time_zone or settings.time_zone
         super().__init__(replace(settings, time_zone=zone))
         self.is_utc = zone == "UTC"
-        self.patterns: dict[DataType, str | None] = {
-            types.DATE: textual.date_format,
-            types.TIMESTAMP: textual.timestamp_format,
-            types.TIMESTAMP_NTZ: textual.timestamp_ntz_format,
-        }
 
     def instant(self, local: str) -> str:
         return utc_instant(local) if self.is_utc else self.apply(local, types.TIMESTAMP_NTZ, types.TIMESTAMP)

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from sdl.engines.base import EngineError, Written, WrittenFile
+from sdl.engines.compression import packed
 from sdl.engines.duckdb.files.clock import SparkSql
 from sdl.engines.duckdb.files.streams import CHUNK, DUCKDB_COMPRESSIONS
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
 from sdl.engines.frames import partition_positions
-from sdl.engines.streams import packed, shown
+from sdl.engines.streams import shown
 from sdl.sql import types
 from sdl.sql.duckdb_names import column_names, quote_name, quote_text
 from sdl.sql.types import Field, Schema

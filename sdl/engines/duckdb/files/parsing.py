@@ -4,7 +4,6 @@ DuckDB's own casts round `1.5` to an integer, read `1_0`, `0x1F` and `epoch`, an
 for a date. So each cast is guarded: by a cheap test for the usual spelling, else by a pattern.
 """
 
-import re
 from collections.abc import Collection
 
 from sdl.engines.duckdb.files.clock import Clock, utc_instant
@@ -12,14 +11,12 @@ from sdl.engines.duckdb.files.misfits import Misfit, Misfits
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats import CsvFormat, TextualFormat
+from sdl.engines.formats.numbers import GROUP_MARKS, NUMBER, WHOLE, with_separators
 from sdl.sql import types
 from sdl.sql.duckdb_names import duckdb_type, quote_text
 from sdl.sql.rules.templates import usual_or
 from sdl.sql.types import DataType, DecimalType, Schema
 
-# Spreadsheets and JSON writers hold `12.0` as a float, so a longer one may be rounded already.
-_WHOLE = r"[+-]?(\d+|\d{1,15}\.0*)"
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?"
 _DAY = r"(\d{4}/\d\d?/\d\d?|[+-]?\d{4,6}-\d\d?-\d\d?)"
 _TIME = r"[T ]\d\d?:\d\d(:\d\d(\.\d{1,6}0*)?)?"
 _OFFSET = r" ?(Z|UTC|[+-](0\d|1[0-8])(:?[0-5]\d)?)"
@@ -95,10 +92,8 @@ class Parser:
         if self._plain_numbers:
             return text
         point, group = self._format.decimal_separator, self._format.thousands_separator
-        groups = "[ \u00a0\u202f]" if group == " " else "['\u2019]" if group == "'" else re.escape(group)
-        whole = rf"(\d*|[1-9]\d?\d?({groups}\d\d\d)+)" if group else r"\d*"
-        shape = rf"[+-]?{whole}({re.escape(point)}\d*)?([eE][+-]?\d+)?"
-        bare = f"regexp_replace({text}, {quote_text(groups)}, '', 'g')" if group else text
+        shape = with_separators(point, group)
+        bare = f"regexp_replace({text}, {quote_text(GROUP_MARKS[group])}, '', 'g')" if group else text
         return f"CASE WHEN {matches(text, shape)} THEN replace({bare}, '{point}', '.') END"
 
     def _exact_numbers(self, text: str, data_type: DataType) -> list[str]:
@@ -108,12 +103,12 @@ class Parser:
         cast = f"TRY_CAST({text} AS {sql_type})"
         usual = f"CASE WHEN {cast}::VARCHAR = {text} THEN {cast} END"
         if not scale:
-            return [usual, f"CASE WHEN {matches(number, _WHOLE)} THEN TRY_CAST({number} AS {sql_type}) END"]
+            return [usual, f"CASE WHEN {matches(number, WHOLE)} THEN TRY_CAST({number} AS {sql_type}) END"]
         plain = rf"[+-]?(\d+\.?|\d*\.\d{{1,{scale}}}0*)"
         fraction = f"length(rtrim(regexp_extract({number}, '\\.(\\d*)', 1), '0'))"
         exponent = f"TRY_CAST(regexp_extract({number}, '[eE](.*)', 1) AS INTEGER)"
         is_zero = matches(number, r"[+-]?0\.?0*[eE].*")
-        scientific = f"{matches(number, _NUMBER)} AND ({fraction} - {exponent} <= {scale} OR {is_zero})"
+        scientific = f"{matches(number, NUMBER)} AND ({fraction} - {exponent} <= {scale} OR {is_zero})"
         unusual = (
             f"CASE WHEN {scientific} OR {matches(number, plain)} THEN TRY_CAST({number} AS {sql_type}) END"
         )
@@ -140,7 +135,7 @@ class Parser:
         ]
 
     def _moments(self, text: str, data_type: DataType) -> list[str]:
-        if pattern := self.clock.patterns[data_type]:
+        if pattern := self._format.pattern_of(data_type):
             return [self.clock.parse(spelling, data_type, pattern) for spelling in (text, trimmed(text))]
         bare = f"ltrim({trimmed(text)}, '+')"
         if data_type == types.DATE:
@@ -165,7 +160,7 @@ class Parser:
     def hint(self, misfit: Misfit) -> str:
         from sdl.engines.formats.hints import misfit_hint
 
-        return misfit_hint(self._format, misfit.value, misfit.type, self.clock.patterns.get(misfit.type))
+        return misfit_hint(self._format, misfit.value, misfit.type)
 
 
 def respell(session: Session, texts: Collection[str], data_type: DataType) -> dict[str, str | None]:

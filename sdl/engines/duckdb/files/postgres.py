@@ -4,6 +4,7 @@ import os
 import re
 
 from sdl.engines.base import EngineError, FileSet, Written, WrittenFile
+from sdl.engines.duckdb.files.clock import utc_instant, utc_local
 from sdl.engines.duckdb.files.output import VERBATIM, Output
 from sdl.engines.duckdb.frame import DuckFrame
 from sdl.engines.duckdb.session import Session
@@ -82,8 +83,8 @@ def _parsed(text: str, data_type: DataType, refusal: str, is_unbounded: bool) ->
         misfit = f"starts_with({text}, '{{{{') OR starts_with({text}, '[')"
     elif data_type in types.DATETIMES:
         misfit = f"ends_with({text}, 'infinity') OR ends_with({text}, 'BC')"
-        if data_type == types.TIMESTAMP:  # The cast to an instant is slow, as it asks a calendar.
-            in_utc = f"make_timestamptz(epoch_us(CAST({text} AS TIMESTAMP)))"
+        if data_type == types.TIMESTAMP:
+            in_utc = utc_instant(f"CAST({text} AS TIMESTAMP)")
             value = f"CASE WHEN ends_with({text}, '+00') THEN {in_utc} ELSE {value} END"
     elif is_unbounded and (isinstance(data_type, DecimalType) or data_type in types.INTEGRALS):
         scale = data_type.scale if isinstance(data_type, DecimalType) else 0
@@ -108,7 +109,7 @@ def _spelled(value: str, data_type: DataType) -> str:
     if data_type == types.BINARY:
         return rf"'\x' || hex({value})"
     if data_type == types.TIMESTAMP:
-        return f"CAST(make_timestamp(epoch_us({value})) AS VARCHAR) || '+00'"
+        return f"CAST({utc_local(value)} AS VARCHAR) || '+00'"
     if data_type == DecimalType(38, 18):  # A NUMERIC without precision would keep the padding.
         return f"rtrim(rtrim(CAST({value} AS VARCHAR), '0'), '.')"
     if isinstance(data_type, ArrayType):

@@ -33,7 +33,7 @@ class Speller:
         return text
 
     def _moment(self, value: str, data_type: DataType) -> str:
-        if pattern := self.clock.patterns[data_type]:
+        if pattern := self._format.pattern_of(data_type):
             return self.clock.format(value, data_type, pattern)
         if data_type == types.DATE:
             return _iso(value, "")

@@ -58,7 +58,7 @@ def infer_schema(session: Session, file_set: FileSet, csv: CsvFormat) -> Schema:
         quick = f"CASE WHEN {_is_as_seen('cell', parser, csv)} THEN seen ELSE {kind} END"
         for place, bits in kinds(open_columns, quick, "").items():
             found[place] |= bits
-    typed = Schema(tuple(Field(name, _type(found[place], parser)) for place, name in enumerate(schema.names)))
+    typed = Schema(tuple(Field(name, _type(found[place], csv)) for place, name in enumerate(schema.names)))
     _warn_of_spellings(texts, typed, csv)
     return typed
 
@@ -112,7 +112,7 @@ def _kind(text: str, parser: Parser, csv: CsvFormat) -> str:
     )
 
 
-def _type(bits: int, parser: Parser) -> DataType:
-    if bits == _DATE | _TIMESTAMP and not any(parser.clock.patterns.values()):
+def _type(bits: int, csv: CsvFormat) -> DataType:
+    if bits == _DATE | _TIMESTAMP and not any(map(csv.pattern_of, types.DATETIMES)):
         return types.TIMESTAMP
     return next((data_type for allowed, data_type in _TYPES if bits and not bits & ~allowed), types.STRING)
