@@ -31,6 +31,7 @@ _SENT = "_dl_sent"
 _CAN_GO = "_dl_can_go"
 _CHANGED = "_dl_changed"
 _ROWS = "_dl_rows"
+_VARYING = "_dl_varying"
 _SEVERAL_CHANGES = "if these are successive changes, name their timestamp in validFromColumn"
 
 
@@ -186,17 +187,21 @@ def _pairs(
 
 def _collapsed(rows: KeyedRows, pairs: Frame) -> Frame:
     """A row for each changed key, or more if it repeats, and at most two for all the rest. `_ROWS` counts."""
-    groups = {name: trees.when(build.column(_CHANGED), build.column(name)) for name in rows.key_names}
+    varying = [field.name for field in without(pairs.schema, rows.key_names) if _is_kept_as_group(field.type)]
+    grouped: dict[str, exp.Expr] = {name: build.column(name) for name in rows.key_names}
+    if varying:  # As one struct, since DuckDB plans the whole comparison anew for each use of `_CHANGED`.
+        grouped[_VARYING] = build.call("struct", *map(build.column, varying))
+    groups = {name: trees.when(build.column(_CHANGED), value) for name, value in grouped.items()}
     groups |= {name: build.column(name) for name in (_SENT, _CHANGED)}
-    groups |= {
-        field.name: trees.when(build.column(_CHANGED), build.column(field.name))
-        for field in without(pairs.schema, groups)
-        if _is_kept_as_group(field.type)
-    }
-    values = {name: build.call("first", build.column(name)) for name in without(pairs.schema, groups).names}
-    columns = {**groups, **values, _ROWS: build.count_all()}
+    others = without(pairs.schema, [*groups, *varying]).names
+    firsts = {name: build.call("first", build.column(name)) for name in others}
+    columns = {**groups, **firsts, _ROWS: build.count_all()}
     query = build.select([build.alias(value.copy(), name) for name, value in columns.items()], "rows")
-    return rows.engine.query(query.group_by(*groups.values()), {"rows": pairs})
+    collapsed = rows.engine.query(query.group_by(*groups.values()), {"rows": pairs})
+    members = (
+        build.alias(exp.Dot(this=build.column(_VARYING), expression=build.identifier(n)), n) for n in varying
+    )
+    return rows.select(collapsed, [*(build.column(name) for name in columns if name != _VARYING), *members])
 
 
 def _is_kept_as_group(data_type: DataType) -> bool:

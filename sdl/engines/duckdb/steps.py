@@ -8,13 +8,13 @@ from sdl.sql.settings import Settings
 from sdl.sql.types import DataType, Field, Schema
 
 if TYPE_CHECKING:
-    from sdl.sql.translate import Translation
+    from sdl.sql.translate import ExpressionTranslation
 
 Step = DataType | tuple[str, str]
 """A cast, or a function with its second argument."""
 
 
-def translate_step(operand: DataType, step: Step, settings: Settings) -> Translation:
+def translate_step(operand: DataType, step: Step, settings: Settings) -> ExpressionTranslation:
     from sdl.sql import build
     from sdl.sql.translate import translate_expression
 
