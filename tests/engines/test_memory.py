@@ -10,7 +10,7 @@ from sdl.engines.duckdb.session import Session
 from sdl.engines.scratch import Scratch
 from sdl.sql.settings import Settings
 
-KEYS = 500_000
+KEYS = 600_000
 """Of 400 bytes each, and a second load joins two such sets."""
 CONFIG = """
     global.memoryLimit = 100MB
@@ -43,7 +43,7 @@ def deliver(workspace, letter):
 
 
 def test_a_history_in_which_every_key_changes_spills(workspace, temporary):
-    workspace.config(CONFIG.replace("100MB", "150MB"))
+    workspace.config(CONFIG.replace("100MB", "200MB"))
     for letter in "ab":
         deliver(workspace, letter)
         workspace.run("ids:keep")

@@ -19,19 +19,17 @@ from sdl.actions.loaders import Load
 from sdl.context import Context
 from sdl.dataobjects.changes import OPEN_ROWS, Bound
 from sdl.engines.base import Frame
-from sdl.engines.type_trees import leaves
 from sdl.errors import SdlError
 from sdl.logs import log
 from sdl.sql import build, types
 from sdl.sql.schemas import without
-from sdl.sql.types import DataType, Field, Schema
+from sdl.sql.types import Field, Schema
 from sdl.storage.partitions import Partition
 
 _SENT = "_dl_sent"
 _CAN_GO = "_dl_can_go"
 _CHANGED = "_dl_changed"
 _ROWS = "_dl_rows"
-_VARYING = "_dl_varying"
 _SEVERAL_CHANGES = "if these are successive changes, name their timestamp in validFromColumn"
 
 
@@ -155,7 +153,7 @@ def _compare(
         build.call("sum", size.copy()),
         build.call("sum", trees.when(build.column(_SENT), size.copy())),
     )
-    changed, changed_groups, inserted = rows.totals(
+    changed, changed_keys, inserted = rows.totals(
         changes,
         build.call("sum", size),
         build.count_all(),
@@ -163,8 +161,7 @@ def _compare(
     )
     closing, closed = engine.materialize(rows.matching(open_rows, changes)) if changed else (None, 0)
     # Each open row is closed or in one unchanged pair. A second incoming row for its key is a pair too many.
-    is_unique = changed == changed_groups and pairs - changed + closed == open_count
-    is_unique = is_unique and not (changed and rows.count(rows.repeated(changes)))
+    is_unique = changed == changed_keys and pairs - changed + closed == open_count
     return _Comparison(Counts(loaded, inserted, closed), differing, closing if closed else None, is_unique)
 
 
@@ -186,28 +183,13 @@ def _pairs(
 
 
 def _collapsed(rows: KeyedRows, pairs: Frame) -> Frame:
-    """A row for each changed key, or more if it repeats, and at most two for all the rest. `_ROWS` counts."""
-    varying = [field.name for field in without(pairs.schema, rows.key_names) if _is_kept_as_group(field.type)]
-    grouped: dict[str, exp.Expr] = {name: build.column(name) for name in rows.key_names}
-    if varying:  # As one struct, since DuckDB plans the whole comparison anew for each use of `_CHANGED`.
-        grouped[_VARYING] = build.call("struct", *map(build.column, varying))
-    groups = {name: trees.when(build.column(_CHANGED), value) for name, value in grouped.items()}
+    """One row for each changed key, and at most two for all the rest. `_ROWS` tells how many they were."""
+    groups = {name: trees.when(build.column(_CHANGED), build.column(name)) for name in rows.key_names}
     groups |= {name: build.column(name) for name in (_SENT, _CHANGED)}
-    others = without(pairs.schema, [*groups, *varying]).names
-    firsts = {name: build.call("first", build.column(name)) for name in others}
-    columns = {**groups, **firsts, _ROWS: build.count_all()}
+    values = {name: build.call("first", build.column(name)) for name in without(pairs.schema, groups).names}
+    columns = {**groups, **values, _ROWS: build.count_all()}
     query = build.select([build.alias(value.copy(), name) for name, value in columns.items()], "rows")
-    collapsed = rows.engine.query(query.group_by(*groups.values()), {"rows": pairs})
-    members = (
-        build.alias(exp.Dot(this=build.column(_VARYING), expression=build.identifier(n)), n) for n in varying
-    )
-    return rows.select(collapsed, [*(build.column(name) for name in columns if name != _VARYING), *members])
-
-
-def _is_kept_as_group(data_type: DataType) -> bool:
-    """`first` holds values of varying length in memory, whereas groups spill. Grouping would lose -0.0."""
-    varies = data_type in (types.STRING, types.BINARY) or types.is_nested(data_type)
-    return varies and not types.has_map(data_type) and set(leaves(data_type)).isdisjoint(types.FLOATS)
+    return rows.engine.query(query.group_by(*groups.values()), {"rows": pairs})
 
 
 def _parts(rows: KeyedRows, load: Load, schema: Schema) -> list[Frame]:
