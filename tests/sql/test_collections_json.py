@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sdl.sql.functions.collections._jackson import read, write
+from sdl.sql.functions.collections._jackson import MALFORMED, read, write
 from tests.sql.harness.cases import Case
 from tests.sql.harness.compare import Embedded
 
@@ -46,3 +46,9 @@ def test_a_literal_path_finds_what_a_computed_one_does(embedded, path, texts):
 def test_standard_json_survives_reading_and_writing(value):
     text = json.dumps(value)
     assert json.dumps(json.loads(write(read(text, for_schema=True), number=str))) == text
+
+
+def test_nothing_within_a_string_that_is_cut_off_counts_as_a_quote():
+    assert read("\"it ' '") is MALFORMED
+    # A search from each escaped quote to the end would take hours.
+    assert read("{'body': \"" + r"\"key\": 1, " * 200_000) is MALFORMED

@@ -10,7 +10,8 @@ from sdl.sql.rules.literals import java_text
 
 MALFORMED: Any = object()
 
-_STRING = re.compile(r"""\"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'""", re.DOTALL)
+# A string that is never closed takes the rest. Else each escaped quote in it would start another search.
+_STRING = re.compile(r"""\"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?P<unclosed>["']).*""", re.DOTALL)
 _QUOTE = re.compile(r"""\\.|\"""", re.DOTALL)
 _MEMBER = re.compile(r'\s*([{,])\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
 _LAST_WORD = re.compile(r"[\w.+-]*")
@@ -34,8 +35,8 @@ class Members(tuple[tuple[str, Any], ...]):
     __slots__ = ()
 
 
-def _refuse(constant: str) -> None:
-    raise ValueError(constant)
+def refuse_word(word: str) -> None:
+    raise ValueError(f"{word} is not a number")
 
 
 _READERS = {
@@ -43,7 +44,7 @@ _READERS = {
         object_pairs_hook=Members,
         parse_int=Number,
         parse_float=Number,
-        parse_constant=Number if for_schema else _refuse,
+        parse_constant=Number if for_schema else refuse_word,
         strict=for_schema,
     )
     for for_schema in (True, False)
@@ -55,13 +56,19 @@ def read(text: str, *, for_schema: bool = False) -> Any:
 
     from_json and schema_of_json take NaN but no raw control characters, and the other functions the reverse.
     """
-    text = _double_quoted(text)
     try:
-        value, end = _READERS[for_schema].raw_decode(text)
+        return first_value(_READERS[for_schema], _double_quoted(text))
     except (ValueError, RecursionError):
         return MALFORMED
-    is_word = text[0] not in '{["'
-    return MALFORMED if is_word and text[end : end + 1].strip() else value
+
+
+def first_value(reader: json.JSONDecoder, text: str) -> Any:
+    """Anything may follow it, but a number or a word must end with white space."""
+    text = text.lstrip(" \t\r\n")
+    value, end = reader.raw_decode(text)
+    if text[0] not in '{["' and text[end : end + 1].strip():
+        raise ValueError("text follows the value")
+    return value
 
 
 class Break(NamedTuple):
@@ -83,7 +90,8 @@ def find_break(text: str) -> Break | None:
             value, position = _READERS[True].raw_decode(text, start.end())
         except json.JSONDecodeError as error:
             is_cut_off = error.msg.startswith("Unterminated") or bool(_LAST_WORD.fullmatch(text, error.pos))
-            return Break(Members(members), key, _STRING.sub('""', text[start.end() :]), is_cut_off)
+            emptied = _STRING.sub(lambda string: string["unclosed"] or '""', text[start.end() :])
+            return Break(Members(members), key, emptied, is_cut_off)
         except RecursionError:
             break
         members.append((key, value))
@@ -91,11 +99,18 @@ def find_break(text: str) -> Break | None:
 
 
 def _double_quoted(text: str) -> str:
-    return (_STRING.sub(_requote, text) if "'" in text else text).lstrip(" \t\r\n")
+    return _STRING.sub(_requote, text) if "'" in text else text
 
 
 def _requote(string: re.Match[str]) -> str:
+    if string["unclosed"]:
+        return string[0]
     return '"' + _QUOTE.sub(lambda part: _REQUOTED.get(part[0], part[0]), string[0][1:-1]) + '"'
+
+
+def java_order(text: str) -> bytes:
+    """A key that sorts strings as Java does."""
+    return text.encode("utf-16-be", "surrogatepass")
 
 
 def java_number(number: Number) -> str:
