@@ -62,6 +62,8 @@ def test_the_tree_is_left_as_it_was():
         ("select 1 from t where sum(id) > 1", "not allowed in WHERE", "sum", "HAVING"),
         ("select 1 from t where id + 1", "must be boolean", "id + 1", None),
         ("select 1, upper(array(id)) from t", "must be string", "upper", None),
+        ("select n''", "is not a literal", "n''", "no prefix"),
+        ("select true and (select 1, 2)", "gives one column, not 2", None, None),
         ("select id from t union select true", "mixes int and boolean", None, "CAST"),
     ],
 )

@@ -34,6 +34,8 @@ def literal(spelling: str, settings: Settings) -> Value:
         return typed_literal(keyword, rest, settings)
     if match := _BINARY.fullmatch(spelling.upper()):
         return constant(bytes.fromhex("0" * (len(match[1]) % 2) + match[1]), t.BINARY)
+    if spelling.endswith(("'", '"')):
+        raise SqlError(f"{spelling[:40]} is not a literal", hint="a string takes no prefix but r")
     return replace(_number(spelling), is_literal=True)
 
 
