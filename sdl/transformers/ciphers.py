@@ -10,6 +10,7 @@ the tag covers the IV, and SDLB reads it as any other.
 
 import binascii
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -37,7 +38,7 @@ class Undecryptable(Exception):
     """Its text says why, and shows no value."""
 
 
-class Cipher:
+class Cipher(ABC):
     def encrypt(self, texts: pa.Array, old_type: DataType) -> pa.Array:
         sealed = self._seal(texts.drop_null().cast(pa.large_binary()), old_type)
         return _among_nulls(texts, _each(partial(binascii.b2a_base64, newline=False), sealed))
@@ -55,11 +56,11 @@ class Cipher:
         except (InvalidTag, ValueError) as error:
             raise Undecryptable("the key is wrong, or a value is damaged") from error
 
-    def _seal(self, plain: pa.Array, old_type: DataType) -> Iterable[bytes]:
-        raise NotImplementedError
+    @abstractmethod
+    def _seal(self, plain: pa.Array, old_type: DataType) -> Iterable[bytes]: ...
 
-    def _open(self, sealed: list[bytes]) -> tuple[pa.Array, set[DataType]]:
-        raise NotImplementedError
+    @abstractmethod
+    def _open(self, sealed: list[bytes]) -> tuple[pa.Array, set[DataType]]: ...
 
 
 class Gcm(Cipher):

@@ -7,8 +7,8 @@ from sdl.sql.rules.registry import FAMILIES, INDEX, all_rules
 
 PAGE = Path(__file__).parents[2] / "docs" / "sql-functions.md"
 TITLES = {
-    "logic": "Comparisons",
-    "numbers": "Numbers and conditionals",
+    "logic": "Comparisons and conditionals",
+    "numbers": "Numbers",
     "aggregates": "Aggregate and window functions",
     "strings": "Strings",
     "datetimes": "Dates, timestamps and intervals",

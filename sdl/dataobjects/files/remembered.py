@@ -4,9 +4,9 @@ import json
 import re
 from functools import lru_cache
 
-from sdl.dataobjects.spark_json import schema_of
 from sdl.errors import SdlError
 from sdl.sql.ddl import parse_schema
+from sdl.sql.spark_json import schema_of
 from sdl.sql.types import Schema
 from sdl.storage.commits import Commit
 from sdl.storage.folder import StoredFile

@@ -87,6 +87,11 @@ class Call:
         assert self._clauses, "only aggregate and window functions have clauses"
         return self._clauses
 
+    @property
+    def may_fail(self) -> bool:
+        """Whether an invalid value fails the query: in ANSI mode, but not in a `try_` function."""
+        return self.ansi and not self.name.startswith("try_")
+
     def cast(self, value: Value, target: DataType, mode: Mode | None = None) -> Value:
         return cast(value, target, self.settings, mode)
 

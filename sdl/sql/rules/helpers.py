@@ -17,12 +17,12 @@ class Helper(msgspec.Struct, frozen=True):
     name: str
     implementation: str
     """`module:function`, imported, and pyarrow with it, only when a row needs it."""
-    parameters: tuple[str, ...] | None
     result: str
-    sees_nulls: bool
+    """A DuckDB type."""
 
-    def __str__(self) -> str:
-        return self.name
+    def __call__(self, *arguments: object) -> str:
+        """SQL that calls it."""
+        return f"{self.name}({', '.join(map(str, arguments))})"
 
     def install(self, connection: "DuckDBPyConnection") -> None:
         module, name = self.implementation.split(":")
@@ -30,35 +30,19 @@ class Helper(msgspec.Struct, frozen=True):
         def function(*columns: Any) -> Any:
             return getattr(import_module(module), name)(*columns)
 
-        options: dict[str, Any] = {
-            "type": "arrow",
-            "null_handling": "special" if self.sees_nulls else "default",
-        }
-        parameters: Any = self.parameters and [connection.sqltype(name) for name in self.parameters]
-        connection.create_function(
-            self.name, function, parameters, connection.sqltype(self.result), **options
-        )
+        options: dict[str, Any] = {"type": "arrow", "null_handling": "special"}
+        connection.create_function(self.name, function, None, connection.sqltype(self.result), **options)
 
 
-def arrow_function(
-    implementation: str,
-    parameters: list[str] | None,
-    result: str,
-    *,
-    sees_nulls: bool = False,
-    variant: object = "",
-) -> str:
-    """Declares a helper with DuckDB types, and returns the name by which SQL calls it.
+def arrow_function(implementation: str, result: str = "VARCHAR", variant: object = "") -> Helper:
+    """Declares a helper. It gets a column for each argument, of any type and with its nulls.
 
-    Rows with a null argument give null without reaching it. With `sees_nulls` they do reach it, and it
-    may return nulls of its own. Without `parameters` it takes any arguments, as `*columns`. A `variant`
-    tells apart helpers that share an implementation.
+    A `variant` tells apart helpers that share an implementation.
     """
-    name = f"sdl_{implementation.rpartition(':')[2]}{variant}"
-    helper = Helper(name, implementation, tuple(parameters) if parameters else None, result, sees_nulls)
-    if _HELPERS.setdefault(name, helper) != helper:
-        raise ValueError(f"two helpers are named {name}")
-    return name
+    helper = Helper(f"sdl_{implementation.rpartition(':')[2]}{variant}", implementation, result)
+    if _HELPERS.setdefault(helper.name, helper) != helper:
+        raise ValueError(f"two helpers are named {helper.name}")
+    return helper
 
 
 def helpers_in(sql: str) -> frozenset[Helper]:

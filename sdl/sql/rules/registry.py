@@ -65,17 +65,14 @@ def rule(names: str, signature: str, **options: Unpack[Options]) -> Callable[[Bo
     return register
 
 
-def define(names: str, signature: str, template: str, fails: str = "", **options: Unpack[Options]) -> None:
-    """Registers a function that is a template over its arguments `{0}`, `{1}`, … or all of them, `{args}`.
-
-    `{fail}` fails with the message `fails` in ANSI mode, and is null otherwise.
-    """
+def define(names: str, signature: str, template: str, **options: Unpack[Options]) -> None:
+    """Registers a template over the arguments `{0}`, `{1}`, … or all of them, `{args}`."""
 
     def body(call: "Call") -> Sql:
         text = template.replace("{args}", ", ".join(f"{{{index}}}" for index in range(len(call.args))))
         if options.get("kind", "scalar") != "scalar":
             return call.aggregate(text, *call.args)
-        return fill(text, *call.args, fail=fails and call.fail(fails))
+        return fill(text, *call.args)
 
     rule(names, signature, **options)(body)
 

@@ -8,6 +8,8 @@ from string import Formatter
 from typing import NamedTuple
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from sdl.sql.duckdb_names import quote_text
 from sdl.sql.failures import tagged
 from sdl.sql.rules.value import Value
@@ -86,6 +88,21 @@ def let(values: Sequence[Sql], body: Callable[..., str]) -> str:
         if len(repeated) < 2 * len(result) and not _MUST_BIND.search(repeated):
             return repeated
     return f"invoke(lambda {', '.join(bound)}: {result}, {', '.join(bound.values())})"
+
+
+def let_values(values: Sequence[Value], body: Callable[..., str]) -> str:
+    """Like `let`, but `body` gets values, with their types and constants."""
+
+    def with_names(*names: str) -> str:
+        return body(*(replace(value, sql=name) for value, name in zip(values, names, strict=True)))
+
+    return let(values, with_names)
+
+
+def or_else(attempt: str, otherwise: str, *given: Sql) -> str:
+    """Where the attempt is null though none of the `given` names is, `otherwise`: mostly a failure."""
+    are_given = " AND ".join(f"{name} IS NOT NULL" for name in given)
+    return f"coalesce({attempt}, CASE WHEN {are_given} THEN {otherwise} END)"
 
 
 def usual_or(given: str, usual: str, *others: str) -> str:

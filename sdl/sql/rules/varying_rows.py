@@ -1,9 +1,9 @@
 """Runs a call once for each distinct pattern among its rows, in an empty database of its own."""
 
-import json
 from functools import lru_cache
 
 import duckdb
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -16,6 +16,7 @@ from sdl.sql.failures import reworded
 from sdl.sql.rules.call import Call, apply
 from sdl.sql.rules.helpers import Helper, helpers_in
 from sdl.sql.rules.value import Value, constant, null
+from sdl.sql.rules.varying import PatternCall
 from sdl.sql.settings import Settings
 
 
@@ -42,11 +43,10 @@ _IDLE: list[_Database] = []
 
 
 def by_pattern(calls: pa.ChunkedArray, *columns: pa.ChunkedArray) -> pa.Array:
-    call = calls[0].as_py()
-    _, _, position, result, *_ = json.loads(call)
+    call = msgspec.json.decode(calls[0].as_py(), type=PatternCall)
     rows = pa.table({f"a{index}": column for index, column in enumerate(columns)})
-    patterns = columns[position].combine_chunks().dictionary_encode(null_encoding="encode")
-    codes, target = patterns.indices.to_numpy(), to_arrow(parse_type(result))
+    patterns = columns[call.position].combine_chunks().dictionary_encode(null_encoding="encode")
+    codes, target = patterns.indices.to_numpy(), to_arrow(parse_type(call.result))
     try:
         database = _IDLE.pop()
     except IndexError:
@@ -58,7 +58,7 @@ def by_pattern(calls: pa.ChunkedArray, *columns: pa.ChunkedArray) -> pa.Array:
             parts.append(database.evaluate(_translated(call, pattern), own).cast(target))
         except SqlError as error:
             # Spark does not look at the pattern of a null.
-            if len(columns) == 1 or own[0 if position else 1].null_count < len(own):
+            if len(columns) == 1 or own[0 if call.position else 1].null_count < len(own):
                 raise ValueError(error.message) from error
             parts.append(pa.nulls(len(own), target))
     _IDLE.append(database)
@@ -66,11 +66,10 @@ def by_pattern(calls: pa.ChunkedArray, *columns: pa.ChunkedArray) -> pa.Array:
 
 
 @lru_cache(maxsize=1024)
-def _translated(call: str, pattern: str | None) -> str:
-    name, kinds, position, _, ansi, zone = json.loads(call)
+def _translated(call: PatternCall, pattern: str | None) -> str:
     args = [
         null() if kind == t.VOID else Value(f"CAST(a{index} AS {duckdb_type(kind)})", kind)
-        for index, kind in enumerate(map(parse_type, kinds))
+        for index, kind in enumerate(map(parse_type, call.argument_types))
     ]
-    args[position] = constant(pattern, t.STRING)
-    return apply(Call(name, args, Settings(ansi=ansi, time_zone=zone))).sql
+    args[call.position] = constant(pattern, t.STRING)
+    return apply(Call(call.name, args, Settings(ansi=call.ansi, time_zone=call.time_zone))).sql

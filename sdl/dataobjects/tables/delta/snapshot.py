@@ -15,7 +15,6 @@ from deltalake import DeltaTable
 
 from sdl.context import Context
 from sdl.dataobjects.partition_values import canonical
-from sdl.dataobjects.spark_json import schema_of
 from sdl.dataobjects.tables.delta import features
 from sdl.dataobjects.tables.delta.library import library_errors, storage_options
 from sdl.dataobjects.tables.delta.schema import describe
@@ -25,6 +24,7 @@ from sdl.engines.base import Frame
 from sdl.engines.frames import conform
 from sdl.errors import SdlError
 from sdl.sql import types
+from sdl.sql.spark_json import schema_of
 from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location, StorageError

@@ -10,11 +10,11 @@ from sdl.sql.rules.value import Value
 
 def through_amounts(call: Call, aggregate: Callable[[Value], str], *, keeps_fields: bool = False) -> Value:
     """Aggregates the months or microseconds of the first argument, and gives an interval again."""
-    from sdl.sql.functions.datetimes._intervals import amount, of_amount
+    from sdl.sql.functions.datetimes._intervals import amount, of_amount, with_all_fields
 
     kind = call.args[0].type
     if not isinstance(kind, t.IntervalType):
         raise SqlError(f"{call.name} cannot be applied to an interval that mixes months and days")
     if not keeps_fields:
-        kind = t.IntervalType("year", "month") if kind.is_year_month else t.IntervalType("day", "second")
+        kind = with_all_fields(kind)
     return of_amount(aggregate(Value(amount(call.args[0]), t.BIGINT)), kind)

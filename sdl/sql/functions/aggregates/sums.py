@@ -4,19 +4,19 @@ from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.functions.aggregates._spans import through_amounts
 from sdl.sql.functions.numbers import _decimals
-from sdl.sql.functions.numbers._integers import wrapped
+from sdl.sql.functions.numbers._integers import divided_half_up, wrapped
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import failure
+from sdl.sql.rules.templates import failure, or_else
 from sdl.sql.rules.value import Value
 from sdl.sql.types import DataType, DecimalType
 
 
 def _checked(call: Call, attempt: str, total: str, result: DataType) -> Value:
     """The attempt is null where it overflows."""
-    if call.ansi and not call.name.startswith("try_"):
+    if call.may_fail:
         overflow = failure(f"{call.name} overflows {result}", operands=[total])
-        attempt = f"coalesce({attempt}, if({total} IS NULL, NULL, {overflow}))"
+        attempt = or_else(attempt, overflow, total)
     return Value(attempt, result)
 
 
@@ -62,7 +62,6 @@ def _of_intervals(call: Call) -> Value:
         total = call.aggregate("sum({0})", amount)
         if call.name == "sum":
             return total
-        count = call.aggregate("count({0})", amount)
-        return f"(({total} + sign({total}) * ({count} >> 1)) // {count})"
+        return divided_half_up(total, call.aggregate("count({0})", amount))
 
     return through_amounts(call, combined, keeps_fields=call.name == "sum")

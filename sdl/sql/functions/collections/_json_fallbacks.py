@@ -21,7 +21,7 @@ from sdl.sql.functions.collections._jackson import (
     write,
 )
 from sdl.sql.functions.collections._json_paths import Step, read_path
-from sdl.sql.functions.strings.fallbacks.rows import by_row, refused
+from sdl.sql.rules.by_row import by_row, refused
 from sdl.sql.rules.literals import fits
 from sdl.sql.types import ArrayType, DataType, DecimalType, MapType, StructType
 

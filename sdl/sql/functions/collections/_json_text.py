@@ -13,8 +13,7 @@ _ODD_TEXT = rf"^{_ODD_NUMBER}$|^[\[{{](.*[\[:,])?{_ODD_NUMBER}[,\]}}]|^[\[{{].*[
 
 
 def in_python(name: str, *arguments: Sql) -> str:
-    helper = arrow_function(f"{__package__}._json_fallbacks:{name}", None, "VARCHAR", sees_nulls=True)
-    return f"{helper}({', '.join(map(str, arguments))})"
+    return arrow_function(f"{__package__}._json_fallbacks:{name}")(*arguments)
 
 
 def may_be_lax(document: str) -> str:

@@ -1,15 +1,15 @@
 """The schemas and options that the functions for JSON and CSV take."""
 
 import json
-from typing import Any
 
 from msgspec.structs import replace
 
 from sdl.sql import types as t
-from sdl.sql.ddl import DdlError, name_ddl, parse_schema, parse_type
+from sdl.sql.ddl import DdlError, parse_schema, parse_type
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.value import Value, constant
+from sdl.sql.spark_json import type_of
 
 CORRUPT = "_corrupt_record"
 FORMAT_OPTIONS: dict[t.DataType, str] = {
@@ -68,26 +68,12 @@ def is_set(options: dict[str, str], name: str, default: bool) -> bool:
 def schema_of(call: Call) -> t.DataType:
     """The second argument, which is a list of columns or a type."""
     text = call.args[1].constant or ""
-    if text.lstrip().startswith("{"):
-        try:
-            text = _ddl(json.loads(text))
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise SqlError(f"the schema of {call.name} is not a type in Spark's JSON form") from error
     is_type = text.partition("<")[0].strip().lower() in ("array", "map")
     try:
-        schema = parse_type(text) if is_type else parse_schema(text)
+        if text.lstrip().startswith("{"):
+            return type_of(json.loads(text))
+        return parse_type(text) if is_type else parse_schema(text)
     except DdlError as error:
         raise SqlError(f"{call.name} has an {error.message}", hint=error.hint) from error
-    return schema
-
-
-def _ddl(kind: Any) -> str:
-    """Of a type as `StructType.json()` writes it."""
-    if isinstance(kind, str):
-        return kind
-    if kind["type"] == "array":
-        return f"array<{_ddl(kind['elementType'])}>"
-    if kind["type"] == "map":
-        return f"map<{_ddl(kind['keyType'])},{_ddl(kind['valueType'])}>"
-    fields = (f"{name_ddl(field['name'])}:{_ddl(field['type'])}" for field in kind["fields"])
-    return f"struct<{','.join(fields)}>"
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise SqlError(f"the schema of {call.name} is not a type in Spark's JSON form") from error

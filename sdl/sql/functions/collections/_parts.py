@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from sdl.sql.duckdb_names import column_names, quote_name
 from sdl.sql.errors import SqlError
 from sdl.sql.rules.coercion import wider_type
-from sdl.sql.rules.templates import Sql, let, variable_name
+from sdl.sql.rules.templates import Sql, let_values, variable_name
 from sdl.sql.rules.value import Value
 from sdl.sql.types import ArrayType, DataType, DecimalType, Field, MapType, StructType, has_map
 
@@ -65,7 +65,7 @@ def shared(value: Value, body: Callable[[Value], str]) -> str:
     """Lets `body` repeat a value. Fields need no lambda, and deep lambdas are slow to bind."""
     if _FIELD_OF_NAME.fullmatch(value.sql):
         return body(value)
-    return let([value], lambda name: body(Value(name, value.type)))
+    return let_values([value], body)
 
 
 def unless_null(value: Value, body: Callable[[Value], Sql]) -> str:

@@ -3,11 +3,11 @@
 from sdl.sql import types as t
 from sdl.sql.errors import Unsupported
 from sdl.sql.functions.collections._options import FORMAT_OPTIONS
+from sdl.sql.functions.numbers._texts import FRACTION
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.templates import fill
 from sdl.sql.rules.value import Value, constant
 
-_DECIMAL = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _WITHOUT_ZONE = r"\s*[+-]?[\d-]+([ T][\d:.]*)?\s*"
 
 
@@ -19,7 +19,7 @@ def matching(text: str, pattern: str) -> Value:
 def from_text(call: Call, text: str, kind: t.DataType, options: dict[str, str]) -> str:
     """For decimals, binaries, dates and timestamps."""
     if isinstance(kind, t.DecimalType):
-        return call.cast(matching(f"replace({text}, ',', '')", _DECIMAL), kind, "try").sql
+        return call.cast(matching(f"replace({text}, ',', '')", FRACTION), kind, "try").sql
     if kind == t.BINARY:
         return fill("try(from_base64({0}))", text)
     if kind not in t.DATETIMES:

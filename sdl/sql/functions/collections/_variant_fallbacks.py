@@ -8,9 +8,18 @@ from typing import Any
 import pyarrow as pa
 
 from sdl.sql import types as t
-from sdl.sql.functions.collections._jackson import Members, Number, as_text, read, write
+from sdl.sql.functions.collections._jackson import (
+    Members,
+    Number,
+    as_text,
+    first_value,
+    java_order,
+    read,
+    refuse_word,
+    write,
+)
 from sdl.sql.functions.collections._variant_paths import read_variant_path
-from sdl.sql.functions.strings.fallbacks.rows import by_row, refused
+from sdl.sql.rules.by_row import by_row, refused
 from sdl.sql.rules.literals import java_text
 
 _CONTROL = re.compile(r"\\u00..|\\.")
@@ -19,7 +28,7 @@ _CONTROL = re.compile(r"\\u00..|\\.")
 def _object(members: list[tuple[str, Any]]) -> Members:
     if len(dict(members)) < len(members):
         raise ValueError("a key is repeated")
-    return Members(sorted(members, key=lambda member: member[0].encode("utf-16-be", "surrogatepass")))
+    return Members(sorted(members, key=lambda member: java_order(member[0])))
 
 
 def _number(text: str) -> Number:
@@ -34,12 +43,8 @@ def _number(text: str) -> Number:
     return Number("0" if short == "-0" else short)
 
 
-def _word(text: str) -> None:
-    raise ValueError(f"{text} is not a number")
-
-
 _READER = json.JSONDecoder(
-    object_pairs_hook=_object, parse_int=_number, parse_float=_number, parse_constant=_word
+    object_pairs_hook=_object, parse_int=_number, parse_float=_number, parse_constant=refuse_word
 )
 
 
@@ -50,11 +55,8 @@ def _quote(text: str) -> str:
 
 @by_row(pa.string())
 def variant_of(text: str, may_fail: bool) -> str | None:
-    text = text.lstrip(" \t\r\n")
     try:
-        value, end = _READER.raw_decode(text)
-        if text[0] not in '{["' and text[end : end + 1].strip():
-            raise ValueError("text follows the value")
+        value = first_value(_READER, text)
     except (OverflowError, RecursionError):
         raise refused("a variant that nests this deeply, or holds so large a number,") from None
     except ValueError as error:

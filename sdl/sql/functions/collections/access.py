@@ -108,6 +108,6 @@ def _element_at(call: Call) -> Value:
     if not (key.is_constant and key.constant):
         zero = failure(f"{call.name} counts from 1, so the index cannot be 0")
         element = f"CASE WHEN {{1}} = 0 AND {{0}} IS NOT NULL THEN {zero} ELSE {element} END"
-    if call.ansi and call.name == "element_at":
+    if call.may_fail:
         return _checked(owner, key, "len({0}) < abs(CAST({1} AS BIGINT))", element, "try_element_at()")
     return Value(fill(element, owner, key), element_type(owner))

@@ -1,5 +1,7 @@
 """from_csv and to_csv."""
 
+from itertools import count
+
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import quote_text
 from sdl.sql.errors import SqlError, Unsupported
@@ -11,14 +13,15 @@ from sdl.sql.functions.collections._options import (
     schema_of,
     written_moment,
 )
-from sdl.sql.functions.collections._parts import fields_of, packed, shared
+from sdl.sql.functions.collections._parts import fields_of, packed, shared, unless_null
 from sdl.sql.functions.collections._text_values import from_text, matching
+from sdl.sql.functions.numbers._texts import FRACTION
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import fill, let, refusal
+from sdl.sql.rules.templates import fill, refusal
 from sdl.sql.rules.value import Value
 
-_FLOATING = r"\s*[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[dDfF]?|NaN|Infinity)\s*|-?Inf"
+_FLOATING = rf"\s*({FRACTION}[dDfF]?|[+-]?(NaN|Infinity))\s*|-?Inf"
 
 
 @rule(
@@ -41,16 +44,13 @@ def _from_csv(call: Call) -> Value:
         absent = options.get("nullValue")
         return f"nullif(nullif({cell}, ''), {quote_text(absent)})" if absent else f"nullif({cell}, '')"
 
-    def converted(cells: str) -> str:
-        values = [
-            Value(
-                _cell(call, unless_absent(f"list_extract({cells}, {place})"), field.type, options), field.type
-            )
-            for place, field in enumerate(kind, 1)
-        ]
-        return f"(CASE WHEN {cells} IS NOT NULL THEN {packed(kind.names, values)} END)"
+    def converted(cells: Value) -> Value:
+        texts = (unless_absent(f"list_extract({cells}, {place})") for place in count(1))
+        pairs = zip(kind, texts, strict=False)
+        return packed(kind.names, [Value(_cell(call, text, f.type, options), f.type) for f, text in pairs])
 
-    return Value(let([_cells(call.args[0], separator, bool(options.get("nullValue")))], converted), kind)
+    cells = _cells(call.args[0], separator, bool(options.get("nullValue")))
+    return Value(unless_null(Value(cells, t.ArrayType(t.STRING)), converted), kind)
 
 
 def _separator(call: Call, options: dict[str, str]) -> str:

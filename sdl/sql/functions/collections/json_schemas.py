@@ -6,7 +6,7 @@ from typing import Any
 from sdl.sql import types as t
 from sdl.sql.ddl import name_ddl
 from sdl.sql.errors import SqlError
-from sdl.sql.functions.collections._jackson import MALFORMED, Members, Number, read
+from sdl.sql.functions.collections._jackson import MALFORMED, Members, Number, java_order, read
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.coercion import wider_type
 from sdl.sql.rules.literals import fits
@@ -43,9 +43,7 @@ def _infer(value: Any) -> DataType:
 
 
 def _struct(fields: list[Field]) -> StructType:
-    return StructType(
-        tuple(sorted(fields, key=lambda field: field.name.encode("utf-16-be", "surrogatepass")))
-    )
+    return StructType(tuple(sorted(fields, key=lambda field: java_order(field.name))))
 
 
 def _merge(left: DataType, right: DataType) -> DataType:

@@ -9,19 +9,20 @@ from sdl.sql.rules.call import Call
 from sdl.sql.rules.casts import Cast
 from sdl.sql.rules.helpers import arrow_function
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import Sql, failure, let, refusal
+from sdl.sql.rules.templates import failure, let, refusal
 from sdl.sql.rules.value import Value
 
 _NOTE = "Slower than from_json. A variant is no result: cast it, or a part, to a plain type or an array."
-
-
-def _in_python(name: str, result: str = "VARCHAR") -> str:
-    return arrow_function(f"{__package__}._variant_fallbacks:{name}", None, result, sees_nulls=True)
+_PARSE = arrow_function(f"{__package__}._variant_fallbacks:variant_of")
+_PART = arrow_function(f"{__package__}._variant_fallbacks:variant_part")
+_MEMBERS = arrow_function(
+    f"{__package__}._variant_fallbacks:variant_members", "STRUCT(pos INTEGER, key VARCHAR, value VARCHAR)[]"
+)
 
 
 @rule("parse_json try_parse_json", "string", note=_NOTE)
 def _parse_json(call: Call) -> Value:
-    return Value(f"{_in_python('variant_of')}({call.args[0]}, {call.name == 'parse_json'})", t.VARIANT)
+    return Value(_PARSE(call.args[0], call.name == "parse_json"), t.VARIANT)
 
 
 @rule("is_variant_null", "variant -> boolean")
@@ -34,7 +35,7 @@ def _variant_get(call: Call) -> Value:
     variant, path, *wanted = call.args
     if path.constant is not None and read_variant_path(path.constant) is None:
         raise SqlError(f'"{path.constant}" is not a path', hint="write one like $.items[0].id")
-    part = Value(f"{_in_python('variant_part')}({variant}, {path})", t.VARIANT)
+    part = Value(_PART(variant, path), t.VARIANT)
     if not wanted or str(wanted[0].constant).lower() == "variant":
         return part
     try:
@@ -47,11 +48,7 @@ def _variant_get(call: Call) -> Value:
 @rule("variant_explode variant_explode_outer", "variant", kind="generator")
 def _variant_explode(call: Call) -> Value:
     columns = t.StructType((t.Field("pos", t.INT), t.Field("key", t.STRING), t.Field("value", t.VARIANT)))
-    return Value(_members(call.args[0]), columns)
-
-
-def _members(variant: Sql) -> str:
-    return f"{_in_python('variant_members', 'STRUCT(pos INTEGER, key VARCHAR, value VARCHAR)[]')}({variant})"
+    return Value(_MEMBERS(call.args[0]), columns)
 
 
 def from_variant(cast: Cast) -> str:
@@ -61,7 +58,7 @@ def from_variant(cast: Cast) -> str:
 
     def converted(text: str) -> str:
         if isinstance(target, t.ArrayType):
-            listed = _members(f"CASE WHEN prefix({text}, '[') THEN {text} END")
+            listed = _MEMBERS(f"CASE WHEN prefix({text}, '[') THEN {text} END")
             items = Value(f"list_transform({listed}, lambda x: x['value'])", t.ArrayType(t.VARIANT))
             result = each(items, lambda item: cast.of(item, target.element).sql)
         else:

@@ -26,10 +26,14 @@ def floor_div(number: Sql, divisor: int) -> str:
     return let([number], lambda n: f"({n} // {divisor} - CAST({n} % {divisor} < 0 AS INTEGER))")
 
 
+def of_micros(micros: str, kind: t.DataType) -> str:
+    """A timestamp of that kind, so many microseconds after the start of 1970."""
+    return f"{'make_timestamptz' if kind == t.TIMESTAMP else 'make_timestamp'}({micros})"
+
+
 def later(timestamp: Sql, micros: Sql | int, kind: t.DataType = t.TIMESTAMP) -> str:
     """A timestamp of that kind, so many microseconds after one of either kind."""
-    make = "make_timestamptz" if kind == t.TIMESTAMP else "make_timestamp"
-    return f"{make}(epoch_us({timestamp}){f' + {micros}' if micros else ''})"
+    return of_micros(f"epoch_us({timestamp}){f' + {micros}' if micros else ''}", kind)
 
 
 def local(instant: Sql, zone: Zone) -> str:

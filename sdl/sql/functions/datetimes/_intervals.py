@@ -31,9 +31,17 @@ class Parts(NamedTuple):
     days: int
     micros: int
 
+    @property
+    def amount(self) -> int:
+        return self.months + self.days * DAY + self.micros
+
 
 def is_year_month(data_type: DataType) -> bool:
     return isinstance(data_type, IntervalType) and data_type.is_year_month
+
+
+def with_all_fields(kind: DataType) -> IntervalType:
+    return YEAR_MONTH if is_year_month(kind) else DAY_TIME
 
 
 def fields_of(kind: IntervalType) -> list[str]:
@@ -49,7 +57,7 @@ def time_of(interval: str) -> str:
 def amount(interval: Value) -> str:
     """A BIGINT."""
     if isinstance(parts := interval.constant, Parts):
-        return f"CAST({parts.months + parts.days * DAY + parts.micros} AS BIGINT)"
+        return f"CAST({parts.amount} AS BIGINT)"
     return fill("year({0}) * 12 + month({0})" if is_year_month(interval.type) else "epoch_us({0})", interval)
 
 
@@ -68,7 +76,7 @@ def known(number: int, kind: IntervalType) -> Value:
         count, rest = divmod(rest, SIZES[field])
         text += f"{'' if field == kind.start else SEPARATORS[field]}{count:0{_width(field)}}"
     text += f".{rest:06}".rstrip("0").rstrip(".") if kind.end == "second" else ""
-    return of_parts(parts, kind).named(f"INTERVAL '{text}' {_qualifier(kind)}")
+    return of_parts(parts, kind).named(f"INTERVAL '{text}' {qualifier(kind)}")
 
 
 def of_parts(parts: Parts, kind: DataType) -> Value:
@@ -86,7 +94,7 @@ def _width(field: str) -> int:
     return 2 if field in ("hour", "minute", "second") else 1
 
 
-def _qualifier(kind: IntervalType) -> str:
+def qualifier(kind: IntervalType) -> str:
     return str(kind).removeprefix("interval ").upper()
 
 
@@ -102,7 +110,7 @@ def write(interval: Value) -> str:
             pieces.append(f"printf('{separator}%0{_width(field)}d', abs({rest} // {SIZES[field]}))")
             rest = f"{number} % {SIZES[field]}"
         pieces += [_fraction(number)] if kind.end == "second" else []
-        return f"({' || '.join(pieces)} || ''' {_qualifier(kind)}')"
+        return f"({' || '.join(pieces)} || ''' {qualifier(kind)}')"
 
     return let([amount(interval)], text)
 

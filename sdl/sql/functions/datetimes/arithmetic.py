@@ -5,14 +5,16 @@ from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.functions.datetimes._clock import DAY, later, on_wall_clock, session_zone, wall_clock
 from sdl.sql.functions.datetimes._intervals import (
     DAY_TIME,
-    YEAR_MONTH,
     Parts,
     amount,
     is_year_month,
     negated,
     of_amount,
     time_of,
+    with_all_fields,
 )
+from sdl.sql.functions.numbers._decimals import all_digits
+from sdl.sql.functions.numbers._integers import divided_half_up
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.coercion import decimal_of, wider_type
 from sdl.sql.rules.templates import failure, fill, let
@@ -137,17 +139,12 @@ def _scaled(call: Call, operator: str, interval: Value, factor: Value) -> Value 
         if factor.type in t.FLOATS:
             sql = f"round({count} {operator} CAST({by} AS DOUBLE))"
         else:
-            digits, unit = (
-                f"CAST(replace(CAST({by} AS VARCHAR), '.', '') AS HUGEINT)",
-                10 ** decimal_of(factor.type).scale,
-            )
-            times, over = (digits, str(unit)) if operator == "*" else (str(unit), digits)
-            template = "sign({0}) * sign({1}) * ((2 * abs({0}) + abs({1})) // (2 * abs({1})))"
-            sql = fill(template, f"(CAST({count} AS HUGEINT) * {times})", over)
+            digits, unit = all_digits(by), str(10 ** decimal_of(factor.type).scale)
+            times, over = (digits, unit) if operator == "*" else (unit, digits)
+            sql = divided_half_up(f"(CAST({count} AS HUGEINT) * {times})", over)
         return sql if operator == "*" else _unless_zero(count, by, sql, may_fail=call.name == "/")
 
-    kind = YEAR_MONTH if is_year_month(interval.type) else DAY_TIME
-    result = of_amount(let([amount(interval), factor], rounded), kind)
+    result = of_amount(let([amount(interval), factor], rounded), with_all_fields(interval.type))
     return result.named(f"({interval.name} {operator} {factor.name})")
 
 

@@ -16,7 +16,7 @@ from sdl.sql.functions.datetimes._intervals import DAY_TIME, UNITS, YEAR_MONTH, 
 from sdl.sql.functions.datetimes.arithmetic import add_interval
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import define, rule
-from sdl.sql.rules.templates import Sql, fill, let
+from sdl.sql.rules.templates import Sql, fill, let, or_else
 from sdl.sql.rules.value import null
 
 _DAYS = "date, exact int|smallint|tinyint|string -> date"
@@ -112,10 +112,8 @@ def _months_between(call: Call) -> str:
 def _next_day(call: Call) -> str:
     names = [name[:length] for length in (2, 3, None) for name in _WEEKDAYS]
     ahead = "CAST((list_position({names}, upper({1})) + 6 - isodow({0})) % 7 + 1 AS INTEGER)"
-    fail = "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN " + call.fail(
-        "'{}' is not a day of the week", "{1}"
-    )
-    return fill(f"coalesce({{0}} + {ahead}, {fail} END)", *call.args, names=names)
+    fail = call.fail("'{}' is not a day of the week", "{1}")
+    return fill(or_else("{0} + " + ahead, fail, "{0}", "{1}"), *call.args, names=names)
 
 
 @rule("trunc", "date, pattern string -> date", note=_LEVEL_NOTE)

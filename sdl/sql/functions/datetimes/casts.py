@@ -60,13 +60,9 @@ def _by_wall_clock(request: Cast) -> Sql:
     if target == t.STRING:
         return iso.write(value if value.type == t.DATE else wall_clock(value, zone))
     wall = wall_clock(value, zone)
-    return (
-        f"CAST({wall} AS DATE)"
-        if target == t.DATE
-        else instant(wall, zone)
-        if target == t.TIMESTAMP
-        else wall
-    )
+    if target == t.DATE:
+        return f"CAST({wall} AS DATE)"
+    return instant(wall, zone) if target == t.TIMESTAMP else wall
 
 
 def _to_seconds(request: Cast) -> Sql:
@@ -144,7 +140,9 @@ def _interval_from_text(request: Cast) -> Sql:
         raise Unsupported(f"a cast to {target} of text that is no literal", hint="use make_dt_interval")
     if not isinstance(target, IntervalType):
         value = read_calendar(text)
-    elif match := re.fullmatch(rf"interval\s+([+-]?)'(.*)'\s+{str(target)[9:]}", text.strip().lower()):
+    elif match := re.fullmatch(
+        rf"INTERVAL\s+([+-]?)'(.*)'\s+{intervals.qualifier(target)}", text.strip().upper()
+    ):
         value = read_fields(match[2], target, negated=match[1] == "-")
     else:
         value = read_fields(text, target)

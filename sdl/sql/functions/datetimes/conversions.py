@@ -8,7 +8,7 @@ from sdl.sql.functions.datetimes._formatting import format_instant, format_wall_
 from sdl.sql.functions.datetimes._parsing import parse
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import Sql, failure, let
+from sdl.sql.rules.templates import Sql, failure, let, or_else
 from sdl.sql.rules.value import Value, null
 
 _SOURCE = "string|date|timestamp|timestamp_ntz"
@@ -26,13 +26,12 @@ _TARGETS = {"to_date": t.DATE, "to_timestamp_ntz": t.TIMESTAMP_NTZ}
 @rule("to_timestamp_ntz", f"{_SOURCE}, pattern string? -> timestamp_ntz", note=_NOTE)
 def _to_datetime(call: Call) -> Value:
     target = _TARGETS.get(call.name.removeprefix("try_"), t.TIMESTAMP)
-    may_fail = call.ansi and not call.name.startswith("try_")
     if len(call.args) == 1:
-        return call.cast(call.args[0], target, "ansi" if may_fail else "legacy")
-    return _read(call, target, may_fail)
+        return call.cast(call.args[0], target, "ansi" if call.may_fail else "legacy")
+    return _read(call, target)
 
 
-def _read(call: Call, target: t.DataType, may_fail: bool) -> Value:
+def _read(call: Call, target: t.DataType) -> Value:
     value, pattern = call.args
     if value.type in t.DATETIMES:
         # Spark ignores the pattern, and takes a wall-clock time for one in UTC, and the reverse.
@@ -46,8 +45,7 @@ def _read(call: Call, target: t.DataType, may_fail: bool) -> Value:
     def read(text: str) -> str:
         result = parse(text, pattern.constant, target, session_zone(call.settings))
         message = "'{}' does not fit the pattern '{}'; try_to_timestamp gives null for such values"
-        fail = f"CASE WHEN {text} IS NOT NULL THEN {failure(message, text, pattern)} END"
-        return f"coalesce({result}, {fail})" if may_fail else result
+        return or_else(result, failure(message, text, pattern), text) if call.may_fail else result
 
     return Value(let([call.cast(value, t.STRING)], read), target)
 
@@ -59,7 +57,7 @@ def _unix_now(call: Call) -> str:
 
 @rule("unix_timestamp to_unix_timestamp", f"{_SOURCE}, {_PATTERN} -> bigint", note=_NOTE)
 def _unix_timestamp(call: Call) -> str:
-    return f"(epoch_us({_read(call, t.TIMESTAMP, call.ansi)}) // {SECOND})"
+    return f"(epoch_us({_read(call, t.TIMESTAMP)}) // {SECOND})"
 
 
 @rule("date_format", "timestamp, pattern string -> string", note=_NOTE)

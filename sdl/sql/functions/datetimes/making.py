@@ -5,7 +5,7 @@ from sdl.sql.functions.datetimes._intervals import DAY_TIME, YEAR_MONTH, of_amou
 from sdl.sql.functions.datetimes._named_zones import from_zone
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import failure, fill
+from sdl.sql.rules.templates import failure, fill, or_else
 from sdl.sql.rules.value import Value
 
 _FIELDS = "int, int, int, int, int, decimal(16,6)"
@@ -14,12 +14,11 @@ _TIME = "int=0, int=0, decimal(18,6)=0.000000"
 
 def _attempt(call: Call, template: str, fields: list[Value], what: str) -> str:
     """The template fails or is null for invalid fields."""
-    if not call.ansi or call.name.startswith("try_"):
+    if not call.may_fail:
         return fill(f"try({template})", *fields)
     names = [f"{{{index}}}" for index in range(len(fields))]
-    given = " AND ".join(f"{name} IS NOT NULL" for name in names)
     fail = failure(f"{', '.join(['{}'] * len(fields))} is not a valid {what}", *names, operands=fields)
-    return fill(f"coalesce(try({template}), CASE WHEN {given} THEN {fail} END)", *fields)
+    return fill(or_else(f"try({template})", fail, *names), *fields)
 
 
 def _micros(first: int) -> str:

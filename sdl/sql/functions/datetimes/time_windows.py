@@ -2,7 +2,7 @@
 
 from sdl.sql import types as t
 from sdl.sql.errors import SqlError, Unsupported
-from sdl.sql.functions.datetimes._clock import DAY, floor_div, session_zone
+from sdl.sql.functions.datetimes._clock import floor_div, of_micros, session_zone
 from sdl.sql.functions.datetimes._interval_text import read_calendar
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import rule
@@ -22,13 +22,12 @@ def _window(call: Call) -> Value:
     slide, offset = length if slide is None else slide, offset or 0
     if not (length and slide and abs(offset) < slide <= length):
         raise SqlError("window needs a slide that is more than its offset, and at most its length")
-    make = "make_timestamptz" if time.type == t.TIMESTAMP else "make_timestamp"
     template = (
         "list_transform(generate_series({0} - (({0} - ({offset})) % {slide} + {slide}) % {slide},"
-        " {0} - {length} + 1, -{slide}),"
-        """ lambda x: struct_pack("start" := {make}(x), "end" := {make}(x + {length})))"""
+        " {0} - {length} + 1, -{slide}), lambda x: {span})"
     )
-    sql = fill(template, f"epoch_us({time})", length=length, slide=slide, offset=offset, make=make)
+    span = _packed_span(of_micros("x", time.type), of_micros(f"x + {length}", time.type))
+    sql = fill(template, f"epoch_us({time})", length=length, slide=slide, offset=offset, span=span)
     return Value(sql, t.ArrayType(_span(time.type)))
 
 
@@ -48,8 +47,7 @@ def _session_window(call: Call) -> Value:
 
     def span(start: str) -> str:
         # Unlike those of a window, its days are the calendar's.
-        end = call.apply("+", Value(start, time.type), length)
-        return f'struct_pack("start" := {start}, "end" := {end})'
+        return _packed_span(start, call.apply("+", Value(start, time.type), length).sql)
 
     return Value(let([time], span), _span(time.type))
 
@@ -78,13 +76,16 @@ def _time_bucket(call: Call) -> str:
     size, time = call.args[:2]
     if call.args[2:] or not isinstance(size.type, t.IntervalType) or size.type.is_year_month:
         raise Unsupported("time_bucket with months or an origin", hint="use date_trunc")
-    micros = size.constant.days * DAY + size.constant.micros if size.constant else 0
+    micros = size.constant.amount if size.constant else 0
     if micros <= 0:
         raise SqlError("the buckets of time_bucket need a positive length")
     if time.type == t.TIMESTAMP and session_zone(call.settings) != 0:
         raise Unsupported("time_bucket in a time zone other than UTC", hint="use date_trunc or window")
-    make = "make_timestamptz" if time.type == t.TIMESTAMP else "make_timestamp"
-    return f"{make}({floor_div(f'epoch_us({time})', micros)} * {micros})"
+    return of_micros(f"{floor_div(f'epoch_us({time})', micros)} * {micros}", time.type)
+
+
+def _packed_span(start: str, end: str) -> str:
+    return f'struct_pack("start" := {start}, "end" := {end})'
 
 
 def _span(kind: t.DataType) -> t.StructType:
@@ -95,4 +96,4 @@ def _micros(text: Value) -> int:
     interval = read_calendar(text.constant or "")
     if interval is None or interval.constant.months:
         raise SqlError(f"a window's length is in weeks or less, such as '10 minutes', not '{text.name}'")
-    return int(interval.constant.days * DAY + interval.constant.micros)
+    return int(interval.constant.amount)

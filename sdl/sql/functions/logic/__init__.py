@@ -1,1 +1,1 @@
-"""Comparisons and boolean logic."""
+"""Comparisons and conditionals."""

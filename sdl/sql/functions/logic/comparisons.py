@@ -10,11 +10,11 @@ from sdl.sql.rules.coercion import common_type, comparison_type
 from sdl.sql.rules.registry import define, rule
 from sdl.sql.rules.row_numbers import uncast
 from sdl.sql.rules.sorting import sortable
-from sdl.sql.rules.templates import let
+from sdl.sql.rules.templates import let_values
 from sdl.sql.rules.value import Value
 from sdl.sql.settings import Settings
 
-_NULL_SAFE = {"<=>": "IS NOT DISTINCT FROM", "equal_null": "IS NOT DISTINCT FROM"}
+_NULL_SAFE = ("<=>", "equal_null")
 
 define("isnull", "any -> boolean", "{0} IS NULL", shown="({0} IS NULL)")
 define("isnotnull", "any -> boolean", "{0} IS NOT NULL", shown="({0} IS NOT NULL)")
@@ -52,7 +52,7 @@ def _compare(call: Call) -> str:
             right = call.cast(right, left.type)
     left, right = comparable(left, right, call.settings)
     if call.name in _NULL_SAFE:
-        return f"({left} {_NULL_SAFE[call.name]} {right})"
+        return f"({left} IS NOT DISTINCT FROM {right})"
     if t.is_nested(left.type):
         return f"({sortable(left, left.type)} {call.name} {sortable(right, right.type)})"
     return f"({uncast(left.sql)} {call.name} {right})"
@@ -62,11 +62,10 @@ def _compare(call: Call) -> str:
 def _between(call: Call) -> str:
     tested, low, high = call.args
 
-    def within(name: str) -> str:
-        value = Value(name, tested.type, constant=tested.constant)
+    def within(value: Value) -> str:
         return f"({call.apply('>=', value, low)} AND {call.apply('<=', value, high)})"
 
-    return let([tested], within)
+    return let_values([tested], within)
 
 
 def _show_in(call: Call) -> str:

@@ -1,1 +1,1 @@
-"""Numbers and conditionals."""
+"""Numbers."""

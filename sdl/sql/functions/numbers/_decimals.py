@@ -10,7 +10,7 @@ from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
 from sdl.sql.errors import Unsupported
 from sdl.sql.rules.coercion import decimal_of
-from sdl.sql.rules.templates import Sql, fill, let, refusal
+from sdl.sql.rules.templates import Sql, fill, let, or_else, refusal
 from sdl.sql.rules.value import Value
 from sdl.sql.types import MAX_PRECISION, DataType, DecimalType
 
@@ -54,6 +54,11 @@ def is_below(number: Value, exponent: int) -> str:
 
 def _digits(number: Sql) -> str:
     return f"replace(CAST({number} AS VARCHAR), '.', '')"
+
+
+def all_digits(number: Sql) -> str:
+    """Of a decimal or an integer, as a HUGEINT."""
+    return f"CAST({_digits(number)} AS HUGEINT)"
 
 
 def unscaled(number: Value) -> str:
@@ -194,7 +199,7 @@ def aligned(left: Value, right: Value) -> tuple[str, str]:
         if whole_digits(number.type) + scale <= MAX_PRECISION:
             return f"CAST({number} AS {kind})"
         refuse = refusal(f"a remainder of {{}} with {scale} fraction digits", number)
-        return f"coalesce(TRY_CAST({number} AS {kind}), if({number} IS NULL, NULL, {refuse}))"
+        return or_else(f"TRY_CAST({number} AS {kind})", refuse, number)
 
     return widened(left), widened(right)
 

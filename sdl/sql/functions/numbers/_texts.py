@@ -10,7 +10,7 @@ from sdl.sql.types import DataType, DecimalType
 
 _BLANKS = r"[\x00-\x20]*"
 _CONTROLS = r"[\x00-\x20\x7f]*"
-_FRACTION = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+FRACTION = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _NOT_FINITE = r"(?i:[+-]?inf(?:inity)?|nan)|[+-]NaN"
 _HEXADECIMAL = r"(?i:[+-]?0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)p[+-]?\d+[df]?)"
 _TRUTHS = {"true": "'true', 't', 'yes', 'y', '1'", "false": "'false', 'f', 'no', 'n', '0'"}
@@ -66,7 +66,7 @@ def read_integral(text: str, target: DataType, *, drops_fraction: bool) -> str:
 
 
 def read_floating(text: str, target: DataType) -> str:
-    spellings = _matched(text, _FRACTION, _BLANKS, "[dDfF]?"), _matched(text, _NOT_FINITE, _BLANKS)
+    spellings = _matched(text, FRACTION, _BLANKS, "[dDfF]?"), _matched(text, _NOT_FINITE, _BLANKS)
     number, word = (f"TRY_CAST({spelling} AS {duckdb_type(target)})" for spelling in spellings)
     is_hexadecimal = f"regexp_full_match({text}, '{_BLANKS}{_HEXADECIMAL}{_BLANKS}')"
     refuse = refusal("the hexadecimal fraction '{}'", text)

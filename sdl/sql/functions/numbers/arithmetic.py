@@ -1,9 +1,6 @@
 """Arithmetic operators, and their `try_` forms."""
 
 import operator as python
-from collections.abc import Callable
-
-from msgspec.structs import replace
 
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
@@ -15,7 +12,7 @@ from sdl.sql.rules.casts import Mode
 from sdl.sql.rules.coercion import decimal_of, wider_type
 from sdl.sql.rules.literals import fits
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import failure, fill, let
+from sdl.sql.rules.templates import failure, fill, let_values, or_else
 from sdl.sql.rules.value import Value, constant
 from sdl.sql.types import MAX_PRECISION, DataType, DecimalType
 
@@ -73,10 +70,6 @@ def _operands(call: Call, operator: str, mode: Mode) -> tuple[Value, Value]:
     return left, right
 
 
-def _once(left: Value, right: Value, body: Callable[[Value, Value], str]) -> str:
-    return let([left, right], lambda a, b: body(replace(left, sql=a), replace(right, sql=b)))
-
-
 def _on_integers(operator: str, left: Value, right: Value, mode: Mode) -> Value:
     kind = left.type
     if isinstance(left.constant, int) and isinstance(right.constant, int):
@@ -96,23 +89,26 @@ def _on_decimals(operator: str, left: Value, right: Value, mode: Mode) -> Value:
     exact = _decimals.exact_type(operator, decimal_of(left.type), decimal_of(right.type))
     result = _decimals.adjusted(exact)
     if operator == "*" and _decimals.may_stay_narrow(decimal_of(left.type), decimal_of(right.type)):
-        return Value(_once(left, right, lambda a, b: _decimals.narrow_product(a, b, result)), result)
+        return Value(let_values([left, right], lambda a, b: _decimals.narrow_product(a, b, result)), result)
     if result == exact:
         return Value(_decimals.native(operator, left, right, result), result)
 
     def wide(a: Value, b: Value) -> str:
-        if operator == "*":
-            return _checked(_decimals.wide_product(a, b, result), operator, a, b, result, mode)
-        return _checked(_decimals.wide_sum(operator, a, b, result), operator, a, b, result, mode)
+        attempt = (
+            _decimals.wide_product(a, b, result)
+            if operator == "*"
+            else _decimals.wide_sum(operator, a, b, result)
+        )
+        return _checked(attempt, operator, a, b, result, mode)
 
-    return Value(_once(left, right, wide), result)
+    return Value(let_values([left, right], wide), result)
 
 
 def _checked(attempt: str, operator: str, left: Value, right: Value, result: DataType, mode: Mode) -> str:
     if mode != "ansi":
         return attempt
     overflow = failure(f"{{}} {operator} {{}} overflows {result}", left, right)
-    return f"coalesce({attempt}, if({left} IS NULL OR {right} IS NULL, NULL, {overflow}))"
+    return or_else(attempt, overflow, left, right)
 
 
 def _division(operator: str, left: Value, right: Value, mode: Mode) -> Value:
@@ -142,7 +138,7 @@ def _division(operator: str, left: Value, right: Value, mode: Mode) -> Value:
         and right.constant
     ):
         return Value(f"({left} {operator} {right})", result)
-    return Value(_once(left, right, divided), result)
+    return Value(let_values([left, right], divided), result)
 
 
 def _positive_remainder(left: Value, right: Value) -> str:
@@ -160,8 +156,7 @@ def _decimal_division(operator: str, left: Value, right: Value, result: DataType
         return sql if exact.precision <= MAX_PRECISION else _checked(sql, operator, left, right, result, mode)
     operands = _decimals.aligned(left, right)
     if operator == "div":
-        digits = "CAST(replace(CAST({} AS VARCHAR), '.', '') AS HUGEINT)"
-        return wrapped(f"({' // '.join(map(digits.format, operands))})", t.BIGINT)
+        return wrapped(f"({' // '.join(map(_decimals.all_digits, operands))})", t.BIGINT)
     remainder = (
         "{0} % {1}" if operator == "%" else "if({0} % {1} < 0 AND {1} > 0, {0} % {1} + {1}, {0} % {1})"
     )

@@ -13,7 +13,7 @@ from sdl.sql.rules.call import Call
 from sdl.sql.rules.casts import Cast
 from sdl.sql.rules.literals import BITS, fits
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import Sql, fill, let
+from sdl.sql.rules.templates import Sql, fill, let, or_else
 from sdl.sql.rules.value import Value, constant
 from sdl.sql.types import DataType, DecimalType
 
@@ -69,9 +69,7 @@ def _folded(known: object, target: DataType) -> Value | None:
 
 def _checked(cast: Cast, given: str, attempt: str) -> str:
     """The attempt is null where the cast is invalid."""
-    if cast.mode != "ansi":
-        return attempt
-    return f"coalesce({attempt}, CASE WHEN {given} IS NOT NULL THEN {cast.invalid(given)} END)"
+    return or_else(attempt, cast.invalid(given), given) if cast.mode == "ansi" else attempt
 
 
 def _from_text(cast: Cast, text: str) -> str:

@@ -180,7 +180,7 @@ class _Parser:
         if character == "[":
             start = self.at
             text = self._class()
-            return _Piece(text, repeats=1 + 4 * self.text.lower().count("\\p", start, self.at))
+            return _Piece(text, repeats=1 + 4 * self.text[start : self.at].lower().count("\\p"))
         if character == ".":
             ends = "" if "s" in self.flags else "".join(end * 2 for end in classes.LINE_ENDS)
             return _Piece(f"[^{self._spelled(ranges_of(ends))}]" if ends else "(?s:.)")

@@ -59,7 +59,7 @@ def _initcap(call: Call) -> str:
     # Digraphs and Georgian letters have a title case that is not their upper case.
     template = (
         f"CASE WHEN regexp_matches({{0}}, '[{_MAY_EXPAND}İΣẞǄ-ǌǱ-ǳა-ჿᲐ-Ჿϴ\u2126-\u212b]') "
-        f"THEN {_TITLE_CASE}({{0}}) WHEN {{0}} IS NOT NULL THEN concat_ws(' ', "
+        f"THEN {_TITLE_CASE('{0}')} WHEN {{0}} IS NOT NULL THEN concat_ws(' ', "
         "list_transform(string_split(lower({0}), ' '), lambda w: upper(left(w, 1)) || substring(w, 2))) END"
     )
     return fill(template, *call.args)

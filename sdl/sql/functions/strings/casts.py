@@ -3,7 +3,7 @@
 from sdl.sql import types as t
 from sdl.sql.rules.casts import Cast
 from sdl.sql.rules.literals import BITS
-from sdl.sql.rules.templates import Sql, fill, refusal
+from sdl.sql.rules.templates import Sql, fill, or_else, refusal
 from sdl.sql.rules.value import constant
 
 
@@ -15,8 +15,7 @@ def convert(cast: Cast) -> Sql:
     if cast.target == t.STRING:
         # Spark's strings hold any bytes, and DuckDB's only UTF-8.
         refuse = refusal("a cast to string of bytes that are not UTF-8")
-        template = "CASE WHEN {0} IS NOT NULL THEN coalesce(try(decode({0})), {refuse}) END"
-        return fill(template, value, refuse=refuse)
+        return fill(or_else("try(decode({0}))", refuse, "{0}"), value)
     if value.type in t.INTEGRALS and cast.mode == "legacy":
         return f"unhex(right(lpad(hex(CAST({value} AS BIGINT)), 16, '0'), {BITS[value.type] // 4}))"
     raise cast.impossible()

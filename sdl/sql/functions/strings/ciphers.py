@@ -2,18 +2,15 @@
 
 from sdl.sql.functions.strings._fallback import in_python
 from sdl.sql.rules.call import Call
-from sdl.sql.rules.registry import rule
+from sdl.sql.rules.registry import define, rule
 
 _ENCRYPT = in_python("ciphers:aes_encrypt", "BLOB")
 _DECRYPT = in_python("ciphers:aes_decrypt", "BLOB")
 _SHARED = "binary, binary, string='GCM', string='DEFAULT'"
 
-
-@rule("aes_encrypt", f"{_SHARED}, binary='', binary='' -> binary")
-def _encrypt(call: Call) -> str:
-    return f"{_ENCRYPT}({', '.join(map(str, call.args))})"
+define("aes_encrypt", f"{_SHARED}, binary='', binary='' -> binary", _ENCRYPT("{args}"))
 
 
 @rule("aes_decrypt try_aes_decrypt", f"{_SHARED}, binary='' -> binary")
 def _decrypt(call: Call) -> str:
-    return f"{_DECRYPT}({call.name == 'aes_decrypt'}, {', '.join(map(str, call.args))})"
+    return _DECRYPT(call.name == "aes_decrypt", *call.args)

@@ -5,7 +5,7 @@ from sdl.sql.errors import SqlError
 from sdl.sql.functions.strings._fallback import in_python
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import define, rule
-from sdl.sql.rules.templates import Sql, failure, fill, let
+from sdl.sql.rules.templates import Sql, failure, fill, let, let_values, or_else
 from sdl.sql.rules.value import Value, constant, null
 
 _ENCODE = in_python("codes:to_charset", "BLOB")
@@ -30,10 +30,10 @@ define("try_validate_utf8", "binary -> string", "try(decode({0}))")
 
 @rule("conv", "string, int, int -> string")
 def _conv(call: Call) -> str:
-    return f"{_CONV}({', '.join(map(str, call.args))}, {call.ansi})"
+    return _CONV(*call.args, call.ansi)
 
 
-def _from_base64(text: Value, is_strict: bool, otherwise: str) -> str:
+def _from_base64(text: str, is_strict: bool, otherwise: str) -> str:
     """Spark skips white space ahead of the padding, or if not strict all that is no part of base64."""
     skipped = r"(=[\t-\r ])|[\t-\r ]" if is_strict else "()[^A-Za-z0-9+/=]"
     template = (
@@ -48,10 +48,7 @@ def _from_base64(text: Value, is_strict: bool, otherwise: str) -> str:
 
 @rule("unbase64", "string -> binary")
 def _unbase64(call: Call) -> str:
-    def decoded(text: str) -> str:
-        return _from_base64(Value(text, t.STRING), False, failure("'{}' is not base64", text))
-
-    return let([call.args[0]], decoded)
+    return let(call.args, lambda text: _from_base64(text, False, failure("'{}' is not base64", text)))
 
 
 @rule("to_binary try_to_binary", "string, const string? -> binary")
@@ -64,8 +61,8 @@ def _to_binary(call: Call) -> Sql:
     def decoded(given: str) -> str:
         otherwise = "NULL" if is_lenient else failure(f"'{{}}' is not {name}", given)
         if name == "base64":
-            return _from_base64(Value(given, t.STRING), True, otherwise)
-        return f"(CASE WHEN {given} IS NOT NULL THEN coalesce(try(unhex({given})), {otherwise}) END)"
+            return _from_base64(given, True, otherwise)
+        return or_else(f"try(unhex({given}))", otherwise, given)
 
     if name in ("base64", "hex"):
         return let([text], decoded)
@@ -81,16 +78,15 @@ def _is_utf8(charset: Value) -> bool:
 @rule("encode", "string, string -> binary")
 def _encode(call: Call) -> Sql:
     text, charset = call.args
-    return call.cast(text, t.BINARY) if _is_utf8(charset) else f"{_ENCODE}({text}, {charset})"
+    return call.cast(text, t.BINARY) if _is_utf8(charset) else _ENCODE(text, charset)
 
 
 @rule("decode", "binary, string -> string")
 def _decode(call: Call) -> str:
     data, charset = call.args
     if not _is_utf8(charset):
-        return f"{_DECODE}({data}, {charset})"
-    template = "CASE WHEN {0} IS NOT NULL THEN coalesce(try(decode({0})), {fail}) END"
-    return fill(template, data, fail=failure("the bytes given to decode are not UTF-8"))
+        return _DECODE(data, charset)
+    return fill(or_else("try(decode({0}))", failure("the bytes given to decode are not UTF-8"), "{0}"), data)
 
 
 @rule("decode", "any, any, any, any...")
@@ -101,10 +97,9 @@ def _look_up(call: Call) -> Value:
         rest.append(null(t.STRING))
     *results, default = call.unify([*rest[1::2], rest[-1]])
 
-    def body(name: str) -> str:
-        tested = Value(name, value.type, constant=value.constant)
+    def body(tested: Value) -> str:
         tests = [call.apply("equal_null", tested, key) for key in rest[:-1:2]]
         cases = " ".join(f"WHEN {test} THEN {result}" for test, result in zip(tests, results, strict=True))
         return f"(CASE {cases} ELSE {default} END)"
 
-    return Value(let([value], body), default.type)
+    return Value(let_values([value], body), default.type)

@@ -11,7 +11,7 @@ from sdl.sql.functions.strings._number_formats import read_decimal_format, read_
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.literals import BITS
 from sdl.sql.rules.registry import rule
-from sdl.sql.rules.templates import Sql, fill, let
+from sdl.sql.rules.templates import Sql, fill, let_values
 from sdl.sql.rules.value import Value, null
 
 _FORMAT_NUMBER = in_python("java_formats:decimal_format")
@@ -27,26 +27,26 @@ def _format_number(call: Call) -> str:
         read_decimal_format(form.constant)
     places = form.constant
     if not isinstance(places, int) or not 0 <= places <= 12:
-        return f"{_FORMAT_NUMBER}({number}, {form})"
+        return _FORMAT_NUMBER(number, form)
     if number.type in t.FLOATS:
         # Java writes zeros beyond a double's precision, and has its own way with half of the last place.
         template = (
             f"CASE WHEN abs({{0}}) < 1e{15 - places} AND abs({{0}}) <> 5e-{places + 1} "
             f"THEN format('{{{{:,.{places}f}}}}', {{0}}) "
-            f"ELSE {_FORMAT_NUMBER}({{0}}, {places}) END"
+            f"ELSE {_FORMAT_NUMBER('{0}', places)} END"
         )
         return fill(template, call.cast(number, t.DOUBLE))
     if not isinstance(number.type, t.DecimalType):
         return f"(format('{{:,}}', {number}) || '{'.' + '0' * places if places else ''}')"
 
-    def body(name: str) -> str:
-        rounded = call.apply("bround", Value(name, number.type), form)
+    def body(exact: Value) -> str:
+        rounded = call.apply("bround", exact, form)
         whole = "format('{{:,}}', CAST(split_part({0}, '.', 1) AS HUGEINT))"
         fraction = f" || '.' || rpad(split_part({{0}}, '.', 2), {places}, '0')" if places else ""
         digits = fill(whole + fraction, f"CAST(abs({rounded}) AS VARCHAR)")
-        return f"(CASE WHEN {name} < 0 THEN '-' ELSE '' END || {digits})"
+        return f"(CASE WHEN {exact} < 0 THEN '-' ELSE '' END || {digits})"
 
-    return let([number], body)
+    return let_values([number], body)
 
 
 @rule("format_string printf", "pattern string, any... -> string", note="Of the conversions, s b d x o f e n.")
@@ -91,7 +91,7 @@ def _formatted(call: Call, text: str, value: Value) -> str:
     elif re.fullmatch("%[-0]?[0-9]+d", text):
         sql = f"printf('{text}', {value})"
     else:
-        sql = f"{_FORMAT_VALUE}('{text}', {value}, {BITS.get(value.type, 0)})"
+        sql = _FORMAT_VALUE(quote_text(text), value, BITS.get(value.type, 0))
     return f"coalesce({sql}, {missing})"
 
 
@@ -112,7 +112,7 @@ def _to_char(call: Call) -> Sql:
         return call.apply("date_format", value, form)
     if value.type != t.BINARY:
         read_picture(form.constant)
-        return f"{_TO_CHAR}({value}, {form})"
+        return _TO_CHAR(value, form)
     if form.constant not in ("hex", "base64", "utf-8"):
         raise Unsupported(f'the format "{form.constant}" for bytes', hint="write hex, base64 or utf-8")
     return call.apply("decode", value, form) if form.constant == "utf-8" else call.apply(form.constant, value)
@@ -127,5 +127,5 @@ def _to_number(call: Call) -> Value:
     result = t.DecimalType(picture.whole_digits + len(picture.fraction), len(picture.fraction))
     if not picture.whole or result.precision > t.MAX_PRECISION:
         raise Unsupported(f'reading numbers of the format "{form.constant}"')
-    digits = f"{_TO_NUMBER}({text}, {form}, {call.name == 'to_number'})"
+    digits = _TO_NUMBER(text, form, call.name == "to_number")
     return Value(f"CAST({digits} AS {duckdb_type(result)})", result)

@@ -13,14 +13,14 @@ _XXHASH64 = in_python("hashing:xxhash64", "BIGINT")
 
 define("md5", "binary -> string", "md5({0})")
 define("sha1 sha", "binary -> string", "sha1({0})")
-define("crc32", "binary -> bigint", in_python("digests:crc32", "BIGINT") + "({0})")
-define("hmac", "binary, binary, string='SHA-256' -> binary", in_python("digests:hmac", "BLOB") + "({args})")
+define("crc32", "binary -> bigint", in_python("digests:crc32", "BIGINT")("{0}"))
+define("hmac", "binary, binary, string='SHA-256' -> binary", in_python("digests:hmac", "BLOB")("{args}"))
 
 
 @rule("sha2", "binary, int -> string")
 def _sha2(call: Call) -> str:
     data, bits = call.args
-    return f"sha256({data})" if bits.constant in (0, 256) else f"{_SHA2}({data}, {bits})"
+    return f"sha256({data})" if bits.constant in (0, 256) else _SHA2(data, bits)
 
 
 @rule("hash", "any, any... -> int")
@@ -28,7 +28,7 @@ def _sha2(call: Call) -> str:
 def _hash(call: Call) -> str:
     for value in call.args:
         _check_hashable(value.type)
-    return f"{_MURMUR3 if call.name == 'hash' else _XXHASH64}({', '.join(map(str, call.args))})"
+    return (_MURMUR3 if call.name == "hash" else _XXHASH64)(*call.args)
 
 
 def _check_hashable(data_type: DataType) -> None:

@@ -4,7 +4,7 @@ from sdl.sql import types as t
 from sdl.sql.functions.strings._fallback import in_python
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.registry import define, rule
-from sdl.sql.rules.templates import Sql, failure, fill, let
+from sdl.sql.rules.templates import Sql, failure, fill, let_values
 from sdl.sql.rules.value import Value, constant
 
 _ALL = constant(2**31 - 1, t.INT)
@@ -13,17 +13,22 @@ _NTH_POSITION = in_python("words:nth_position", "INTEGER")
 _UP_TO_DELIMITER = in_python("words:up_to_delimiter")
 
 
-def _instead(value: Value, condition: str, replacement: int) -> Sql:
-    """The number, or the replacement where it is `< 0` or `= 0`, so that DuckDB reads it as Spark does."""
-    if isinstance(value.constant, int):
-        return (
-            str(replacement) if (value.constant < 0 if condition == "< 0" else not value.constant) else value
-        )
-    return fill(f"CASE WHEN {{0}} {condition} THEN {replacement} ELSE {{0}} END", value)
+def _start(position: Value) -> Sql:
+    """Spark reads 0 as 1."""
+    if isinstance(position.constant, int):
+        return position if position.constant else _ONE
+    return fill("CASE WHEN {0} = 0 THEN 1 ELSE {0} END", position)
+
+
+def _count(size: Value) -> Sql:
+    """Spark reads a negative one as 0."""
+    if isinstance(size.constant, int):
+        return str(max(size.constant, 0))
+    return fill("CASE WHEN {0} < 0 THEN 0 ELSE {0} END", size)
 
 
 def _slice(whole: Value, position: Value, size: Value) -> str:
-    start, count = _instead(position, "= 0", 1), _instead(size, "< 0", 0)
+    start, count = _start(position), _count(size)
     if whole.type == t.BINARY:
         digits = "substring(hex({0}), {1} * 2::BIGINT - ({1} > 0)::INTEGER, {2} * 2::BIGINT)"
         return f"unhex({fill(digits, whole, start, count)})"
@@ -42,19 +47,18 @@ def _left(call: Call) -> str:
 
 @rule("right", "string, int -> string")
 def _right(call: Call) -> str:
-    return f"right({call.args[0]}, {_instead(call.args[1], '< 0', 0)})"
+    return f"right({call.args[0]}, {_count(call.args[1])})"
 
 
 @rule("overlay", "string, string, int, int=-1 -> string")
 @rule("overlay", "exact binary, exact binary, int, int=-1 -> binary")
 def _overlay(call: Call) -> str:
-    def body(*names: str) -> str:
-        whole, patch, position, size = (Value(n, v.type) for n, v in zip(names, call.args, strict=True))
+    def body(whole: Value, patch: Value, position: Value, size: Value) -> str:
         replaced = f"CASE WHEN {size} < 0 THEN {call.apply('length', patch)} ELSE {size} END"
         head = _slice(whole, _ONE, Value(f"({position} - 1)", t.INT))
         return f"({head} || {patch} || {_slice(whole, Value(f'({position} + {replaced})', t.INT), _ALL)})"
 
-    return let(call.args, body)
+    return let_values(call.args, body)
 
 
 for _name, _test in (("contains", "contains"), ("startswith", "prefix"), ("endswith", "suffix")):
@@ -63,7 +67,7 @@ for _name, _test in (("contains", "contains"), ("startswith", "prefix"), ("endsw
     define(_name, "exact binary, exact binary -> boolean", f"{_test}({', '.join(_bytes)})")
 
 define("instr", "string, string -> int", "CAST(instr({0}, {1}) AS INTEGER)")
-define("instr", "string, string, int, int=1 -> int", _NTH_POSITION + "({args})")
+define("instr", "string, string, int, int=1 -> int", _NTH_POSITION("{args}"))
 define(
     "find_in_set",
     "string, string -> int",
@@ -101,7 +105,7 @@ def _substring_index(call: Call) -> str:
     mark = delimiter.constant if delimiter.is_constant else None
     # Spark counts occurrences that overlap, which splitting does not.
     if not mark or any(mark.startswith(mark[index:]) for index in range(1, len(mark))):
-        return f"{_UP_TO_DELIMITER}({text}, {delimiter}, {count})"
+        return _UP_TO_DELIMITER(text, delimiter, count)
     if count.constant in (1, -1):
         return f"split_part({text}, {delimiter}, {count})"
     template = (

@@ -8,6 +8,7 @@ from sdl.sql.errors import SqlError
 from sdl.sql.functions.strings._fallback import in_python
 from sdl.sql.functions.strings._regex import Regex, for_python, for_re2, replacement_parts
 from sdl.sql.rules.call import Call
+from sdl.sql.rules.helpers import Helper
 from sdl.sql.rules.registry import rule
 from sdl.sql.rules.templates import fill, let
 from sdl.sql.rules.value import constant
@@ -33,12 +34,12 @@ Native = Callable[[str, str, Regex], str | None]
 """From the text and the pattern as SQL, gives DuckDB's call, unless its answer would not be Java's."""
 
 
-def _matching(call: Call, fallback: str, native: Native) -> str:
+def _matching(call: Call, fallback: Helper, native: Native) -> str:
     """The first argument is the text, and the second the pattern."""
     text, pattern, *rest = call.args
 
     def in_java(name: str) -> str:
-        return f"{fallback}({', '.join(map(str, [name, pattern, *rest]))})"
+        return fallback(name, pattern, *rest)
 
     if not isinstance(pattern.constant, str):
         return in_java(text.sql)

@@ -19,7 +19,7 @@ define(
 def _url_decode(call: Call) -> str:
     template = (
         "CASE WHEN regexp_full_match({0}, '(?:[^%]|%[0-9A-Fa-f]{{2}})*') "
-        f"THEN coalesce(try(url_decode(replace({{0}}, '+', ' '))), {_LOSSY_DECODE}({{0}})) "
+        f"THEN coalesce(try(url_decode(replace({{0}}, '+', ' '))), {_LOSSY_DECODE('{0}')}) "
         "WHEN {0} IS NOT NULL THEN {otherwise} END"
     )
     fail = failure("in url_decode, two hex digits must follow each %; try_url_decode gives null instead")
@@ -30,4 +30,4 @@ def _url_decode(call: Call) -> str:
 
 @rule("parse_url try_parse_url", "string, string, string? -> string")
 def _parse_url(call: Call) -> str:
-    return f"{_URL_PART}({call.ansi and call.name == 'parse_url'}, {', '.join(map(str, call.args))})"
+    return _URL_PART(call.may_fail, *call.args)

@@ -7,11 +7,11 @@ from sdl.sql.rules.registry import define, rule
 from sdl.sql.rules.templates import fill, refusal
 
 define("translate", "string, string, string -> string", "translate({0}, {1}, {2})")
-define("soundex", "string -> string", in_python("words:soundex") + "({0})")
+define("soundex", "string -> string", in_python("words:soundex")("{0}"))
 define(
     "jaro_winkler_similarity",
     "string, string -> double",
-    in_python("words:jaro_winkler", "DOUBLE") + "({args})",
+    in_python("words:jaro_winkler", "DOUBLE")("{args}"),
 )
 define("uuid", " -> string", "CAST(uuid() AS VARCHAR)")
 define("levenshtein", "string, string -> int", "CAST(levenshtein({0}, {1}) AS INTEGER)")

@@ -34,5 +34,5 @@ def _xpath(call: Call) -> Value:
         return null(kind)
     if read_xpath(path.constant).function and reader != _NUMBER:
         raise Unsupported(f"count and sum in {call.name}", hint="use xpath_double")
-    found = Value(f"{reader}({document}, {path})", t.DOUBLE if reader == _NUMBER else kind)
+    found = Value(reader(document, path), t.DOUBLE if reader == _NUMBER else kind)
     return call.cast(found, kind, "legacy")

@@ -6,7 +6,7 @@ from string import ascii_uppercase, digits
 import numpy as np
 import pyarrow as pa
 
-from sdl.sql.functions.strings.fallbacks.rows import by_row
+from sdl.sql.rules.by_row import by_row
 
 _CHARSETS = ("us-ascii", "iso-8859-1", "utf-8", "utf-16be", "utf-16le", "utf-16", "utf-32")
 _DIGITS = digits + ascii_uppercase

@@ -6,7 +6,7 @@ from hmac import digest
 
 import pyarrow as pa
 
-from sdl.sql.functions.strings.fallbacks.rows import by_row
+from sdl.sql.rules.by_row import by_row
 
 _SHA2 = {
     0: hashlib.sha256,

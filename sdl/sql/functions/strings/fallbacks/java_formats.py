@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal, localcontext
 import pyarrow as pa
 
 from sdl.sql.functions.strings._number_formats import DecimalFormat, read_decimal_format, read_specifier
-from sdl.sql.functions.strings.fallbacks.rows import by_row, refused
+from sdl.sql.rules.by_row import by_row, refused
 
 _MOST_DECIMALS = 340
 

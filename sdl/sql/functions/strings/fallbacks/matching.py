@@ -8,7 +8,7 @@ from itertools import islice
 import pyarrow as pa
 
 from sdl.sql.functions.strings._regex import for_python, replacement_parts
-from sdl.sql.functions.strings.fallbacks.rows import by_row, refused
+from sdl.sql.rules.by_row import by_row, refused
 
 _TEXTS = pa.list_(pa.string())
 

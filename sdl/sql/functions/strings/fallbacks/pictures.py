@@ -8,7 +8,7 @@ from itertools import zip_longest
 import pyarrow as pa
 
 from sdl.sql.functions.strings._number_formats import Picture, read_picture
-from sdl.sql.functions.strings.fallbacks.rows import by_row
+from sdl.sql.rules.by_row import by_row
 
 _SPACE = r"[^\S\x85\xa0\u2007\u202f]"
 _SIGNS = {"": "()", "S": "([+-]?)", "-": "(-?)"}

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 import pyarrow as pa
 
 from sdl.sql.functions.strings._regex import for_python
-from sdl.sql.functions.strings.fallbacks.rows import by_row
+from sdl.sql.rules.by_row import by_row
 
 
 def _any_of(more: str) -> str:

@@ -5,7 +5,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from sdl.sql.functions.strings.fallbacks.rows import by_row
+from sdl.sql.rules.by_row import by_row
 
 _SOUNDS = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123012-02245501262301-202", strict=True))
 

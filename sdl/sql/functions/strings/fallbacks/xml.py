@@ -9,10 +9,10 @@ from xml.parsers import expat
 import pyarrow as pa
 
 from sdl.sql.functions.strings._xpaths import LAST, Holds, Step, read_xpath
-from sdl.sql.functions.strings.fallbacks.rows import by_row, refused
+from sdl.sql.rules.by_row import by_row, refused
 
 _TEXT = "text()"
-_NUMBER = re.compile(r"[ \t\r\n]*-?([0-9]+\.?[0-9]*|\.[0-9]+)[ \t\r\n]*")
+_NUMBER = re.compile(r"[ \t\r\n]*-?([0-9]+(\.[0-9]*)?|\.[0-9]+)[ \t\r\n]*")
 
 
 class _Node:

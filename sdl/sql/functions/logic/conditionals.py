@@ -6,7 +6,7 @@ from sdl.sql.rules.call import Call
 from sdl.sql.rules.coercion import wider_type
 from sdl.sql.rules.registry import define, rule
 from sdl.sql.rules.sorting import sortable
-from sdl.sql.rules.templates import failure, fill, let
+from sdl.sql.rules.templates import failure, fill, let_values
 from sdl.sql.rules.value import Value, constant
 
 define("coalesce", "T, T... -> T", "coalesce({args})")
@@ -20,11 +20,10 @@ define("if", "exact boolean, T, T -> T", "CASE WHEN {0} THEN {1} ELSE {2} END", 
 def _nullif(call: Call) -> Value:
     value, other = (*call.args, constant(0, t.INT))[:2]
 
-    def unless_equal(name: str) -> str:
-        is_equal = call.apply("=", Value(name, value.type, constant=value.constant), other)
-        return f"(CASE WHEN {is_equal} THEN NULL ELSE {name} END)"
+    def unless_equal(it: Value) -> str:
+        return f"(CASE WHEN {call.apply('=', it, other)} THEN NULL ELSE {it} END)"
 
-    return Value(let([value], unless_equal), value.type)
+    return Value(let_values([value], unless_equal), value.type)
 
 
 @rule("zeroifnull", "any")

@@ -10,17 +10,19 @@ def schema_of(description: Any, name_key: str | None = None) -> Schema:
     """With a `name_key`, that entry of each field's metadata names it."""
     return Schema(
         tuple(
-            Field(field["metadata"][name_key] if name_key else field["name"], _type(field["type"], name_key))
+            Field(
+                field["metadata"][name_key] if name_key else field["name"], type_of(field["type"], name_key)
+            )
             for field in description["fields"]
         )
     )
 
 
-def _type(description: Any, name_key: str | None) -> DataType:
+def type_of(description: Any, name_key: str | None = None) -> DataType:
     if isinstance(description, str):
         return parse_type(description)
     if description["type"] == "array":
-        return ArrayType(_type(description["elementType"], name_key))
+        return ArrayType(type_of(description["elementType"], name_key))
     if description["type"] == "map":
-        return MapType(_type(description["keyType"], name_key), _type(description["valueType"], name_key))
+        return MapType(type_of(description["keyType"], name_key), type_of(description["valueType"], name_key))
     return schema_of(description, name_key)
