@@ -14,6 +14,8 @@ from sdl.storage.partitions import Partitions
 from sdl.transformers.base import MultiTransformer, Place, Step, Transformer, TransformerBase
 
 _NAMES_FROM_DATA = "if a Python transformer's columns depend on its rows, declare its outputSchema"
+_STEPS_PER_QUERY = 50
+"""Engines plan a deeper query slowly, or not at all."""
 
 
 class Undetermined(Exception):
@@ -42,6 +44,11 @@ def _applied(transformer: Transformer | MultiTransformer, given: Any, step: Step
     return instead(transformer, given, step) if instead else transformer.apply(given, step)
 
 
+def _cut_if_deep(context: Context, frame: Frame, steps: int) -> Frame:
+    is_due = steps % _STEPS_PER_QUERY == 0 and context.phase == "Exec"
+    return context.engine.materialize(frame)[0] if is_due else frame
+
+
 def places(transformers: Sequence[Transformer], first: Place) -> Iterator[Place]:
     place = first
     for transformer in transformers:
@@ -57,8 +64,12 @@ def apply_one_to_one(
     first: Place,
     partitions: Partitions,
 ) -> Frame:
-    for transformer, place in zip(transformers, places(transformers, first), strict=True):
-        frame = apply_step(transformer, frame, Step(context, place, partitions))
+    for number, (transformer, place) in enumerate(
+        zip(transformers, places(transformers, first), strict=True), 1
+    ):
+        frame = _cut_if_deep(
+            context, apply_step(transformer, frame, Step(context, place, partitions)), number
+        )
     return frame
 
 
@@ -79,13 +90,14 @@ def apply_many_to_many(
 ) -> dict[str, Frame]:
     """Gives the results of all transformers by name, the latest of each."""
     results: dict[str, Frame] = {}
-    for transformer in transformers:
+    for number, transformer in enumerate(transformers, 1):
         pool = {**frames, **results}
         step = Step(context, Place(list(pool), output_ids, primary_key=primary_key), partitions)
         try:
-            results |= _applied(transformer, pool, step)
+            given = _applied(transformer, pool, step)
         except SdlError as error:
             raise _explained(error, transformer, step, list(pool.values())) from error.__cause__
+        results |= {name: _cut_if_deep(context, rows, number) for name, rows in given.items()}
     return results
 
 

@@ -35,6 +35,12 @@ def test_in_a_chain_each_name_means_the_previous_result(pipeline):
     assert pipeline.run(ROWS).to_pylist() == [{"id": 6, "previous": "kept"}]
 
 
+def test_a_chain_may_be_deeper_than_one_query_can(pipeline):
+    step = sql("select id + 1 as id, null as nothing from (select id from (select * from stg_in))")
+    pipeline.copy(", ".join([*[step] * 400, sql("select id from stg_in")]))
+    assert pipeline.run(ROWS).to_pydict() == {"id": [401, 402]}
+
+
 @pytest.mark.parametrize("dialect", ["spark", "duckdb"])
 @pytest.mark.parametrize("value", ["it's", "\\' or 1=1 --", '$1 \\n "', "%{other}", ""])
 def test_token_in_a_string_stays_inside(pipeline, dialect, value):
