@@ -21,6 +21,8 @@ CASES = [
     "delete:s3-delta,postgres",
     "archive:folder",
     "cursor:delta",
+    "files:folder",
+    "files:postgres",
     "merge:delta,folder",
     "merge:postgres,postgres",
     "merge:iceberg,hive",

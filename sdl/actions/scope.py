@@ -149,6 +149,8 @@ class Scope:
         state = choice.state
         if choice.state_after:
             state = choice.state_after(cast(FrameWrite, self._writes[action.main_output.id]).rows_after())
+        if store and state is not None:
+            store.stamp_writes()
 
         def before() -> None:
             _start_co_writers_anew(action, context, self._writes)

@@ -20,6 +20,7 @@ from sdl.storage.access import STANDARD_ACCESS, Access
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location, canonical, local_path
 from sdl.storage.partitions import Partition, Partitions
+from sdl.storage.stamps import Stamp
 
 SaveMode = Literal[
     "Overwrite", "Append", "Merge", "Error", "Ignore", "OverwriteOptimized", "OverwritePreserveDirectories"
@@ -278,6 +279,12 @@ class Write(Protocol):
 
 class AtomicWrite(Write, Protocol):
     """Its `follows` is exact, and `added` is known once it is staged."""
+
+    def stamped_at(self, key: str) -> int | None:
+        """The moment of the last stamp with that key among the writes that the object holds, if it shows."""
+
+    def stamp(self, stamp: Stamp) -> bool:
+        """Once it is staged. Tells whether the stamp will be published with it."""
 
     def prepare(self, decision: str) -> None:
         """Makes what is staged outlive the process, still unseen; raises whatever could refuse the commit.

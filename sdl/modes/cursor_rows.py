@@ -84,6 +84,8 @@ class CursorLoad:
 
     def choice(self) -> Choice:
         seen, cursor = self._position()
+        if self._is_shared:  # Otherwise the output itself tells whether the state still holds.
+            self._task.store.guard(self._task.wiring.save_modes)
         if self._source.is_live:  # The state must stand for the very rows that are loaded.
             self._rows, _ = self._engine.materialize(self._where(self._rows, self._column.in_reach(cursor)))
         if self._stored is None or seen == _NOTHING_LOADED:

@@ -68,6 +68,7 @@ class DataObjectStateIncrementalMode(ExecutionMode, frozen=True, kw_only=True):
     def choose(self, task: Task) -> Choice:
         context, wiring, store = task.context, task.wiring, task.store
         stored = None if task.rebuild else store.load(dict[str, str])
+        store.guard(wiring.save_modes)
         states = dict(stored or {})
         choice = _files(task, states) if wiring.copies_files else _rows(task, states)
         is_first = stored is None and not task.rebuild

@@ -36,6 +36,8 @@ class Commit(msgspec.Struct, frozen=True, kw_only=True):
     removes: tuple[str, ...] = ()
     earlier: tuple[str, ...] = ()
     """The IDs of the last writes before it."""
+    stamps: dict[str, int] = {}
+    """The latest of each incremental state that writes the folder, by its key."""
     decision: str | None = None
     """That of its transaction, if that has other targets too."""
 

@@ -17,11 +17,13 @@ from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.lock import Lock, exclusive
 from sdl.storage.partitions import Partition
+from sdl.storage.stamps import Stamp
 
 SPARK_LITTER = re.compile(r"/(?:_SUCCESS|\.[^/]*\.crc)$")
 PREPARED = "prepared"
 """In the log's folder: a table's commit that waits for a decision, and needs its staged files."""
 _REMEMBERED_WRITES = 50
+_REMEMBERED_STAMPS = 200
 
 
 def parents_of(names: Iterable[str]) -> set[str]:
@@ -45,11 +47,12 @@ class Staging:
         self.published = False
         self.decision: str | None = None
         """Set before a prepared write is stored."""
+        self.stamp: Stamp | None = None
         self._prepared: Commit | None = None
 
-    def adopt(self, id: str, decision: str, files: list[StoredFile]) -> None:
+    def adopt(self, id: str, decision: str, stamp: Stamp | None, files: list[StoredFile]) -> None:
         """Takes the place of a dead writer, to publish what that has prepared."""
-        self.id, self.decision, self.files = id, decision, files
+        self.id, self.decision, self.stamp, self.files = id, decision, stamp, files
 
     def add(self, path: str, partition: Partition, base_name: str, size: int | None = None) -> None:
         """Notes a file under `self.path`, and the name that it will have."""
@@ -128,6 +131,7 @@ class Staging:
         finals = set(moves.values())
         removes = tuple(file.name for file in replaced if file.name not in finals)
         last = self.log.last()
+        stamps = [*(last.stamps.items() if last else ()), *filter(None, [self.stamp])]
         return Commit(
             id=self.id,
             time=time.time(),
@@ -137,6 +141,7 @@ class Staging:
             moves=moves,
             removes=removes,
             earlier=(last.id, *last.earlier)[:_REMEMBERED_WRITES] if last else (),
+            stamps=dict(sorted(stamps, key=lambda stamp: stamp[1])[-_REMEMBERED_STAMPS:]),
         )
 
     def create_partitions(self, partitions: Iterable[Partition]) -> None:

@@ -74,6 +74,7 @@ SCENARIOS = {
     ),
     "archive": Scenario(_copy("load", "src", "a", _ARCHIVE), {"a": _APPEND}, keeps_input=True),
     "cursor": Scenario(_copy("load", "src", "a", _CURSOR), {"a": _APPEND}, keeps_input=True),
+    "files": Scenario(_copy("load", "src", "a", _NEW_FILES), {"a": _APPEND}, keeps_input=True),
     "merge": Scenario(
         _copy("load", "src", "a", _NEW_FILES) + _PASS_ON,
         {"a": Target("saveMode = Merge", merged), "b": _APPEND},

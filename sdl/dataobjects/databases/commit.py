@@ -115,11 +115,16 @@ class Commit:
 
     @cached_property
     def id(self) -> str:
-        """Where the database can tell the fate of a transaction, no ledger is needed."""
+        """Where the database can tell the fate of a transaction, only stamps need a ledger."""
         self._forget_skipped()
         if not self.is_in_session:
             return self._ledger_id
         with self._session() as database:
+            ledgers = [write.ledger for write in self.writes if write.stamping and not write.ledger.exists]
+            if ledgers and database.transaction_id():  # Creating them later would end that transaction.
+                with self.apart():
+                    for ledger in ledgers:
+                        ledger.create()
             return database.transaction_id() or self._ledger_id
 
     def _forget_skipped(self) -> None:
@@ -197,7 +202,8 @@ class Commit:
             for step in apart:
                 self._apply(database, [step])
                 database.commit()
-        return [*opening, *staging, *before, *steps, *after, *closing]
+        stamps: list[Step] = [(write, step) for write in self.writes for step in write.stamping]
+        return [*opening, *staging, *before, *stamps, *steps, *after, *closing]
 
     def _follow_up(self, steps: Sequence[Step]) -> None:
         with self._session() as database:

@@ -1,7 +1,8 @@
 """A small table in a target's schema, with a row for each write, added in the write's own transaction.
 
 It tells after a crash whether a write was committed. A write that is prepared has a row too, which holds
-the statements that publish it.
+the statements that publish it. So has the latest stamp of each incremental state, with a digest of
+the table and the key as its `target`, and the moment as its `write_id`.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from sdl.dataobjects.databases.catalog import Found
 from sdl.dataobjects.databases.changes import Statement
 from sdl.dataobjects.databases.dialects.base import Database
 from sdl.sql import types
+from sdl.storage.stamps import Stamp
 
 NAME = "sdl_writes_v1"
 _KEPT = 1000
@@ -55,10 +57,30 @@ class Ledger:
                 raise failure from error
         self.exists = True
 
-    def _rows(self, columns: str, condition: str) -> list[tuple[str, ...]]:
+    def _rows(self, columns: str, condition: str, target: str | None = None) -> list[tuple[str, ...]]:
         if not (self.exists and self._database.may_read(self._table.beside(NAME))):
             return []
-        return self._database.rows(f"SELECT {columns} FROM {self._sql} WHERE {self._own} AND {condition}")
+        own = f"target = '{target}'" if target else self._own
+        return self._database.rows(f"SELECT {columns} FROM {self._sql} WHERE {own} AND {condition}")
+
+    def _stamp_target(self, key: str) -> str:
+        return self._table.beside(f"{self._table.name}\0{key}").digest
+
+    def stamped_at(self, key: str) -> int | None:
+        rows = self._rows("write_id", "write_number = 0", self._stamp_target(key))
+        return int(rows[0][0]) if rows else None
+
+    def stamping(self, stamp: Stamp) -> list[Statement]:
+        """Empty if the user has no right to, as PostgreSQL can do without a ledger."""
+        if not self._database.may_keep(self._table.beside(NAME), self.exists):
+            return []
+        target, name = self._stamp_target(stamp.key), self._database.text(self._table.name)
+        add = Statement(
+            f"INSERT INTO {self._sql} VALUES ('{target}', 0, '{stamp.moment}', {name}, NULL, NULL)"
+        )
+        if self.stamped_at(stamp.key) is None:  # Deleting no row would lock a gap that other writers need.
+            return [add]
+        return [Statement(f"DELETE FROM {self._sql} WHERE target = '{target}' AND write_number = 0"), add]
 
     def has(self, write_id: str) -> bool:
         return bool(self._rows("1", f"write_id = {self._database.text(write_id)} AND decision IS NULL"))

@@ -15,7 +15,7 @@ from sdl.dataobjects.base import Metrics, WriteRequest
 from sdl.dataobjects.changes import OPEN_ROWS, Bound, Change
 from sdl.dataobjects.databases import conditions, layout
 from sdl.dataobjects.databases.catalog import Found
-from sdl.dataobjects.databases.changes import Batch, TableChange
+from sdl.dataobjects.databases.changes import Batch, Statement, TableChange
 from sdl.dataobjects.databases.columns import Column, decoded, encoded, find, schema_of
 from sdl.dataobjects.databases.commit import Commit
 from sdl.dataobjects.databases.dialects.base import ROW_ID, Database, StoredTable
@@ -39,6 +39,7 @@ from sdl.sql.schemas import by_name, without
 from sdl.sql.types import Field, Schema
 from sdl.storage import decisions
 from sdl.storage.partitions import Partition, Partitions
+from sdl.storage.stamps import Stamp
 
 if TYPE_CHECKING:
     from sdl.dataobjects.databases.table import JdbcTableDataObject
@@ -56,6 +57,7 @@ class DatabaseWrite:
         self.request = WriteRequest("Append")
         self.changes: list[TableChange] = []
         self.closing_sql: Text | None = None
+        self.stamping: list[Statement] = []
         self.is_first = not found.exists
         self._context, self._engine, self._found = context, context.engine, found
         self._commit = Commit.of(context, table.connection)
@@ -116,6 +118,15 @@ class DatabaseWrite:
     def follows(self, write_id: str) -> bool:
         with self._connected() as database:
             return database.was_committed(write_id) or self.ledger.has(write_id)
+
+    def stamped_at(self, key: str) -> int | None:
+        with self._connected():
+            return self.ledger.stamped_at(key)
+
+    def stamp(self, stamp: Stamp) -> bool:
+        with self._connected():
+            self.stamping = self.ledger.stamping(stamp) if self.changes else []
+        return bool(self.stamping)
 
     @property
     def stored_schema(self) -> Schema | None:

@@ -28,6 +28,7 @@ from sdl.storage.commits import Commit
 from sdl.storage.folder import Folder, Listing, StoredFile
 from sdl.storage.partitions import Partition
 from sdl.storage.staging import Staging
+from sdl.storage.stamps import Stamp
 
 
 def check_save_mode(folder: Folder, request: WriteRequest, stored: Listing) -> None:
@@ -79,6 +80,13 @@ class FolderWrite:
     def follows(self, write_id: str) -> bool:
         files, _, commit = self._stored
         return bool(commit and commit.follows(write_id)) or any(write_id in file.name for file in files)
+
+    def stamped_at(self, key: str) -> int | None:
+        return self._stored.commit.stamps.get(key) if self._stored.commit else None
+
+    def stamp(self, stamp: Stamp) -> bool:
+        self._staging.stamp = stamp
+        return self._plan() is not None
 
     @property
     def request(self) -> WriteRequest:

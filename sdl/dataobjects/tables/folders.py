@@ -92,5 +92,9 @@ class FolderStore(Store):
         last = self.folder.log.last()
         return last is not None and last.follows(write_id)
 
+    def stamped_at(self, base: Snapshot, key: str) -> int | None:
+        last = self.folder.log.last()
+        return last.stamps.get(key) if last else None
+
     def arrange_folders(self, staging: Staging, request: WriteRequest, removed: Sequence[StoredFile]) -> None:
         save_modes.arrange_folders(staging, request, self.folder.columns, removed)

@@ -20,6 +20,7 @@ from sdl.storage import decisions
 from sdl.storage.folder import StoredFile
 from sdl.storage.location import Location, StorageError
 from sdl.storage.staging import PREPARED, Staging
+from sdl.storage.stamps import Stamp
 from sdl.stored import decode_stored
 
 FORMAT_VERSION = 1
@@ -50,6 +51,7 @@ class _Prepared(msgspec.Struct):
     write_id: str
     commit: _Commit | None
     tombstones: str | None
+    stamp: Stamp | None = None
 
 
 def _file_of(store: Store) -> Location:
@@ -102,7 +104,9 @@ def save(
     )
     location.flush(file.path for file in staging.files)
     staging.lock.confirm()
-    prepared = _Prepared(FORMAT_VERSION, staging.decision, staging.id, planned, tombstones.staged)
+    prepared = _Prepared(
+        FORMAT_VERSION, staging.decision, staging.id, planned, tombstones.staged, staging.stamp
+    )
     _file_of(store).replace(msgspec.json.encode(prepared, enc_hook=str))
 
 
@@ -129,7 +133,8 @@ def settle(context: Context, store: Store, staging: Staging) -> bool:
         if prepared.commit and not store.has_commit(prepared.write_id):
             base = store.snapshot(context)
             commit = _restored(store, prepared.commit, base)
-            staging.adopt(prepared.write_id, prepared.decision, [file.stored for file in commit.added])
+            files = [file.stored for file in commit.added]
+            staging.adopt(prepared.write_id, prepared.decision, prepared.stamp, files)
             store.commit(context, staging, base, commit)
             staging.published = True
     forget(store)

@@ -160,6 +160,10 @@ class Store:
         """Whether that staging's commit is among the last ones."""
         raise NotImplementedError
 
+    def stamped_at(self, base: Snapshot, key: str) -> int | None:
+        """Commits that were rolled back do not count."""
+        raise NotImplementedError
+
     def placed(self, staged: StoredFile) -> StoredFile:
         """Where a commit puts it."""
         return staged._replace(path=f"{self.folder.location.path}/{staged.name}")

@@ -25,6 +25,7 @@ from sdl.sql.types import Schema
 from sdl.storage.folder import StoredFile
 from sdl.storage.partitions import Partition, PartitionFilter, Partitions
 from sdl.storage.staging import Staging
+from sdl.storage.stamps import Stamp
 
 if TYPE_CHECKING:
     from sdl.dataobjects.tables.base import ParquetTable
@@ -58,6 +59,15 @@ class ParquetTableWrite:
 
     def follows(self, write_id: str) -> bool:
         return self._store.has_commit(write_id)
+
+    def stamped_at(self, key: str) -> int | None:
+        return self._store.stamped_at(self.base, key) if self.base else None
+
+    def stamp(self, stamp: Stamp) -> bool:
+        if self.base and not (self._new or self._removed):  # There may be no commit to carry it.
+            return False
+        self._staging.stamp = stamp
+        return True
 
     @property
     def stored_schema(self) -> Schema | None:

@@ -271,6 +271,10 @@ class Database:
     def may_read(self, table: TableName) -> bool:
         return True
 
+    def may_keep(self, table: TableName, exists: bool) -> bool:
+        """Whether the user may create a table of `sdl`'s own, or else read, add and remove its rows."""
+        return True
+
     def write_problem(self, table: TableName, exists: bool) -> str | None:
         return None
 

@@ -246,6 +246,12 @@ class Postgres(Database):
     def may_read(self, table: TableName) -> bool:
         return bool(self.rows(f"SELECT has_table_privilege({self._oid(table)}, 'SELECT')")[0][0])
 
+    def may_keep(self, table: TableName, exists: bool) -> bool:
+        if not exists:
+            return self.write_problem(table, exists) is None
+        rights = (f"has_table_privilege({self._oid(table)}, '{r}')" for r in ("SELECT", "INSERT", "DELETE"))
+        return bool(self.rows(f"SELECT {' AND '.join(rights)}")[0][0])
+
     def write_problem(self, table: TableName, exists: bool) -> str | None:
         right = (
             f"has_any_column_privilege({self._oid(table)}, 'INSERT')"

@@ -5,6 +5,7 @@ and only that has the ID of the write.
 """
 
 import json
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,8 @@ from sdl.dataobjects.tables.delta.statistics import statistics
 from sdl.dataobjects.tables.store import TableCommit, TableFile
 from sdl.sql.types import Schema
 from sdl.storage.location import Location, flush_names
+from sdl.storage.staging import Staging
+from sdl.storage.stamps import note_name
 
 _NEW_TABLE = {
     # Each run reads the commits since the last checkpoint, by default up to 100.
@@ -60,6 +63,30 @@ def has_write(table: deltalake.DeltaTable, write_id: str) -> bool:
     return any(entry.get(_WRITE) == write_id for entry in table.history(_SEARCHED_COMMITS))
 
 
+def notes_of(staging: Staging) -> dict[str, str]:
+    """For the commit that publishes the write."""
+    return {_WRITE: staging.id, **(staging.stamp.note if staging.stamp else {})}
+
+
+def stamped_at(table: deltalake.DeltaTable, key: str) -> int | None:
+    """A RESTORE is a commit of its own, and leaves those that it undoes in the log."""
+    last_version = last_time = math.inf
+    for entry in table.history(_SEARCHED_COMMITS):
+        if entry["version"] > last_version or entry.get("timestamp", 0) > last_time:
+            continue
+        if moment := entry.get(note_name(key)):
+            return int(moment)
+        if entry.get("operation") == "RESTORE":
+            goal = entry.get("operationParameters", {})
+            if goal.get("version") is not None:
+                last_version = int(goal["version"])
+            elif goal.get("datetime"):
+                last_time = int(goal["datetime"])
+            else:  # Spark notes a time without its zone.
+                return None
+    return None
+
+
 class LogWriter:
     def __init__(self, location: Location, user_metadata: str, changes_rows: bool) -> None:
         self._location = location
@@ -76,10 +103,9 @@ class LogWriter:
         partition_by: list[str],
         files: Sequence[TableFile],
         properties: Mapping[str, str],
-        write_id: str | None = None,
+        notes: Mapping[str, str],
     ) -> None:
-        if write_id:
-            self._info[_WRITE] = write_id
+        self._info |= notes
         create_table_with_add_actions(
             table_uri(self._location),
             deltalake.Schema.from_json(json.dumps(describe(schema))),
@@ -100,7 +126,7 @@ class LogWriter:
             self._location.flush([entry, *filter(os.path.exists, others)])
             flush_names(log)
 
-    def extend(self, base: DeltaSnapshot, commit: TableCommit, write_id: str) -> None:
+    def extend(self, base: DeltaSnapshot, commit: TableCommit, notes: Mapping[str, str]) -> None:
         if base.login != storage_options(self._location):  # A temporary one has run out meanwhile.
             base.table = open_table(self._location, base.table.version())
         table, added, removed = base.table, commit.added, commit.removed
@@ -128,7 +154,7 @@ class LogWriter:
                 self._flush(table.version())
         if commit.schema != base.schema and by_library:
             if len(removed) == len(base.files) and not commit.dropped:
-                self._info[_WRITE] = write_id
+                self._info |= notes
                 transact("overwrite", _adds(added, commit.schema, True))
                 return
             # Only an overwrite takes a schema, so this one replaces nothing. The old files fit the schema.
@@ -140,7 +166,8 @@ class LogWriter:
             moved = {file.stored.name for file in commit.moved}
             added, removed = [file for file in added if file.stored.name not in moved], commit.dropped
         if added or removed:
-            changes, self._info[_WRITE] = commit.changes_rows, write_id
+            self._info |= notes
+            changes = commit.changes_rows
             transact("append", [*_adds(added, commit.schema, changes), *_removes(removed, changes)])
 
 

@@ -12,7 +12,7 @@ import deltalake
 
 from sdl.context import Context
 from sdl.dataobjects.tables.delta.library import library_errors, open_table
-from sdl.dataobjects.tables.delta.log import LogWriter, has_write, last_change
+from sdl.dataobjects.tables.delta.log import LogWriter, has_write, last_change, notes_of, stamped_at
 from sdl.dataobjects.tables.delta.snapshot import DeltaSnapshot
 from sdl.dataobjects.tables.folders import folder_snapshot, has_log
 from sdl.dataobjects.tables.store import Snapshot, Store, TableCommit, TableFile
@@ -86,7 +86,7 @@ class DeltaStore(Store):
             staging.place({file.path: final.path for file, final in zip(staged, placed, strict=True)})
             staging.lock.confirm()
             with library_errors(self._location):
-                self._log(context, staging.id, base, commit)
+                self._log(context, notes_of(staging), base, commit)
         except TransientError:
             raise  # The commit may yet arrive, and then needs the files.
         except (SdlError, OSError):
@@ -99,6 +99,10 @@ class DeltaStore(Store):
         with library_errors(self._location):
             return table is not None and has_write(table, write_id)
 
+    def stamped_at(self, base: Snapshot, key: str) -> int | None:
+        with library_errors(self._location):
+            return stamped_at(base.table, key) if isinstance(base, DeltaSnapshot) else None
+
     def _discard(self, context: Context, placed: Sequence[StoredFile]) -> None:
         """An error can also come after a commit, so the log decides."""
         with suppress(SdlError, OSError):
@@ -107,13 +111,15 @@ class DeltaStore(Store):
                 with suppress(FileNotFoundError):
                     self._location.filesystem.rm_file(path)
 
-    def _log(self, context: Context, write_id: str, base: Snapshot | None, commit: TableCommit) -> None:
+    def _log(
+        self, context: Context, notes: Mapping[str, str], base: Snapshot | None, commit: TableCommit
+    ) -> None:
         run = context.run
         note = self._user_metadata or f"{run.application} runId={run.run_id} attemptId={run.attempt_id}"
         log = LogWriter(self._location, str(note), commit.changes_rows)
         columns = [field.name for c in self.folder.columns if (field := commit.schema.find(c))]
         if base is None:
-            log.create(commit.schema, columns, commit.added, self._properties, write_id)
+            log.create(commit.schema, columns, commit.added, self._properties, notes)
             return
         if not isinstance(base, DeltaSnapshot):
             # As a version of its own, so that retention covers the plain files that this write replaces.
@@ -122,10 +128,10 @@ class DeltaStore(Store):
                     (f.name in base.untyped_columns and commit.schema.find(f.name)) or f for f in base.schema
                 )
             )
-            log.create(schema, columns, self._counted(context, base), self._properties)
+            log.create(schema, columns, self._counted(context, base), self._properties, {})
             base = self.version(context, 0)
         base.check_removable(commit.removed)
-        log.extend(base, commit, write_id)
+        log.extend(base, commit, notes)
 
     def _counted(self, context: Context, plain: Snapshot) -> list[TableFile]:
         from sdl.dataobjects.tables.rows import rows_per_file

@@ -32,6 +32,7 @@ from sdl.sql.types import Schema
 from sdl.storage.folder import Folder, StoredFile
 from sdl.storage.location import StorageError
 from sdl.storage.staging import Staging
+from sdl.storage.stamps import note_name
 
 _WRITE = "sdl.write"
 _NEW_TABLE = {"write.metadata.delete-after-commit.enabled": "true"}
@@ -123,6 +124,7 @@ class IcebergStore(Store):
             notes = {
                 "sdl.run": f"{run.application} runId={run.run_id} attemptId={run.attempt_id}",
                 _WRITE: staging.id,
+                **(staging.stamp.note if staging.stamp else {}),
                 **self._notes,
             }
             removed = {file.stored.name for file in commit.removed} if stored else set()
@@ -146,6 +148,13 @@ class IcebergStore(Store):
         table = self.entry.latest()
         summaries = (version.summary for version in table.snapshots()) if table else ()
         return any(summary and summary.additional_properties.get(_WRITE) == write_id for summary in summaries)
+
+    def stamped_at(self, base: Snapshot, key: str) -> int | None:
+        if isinstance(base, IcebergSnapshot):
+            for version in ancestors_of(base.version, base.table.metadata):
+                if moment := version.summary and version.summary.additional_properties.get(note_name(key)):
+                    return int(moment)
+        return None
 
     def _begin(
         self, catalog: Catalog, base: IcebergSnapshot | None, schema: IcebergSchema, spec: PartitionSpec
