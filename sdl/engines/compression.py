@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from zipfile import ZipFile
 
 _BLOCK = 1 << 16
+_GZIP_LEVEL = 6
+"""That of the gzip command."""
 
 
 def failures() -> tuple[type[Exception], ...]:
@@ -30,10 +32,14 @@ def packed(
     match compression:
         case None:
             opened = nullcontext(stream)
-        case "gzip":
+        case "gzip" if mode == "rb":
             import gzip
 
             opened = gzip.open(stream, mode)  # noqa: SIM115
+        case "gzip":
+            from zlib_ng import gzip_ng
+
+            opened = gzip_ng.open(stream, mode, compresslevel=_GZIP_LEVEL)  # type: ignore[no-untyped-call]
         case "bzip2":
             import bz2
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from sdl.engines.base import EngineError, Written, WrittenFile
 from sdl.engines.compression import packed
 from sdl.engines.duckdb.files.clock import SparkSql
-from sdl.engines.duckdb.files.streams import CHUNK, DUCKDB_COMPRESSIONS
+from sdl.engines.duckdb.files.streams import CHUNK
 from sdl.engines.duckdb.frame import DuckFrame, Helper
 from sdl.engines.duckdb.session import Session
 from sdl.engines.formats.common import LineFormat
@@ -30,6 +30,8 @@ KEEP_ORDER_BYTES = 64 << 20
 VERBATIM = "QUOTE '', ESCAPE ''"
 """Makes the CSV writer put out a single column as it is."""
 
+_DIRECT_COMPRESSIONS = (None, "zstd")
+"""DuckDB also writes gzip, but takes three times as long as zlib-ng."""
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -114,7 +116,7 @@ class Output:
         self, selection: Sequence[str], options: str, line_format: LineFormat, helpers: Sequence[Helper] = ()
     ) -> Written:
         """Writes through DuckDB's CSV writer."""
-        direct = line_format.encoding == "utf-8" and line_format.compression in DUCKDB_COMPRESSIONS
+        direct = line_format.encoding == "utf-8" and line_format.compression in _DIRECT_COMPRESSIONS
         compression = (direct and line_format.compression) or "none"
         options += f", FORMAT csv, NEW_LINE {quote_text(line_format.line_separator)}"
         options += f", COMPRESSION '{compression}', RETURN_FILES"
@@ -136,6 +138,7 @@ class Output:
                 packed(stream, line_format.compression, "wb", f"data.{line_format.endings[0]}") as recoded,
             ):
                 for piece in codecs.iterencode(iter(lambda: text.read(CHUNK), ""), line_format.encoding):
+                    self.session.stop_if_interrupted()
                     recoded.write(piece)
             os.remove(path)
         except UnicodeEncodeError as error:

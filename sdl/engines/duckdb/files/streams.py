@@ -23,7 +23,7 @@ from sdl.engines.streams import DataError, is_member, reading, require_text
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
-DUCKDB_COMPRESSIONS = (None, "gzip", "zstd")
+_DUCKDB_COMPRESSIONS = (None, "gzip", "zstd")
 CHUNK = 1 << 18
 _BOM = "\ufeff"
 _MARKS = {
@@ -57,7 +57,7 @@ class TextFile(NamedTuple):
         return (
             self.format.encoding == "utf-8"
             and self.format.has_usual_lines
-            and self.compression in DUCKDB_COMPRESSIONS
+            and self.compression in _DUCKDB_COMPRESSIONS
             and not (is_member(self.path) or _UNDECODED.search(self.path))
         )
 

@@ -33,10 +33,13 @@ def _upper(call: Call) -> Sql:
         return constant(text.constant.upper(), text.type)
     letters, expanded = _expansions()
     each = f"coalesce(string_split('{expanded}', ' ')[instr('{letters}', c)], c)"
+    pieces = f"regexp_extract_all({{0}}, '[{_MAY_EXPAND}]|[^{_MAY_EXPAND}]+')"
+    # Only ß is common, so it gets a quicker way than the others.
     template = (
-        f"CASE WHEN strlen({{0}}) > length({{0}}) AND regexp_matches({{0}}, '[{_MAY_EXPAND}]') "
-        "THEN upper(concat_ws('', list_transform(string_split({0}, ''), lambda c: {each}))) "
-        "ELSE upper({0}) END"
+        "CASE WHEN strlen({0}) = length({0}) THEN upper({0}) "
+        f"WHEN regexp_matches({{0}}, '[{_MAY_EXPAND.removeprefix('ß')}]') "
+        f"THEN upper(concat_ws('', list_transform({pieces}, lambda c: {{each}}))) "
+        "ELSE upper(replace({0}, 'ß', 'SS')) END"
     )
     return fill(template, text, each=each)
 
