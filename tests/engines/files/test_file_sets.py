@@ -16,7 +16,7 @@ from sdl.engines.base import DataFile, FileSet
 from sdl.engines.duckdb import files
 from sdl.engines.duckdb.arrow import table_frame
 from sdl.engines.duckdb.frame import DuckFrame
-from sdl.engines.formats import BinaryFormat
+from sdl.engines.formats import BinaryFormat, ParquetFormat
 from sdl.errors import SdlError
 from sdl.sql.ddl import parse_schema
 from tests.engines.files.bench import FORMATS, format_of
@@ -101,6 +101,18 @@ def test_an_order_is_kept_in_a_large_file(bench, kind):
     written = bench.write(DuckFrame(sql, VALUE, ordered=True, size=1 << 40), format_of(kind))
     rows = bench.rows(bench.read_back(written, format_of(kind), VALUE))
     assert [int(value) for (value,) in rows] == list(reversed(range(400000)))
+
+
+def test_files_of_a_limited_size_keep_the_order_of_a_small_input(bench):
+    """As tables write them. The slow first rows let a second thread overtake."""
+    schema = parse_schema("value bigint")
+    [source] = bench.write(
+        DuckFrame("SELECT i AS value FROM range(400000) t(i)", schema), ParquetFormat()
+    ).files
+    slowly = "CASE WHEN value < 100000 THEN length(sha256(sha256(value::VARCHAR))) > 0 ELSE true END"
+    frame = DuckFrame(f"SELECT value FROM '{source.path}' WHERE {slowly}", schema, size=source.size)
+    written = bench.write(frame, ParquetFormat(file_bytes=32 << 20))
+    assert bench.rows(bench.read_back(written, ParquetFormat(), schema)) == [(i,) for i in range(400000)]
 
 
 @every_format
@@ -219,6 +231,7 @@ assert not {"duckdb", "sqlglot"} & set(sys.modules)
 from sdl.engines.base import DataFile, FileSet
 from sdl.engines.duckdb import files
 from sdl.engines.duckdb.frame import DuckFrame
+from sdl.engines.formats import ParquetFormat
 from sdl.engines.duckdb.session import Session
 from sdl.engines.scratch import Scratch
 from sdl.sql.ddl import parse_schema

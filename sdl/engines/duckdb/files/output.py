@@ -88,6 +88,7 @@ class Output:
                 options += f", ORDER_BY ({keys[0]}, nextval('{counter.name}'))"
         elif file_bytes:
             target = self._folder
+            options += f", PRESERVE_ORDER {keep_order}"
         else:
             target = f"{self._folder.rstrip('/')}/part-00000{suffix}"
             options += f", USE_TMP_FILE false, PRESERVE_ORDER {keep_order}"
