@@ -16,6 +16,7 @@ from sdl.transformers.base import MultiTransformer, Place, Step, Transformer, Tr
 _NAMES_FROM_DATA = "if a Python transformer's columns depend on its rows, declare its outputSchema"
 _STEPS_PER_QUERY = 50
 """Engines plan a deeper query slowly, or not at all."""
+_MOST_STEPS_PER_QUERY = 200
 
 
 class Undetermined(Exception):
@@ -44,9 +45,26 @@ def _applied(transformer: Transformer | MultiTransformer, given: Any, step: Step
     return instead(transformer, given, step) if instead else transformer.apply(given, step)
 
 
-def _cut_if_deep(context: Context, frame: Frame, steps: int) -> Frame:
-    is_due = steps % _STEPS_PER_QUERY == 0 and context.phase == "Exec"
-    return context.engine.materialize(frame)[0] if is_due else frame
+class _Cutter:
+    """Cuts a long chain into several queries, by computing the results of some steps."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._depth = 0
+
+    def after_step(self, results: Mapping[str, Frame]) -> Mapping[str, Frame]:
+        self._depth += 1
+        if self._depth % _STEPS_PER_QUERY or self._context.phase != "Exec":
+            return results
+        try:
+            results = {name: self._context.engine.materialize(rows)[0] for name, rows in results.items()}
+        except SdlError:
+            # Later steps may drop what has failed, or what no file can hold. If not, it fails again.
+            if self._depth >= _MOST_STEPS_PER_QUERY:
+                raise
+        else:
+            self._depth = 0
+        return results
 
 
 def places(transformers: Sequence[Transformer], first: Place) -> Iterator[Place]:
@@ -64,12 +82,10 @@ def apply_one_to_one(
     first: Place,
     partitions: Partitions,
 ) -> Frame:
-    for number, (transformer, place) in enumerate(
-        zip(transformers, places(transformers, first), strict=True), 1
-    ):
-        frame = _cut_if_deep(
-            context, apply_step(transformer, frame, Step(context, place, partitions)), number
-        )
+    cutter = _Cutter(context)
+    for transformer, place in zip(transformers, places(transformers, first), strict=True):
+        frame = apply_step(transformer, frame, Step(context, place, partitions))
+        [frame] = cutter.after_step({transformer.step_name: frame}).values()
     return frame
 
 
@@ -90,14 +106,15 @@ def apply_many_to_many(
 ) -> dict[str, Frame]:
     """Gives the results of all transformers by name, the latest of each."""
     results: dict[str, Frame] = {}
-    for number, transformer in enumerate(transformers, 1):
+    cutter = _Cutter(context)
+    for transformer in transformers:
         pool = {**frames, **results}
         step = Step(context, Place(list(pool), output_ids, primary_key=primary_key), partitions)
         try:
             given = _applied(transformer, pool, step)
         except SdlError as error:
             raise _explained(error, transformer, step, list(pool.values())) from error.__cause__
-        results |= {name: _cut_if_deep(context, rows, number) for name, rows in given.items()}
+        results |= cutter.after_step(given)
     return results
 
 

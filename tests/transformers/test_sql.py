@@ -41,6 +41,14 @@ def test_a_chain_may_be_deeper_than_one_query_can(pipeline):
     assert pipeline.run(ROWS).to_pydict() == {"id": [401, 402]}
 
 
+@pytest.mark.parametrize("passing", ["id", "interval 1 day as span", "cast('x' || id as int) as bad"])
+def test_a_long_chain_takes_the_columns_that_a_short_one_takes(pipeline, passing):
+    steps = [sql("select id from stg_in")] * 49
+    steps += [sql(f"select id + 1 as next, id, {passing} from stg_in"), sql("select next from stg_in")]
+    pipeline.copy(", ".join(steps))
+    assert pipeline.run(ROWS).to_pydict() == {"next": [2, 3]}
+
+
 @pytest.mark.parametrize("dialect", ["spark", "duckdb"])
 @pytest.mark.parametrize("value", ["it's", "\\' or 1=1 --", '$1 \\n "', "%{other}", ""])
 def test_token_in_a_string_stays_inside(pipeline, dialect, value):
