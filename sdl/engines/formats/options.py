@@ -134,7 +134,7 @@ def time_zone(text: str) -> str:
 
 
 def date_pattern(text: str) -> str:
-    from sdl.sql.functions.datetimes._patterns import tokens_of
+    from sdl.sql.functions.datetimes.patterns import tokens_of
 
     letters = {token.text[0] for token in tokens_of(not_empty(text)) if not token.is_literal}
     if {"d", "m"} <= letters and not letters & set("ML"):

@@ -90,7 +90,7 @@ def _styles(excel: ExcelFormat) -> str:
 
 def _number_format(pattern: str) -> str:
     """Excel's spelling of a date pattern, without what Excel cannot show, such as an offset."""
-    from sdl.sql.functions.datetimes._patterns import tokens_of
+    from sdl.sql.functions.datetimes.patterns import tokens_of
 
     code = ""
     for text, is_literal in tokens_of(pattern):

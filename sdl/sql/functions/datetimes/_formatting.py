@@ -5,7 +5,7 @@ from itertools import groupby
 from sdl.sql.duckdb_names import quote_text
 from sdl.sql.functions.datetimes._clock import SECOND, local
 from sdl.sql.functions.datetimes._iso_text import has_plain_year, year_text
-from sdl.sql.functions.datetimes._patterns import Token, tokens_of, unsupported
+from sdl.sql.functions.datetimes.patterns import Token, tokens_of, unsupported
 from sdl.sql.rules.templates import Sql, let
 from sdl.sql.zones import zone_named
 

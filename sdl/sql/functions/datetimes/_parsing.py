@@ -15,7 +15,7 @@ from sdl.sql.functions.datetimes._iso_text import (
     read_with_offset,
 )
 from sdl.sql.functions.datetimes._named_zones import instant_in_named, offset_micros
-from sdl.sql.functions.datetimes._patterns import Token, tokens_of, unsupported
+from sdl.sql.functions.datetimes.patterns import Token, tokens_of, unsupported
 from sdl.sql.rules.templates import let, refusal
 from sdl.sql.zones import Zone
 
