@@ -45,7 +45,7 @@ class _Content(msgspec.Struct, kw_only=True, omit_defaults=True):
     state: Any = None
     key: str = ""
     stamps: dict[str, int] = {}
-    """From the place of an output to the moment of its last stamp."""
+    """From the digest of an output's place to the moment of its last stamp."""
     pending: _Pending | None = None
 
 
@@ -117,7 +117,7 @@ class StateStore:
         for output, write in self._stampable if self._key else ():
             with output.blamed():
                 if moment := write.stamped_at(self._key):
-                    found[_place(output)] = moment
+                    found[_place_digest(output)] = moment
         return found
 
     def guard(self, save_modes: Mapping[str, SaveMode]) -> None:
@@ -129,7 +129,10 @@ class StateStore:
         if not self._is_loaded:
             return
         for output, write in self._stampable:
-            own, found = self._stamps.get(_place(output), 0), self._in_targets.get(_place(output))
+            own, found = (
+                self._stamps.get(_place_digest(output), 0),
+                self._in_targets.get(_place_digest(output)),
+            )
             if found and not write.is_first:
                 if found < own or (found > own and save_modes[output.id] == "Append"):
                     raise self._apart(output, own, found)
@@ -160,7 +163,7 @@ class StateStore:
             for output, write in self._stampable:
                 with output.blamed():
                     if write.stamp(stamp):
-                        self._next_stamps[_place(output)] = stamp.moment
+                        self._next_stamps[_place_digest(output)] = stamp.moment
 
     def _lasting_key(self) -> str:
         """Not made from names, as another state folder may have a state of its own for the same target."""
@@ -203,6 +206,11 @@ class StateStore:
 
 def _place(output: Writable) -> str:
     return posixpath.normpath(output.place or output.id)
+
+
+def _place_digest(output: Writable) -> str:
+    """The place itself may hold a secret."""
+    return hashlib.sha256(_place(output).encode()).hexdigest()[:12]
 
 
 def _spelled(moment: int) -> str:
