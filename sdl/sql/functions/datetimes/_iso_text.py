@@ -68,7 +68,9 @@ def _clean_date(text: str) -> str:
 
 def read_timestamp(text: str, zone: Zone | None, today: date, invalid: str) -> str:
     """An instant. Without a zone it is a wall-clock time, and a zone in the text is only checked."""
-    usual = _in_whole_seconds(text)
+    # strptime also takes short numbers and more blanks, for which this shape leaves no room.
+    in_seconds = f"strlen({text}) = 19 AND {text} >= '1' AND {text} GLOB '?????????[0-9] [0-2]*'"
+    usual = f"CASE WHEN {in_seconds} THEN try_strptime({text}, '%Y-%m-%d %H:%M:%S') END"
     is_clean = f"NOT suffix({text}, 'Z') AND regexp_full_match({text}, '{_CLEAN}')"
     clean = f"coalesce({_clean_date(text)}, CASE WHEN {is_clean} THEN TRY_CAST({text} AS TIMESTAMP) END)"
     if zone is None:
@@ -77,17 +79,6 @@ def read_timestamp(text: str, zone: Zone | None, today: date, invalid: str) -> s
     dated = rf"regexp_replace({text}, '{TIME_ALONE}', '{today} \1')"
     others = instant(clean, zone), zoned, _read_any_timestamp(dated, zone), invalid
     return usual_or(text, instant(usual, zone), *others)
-
-
-def _in_whole_seconds(text: str) -> str:
-    """Printing the time to compare it with the text is cheaper than matching a pattern."""
-
-    def if_printed_alike(time: str) -> str:
-        printed = f"CAST({time} AS VARCHAR)"
-        with_t = f"WHEN {printed} = replace({text}, 'T', ' ') THEN {time}"
-        return f"CASE WHEN {time} IS NULL OR {printed} = {text} THEN {time} {with_t} END"
-
-    return let([f"CASE WHEN strlen({text}) = 19 THEN TRY_CAST({text} AS TIMESTAMP) END"], if_printed_alike)
 
 
 def read_with_offset(text: str, regex: str) -> str:

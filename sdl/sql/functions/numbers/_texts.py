@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from sdl.sql import types as t
 from sdl.sql.duckdb_names import duckdb_type
+from sdl.sql.functions.numbers._integers import bounds
 from sdl.sql.rules.templates import Sql, fill, let, refusal
 from sdl.sql.rules.value import Value
 from sdl.sql.types import DataType, DecimalType
@@ -34,28 +35,21 @@ def read_usual(text: str, target: DataType, otherwise: str) -> str:
 
 
 def _signs_of_usual(number: str, text: str, target: DataType) -> list[str]:
-    """Each is enough. The cheapest comes first."""
+    """Each is enough. The cheap one comes first: that the number's digits leave no room in the text."""
     if target in t.FLOATS:
         return [f"isfinite({number}) AND {text} >= '-' AND NOT contains({text}, '_')"]
-    if isinstance(target, DecimalType):
-        is_plain = " AND ".join([f"{number} IS NOT NULL", *(f"NOT contains({text}, '{c}')" for c in "eE_")])
-        is_short = 0 < target.scale < target.precision <= 18
-        return [_fills_decimal(number, text, target), is_plain] if is_short else [is_plain]
-    prints_alike = f"CAST({number} AS VARCHAR) = {text}"
-    if target != t.BIGINT:
-        return [prints_alike]
-    # Printing many digits is slow. If they leave no room in the text, it can only be odd by a prefix,
-    # which starts with 0, or an exponent, which adds two zeros.
-    powers = [10**n for n in range(19)]
-    return [f"{number} >= {powers}[strlen({text})] AND {number} % 100 <> 0 AND {text} >= '1'", prints_alike]
-
-
-def _fills_decimal(number: str, text: str, target: DecimalType) -> str:
-    """Whether the number's digits leave no room in the text for anything else."""
+    if not isinstance(target, DecimalType):
+        # It can then only be odd by a prefix, which starts with 0, or an exponent, which adds two zeros.
+        powers = [10**n for n in range(len(str(bounds(target)[1])))]
+        fills = f"{number} >= {powers}[strlen({text})] AND {number} % 100 <> 0 AND {text} >= '1'"
+        return [fills, f"CAST({number} AS VARCHAR) = {text}"]
+    is_plain = " AND ".join([f"{number} IS NOT NULL", *(f"NOT contains({text}, '{c}')" for c in "eE_")])
+    if not 0 < target.scale < target.precision <= 18:
+        return [is_plain]
     kind = duckdb_type(target)
     least = f"CAST({[10**n for n in range(target.precision - target.scale)]} AS {kind}[])"
     is_full = f"{number} % CAST('{Decimal(10).scaleb(-target.scale):f}' AS {kind}) <> 0"
-    return f"{number} >= {least}[strlen({text}) - {target.scale + 1}] AND {is_full}"
+    return [f"{number} >= {least}[strlen({text}) - {target.scale + 1}] AND {is_full}", is_plain]
 
 
 def read_integral(text: str, target: DataType, *, drops_fraction: bool) -> str:

@@ -36,10 +36,10 @@ def _upper(call: Call) -> Sql:
     pieces = f"regexp_extract_all({{0}}, '[{_MAY_EXPAND}]|[^{_MAY_EXPAND}]+')"
     # Only ß is common, so it gets a quicker way than the others.
     template = (
-        "CASE WHEN strlen({0}) = length({0}) THEN upper({0}) "
-        f"WHEN regexp_matches({{0}}, '[{_MAY_EXPAND.removeprefix('ß')}]') "
-        f"THEN upper(concat_ws('', list_transform({pieces}, lambda c: {{each}}))) "
-        "ELSE upper(replace({0}, 'ß', 'SS')) END"
+        f"CASE WHEN strlen({{0}}) > length({{0}}) AND regexp_matches({{0}}, '[{_MAY_EXPAND}]') "
+        f"THEN upper(CASE WHEN regexp_matches({{0}}, '[{_MAY_EXPAND.removeprefix('ß')}]') "
+        f"THEN concat_ws('', list_transform({pieces}, lambda c: {{each}})) "
+        "ELSE replace({0}, 'ß', 'SS') END) ELSE upper({0}) END"
     )
     return fill(template, text, each=each)
 
