@@ -18,18 +18,18 @@ def pages_with(pattern):
     return pytest.mark.parametrize("page", [page for page in PAGES if re.search(pattern, text(page))])
 
 
-def prose(page):
-    return re.sub(r"^```.*?^```", "", text(page), flags=re.DOTALL | re.MULTILINE)
+def prose(path):
+    return re.sub(r"^```.*?^```", "", path.read_text(), flags=re.DOTALL | re.MULTILINE)
 
 
 def anchors(path):
-    headings = re.findall(r"^#+ (.*)", prose(path.name), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pages_with(r"\]\(")
 def test_links_lead_to_files_and_headings(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose(page)))
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose(PAGES[page])))
     for file, anchor in set(links):
         target = PAGES[page].parent / (file or page)
         assert target.exists()
