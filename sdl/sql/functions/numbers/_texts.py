@@ -27,9 +27,11 @@ def read_usual(text: str, target: DataType, otherwise: str) -> str:
     """
 
     def checked(number: str) -> str:
-        # Nulls go with the first test, because a WHEN that holds for a whole vector copies nothing.
-        tests = f" THEN {number} WHEN ".join(_signs_of_usual(number, text, target))
-        return f"(CASE WHEN {text} IS NULL OR {tests} THEN {number} ELSE {otherwise} END)"
+        # One WHEN, because a vector whose rows all go the same way is not copied.
+        doubts = " AND ".join(
+            f"NOT coalesce({sign}, false)" for sign in _signs_of_usual(number, text, target)
+        )
+        return f"(CASE WHEN {text} IS NOT NULL AND {doubts} THEN {otherwise} ELSE {number} END)"
 
     return let([f"TRY_CAST({text} AS {duckdb_type(target)})"], checked)
 

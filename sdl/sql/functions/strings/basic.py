@@ -67,13 +67,15 @@ def _elt(call: Call) -> Value:
 
 
 # DuckDB's own choice of what to trim includes spaces beyond ASCII, and naming one is slow.
-for _function, _side, _needed in (
-    ("trim", "BOTH", "{0} < '!' OR suffix({0}, ' ')"),
-    ("ltrim", "LEADING", "{0} < '!'"),
-    ("rtrim", "TRAILING", "suffix({0}, ' ')"),
+for _function, _side, _is_trimmed in (
+    ("trim", "BOTH", "{0} >= '!' AND NOT suffix({0}, ' ')"),
+    ("ltrim", "LEADING", "{0} >= '!'"),
+    ("rtrim", "TRAILING", "NOT suffix({0}, ' ')"),
 ):
-    _trimmed = f"if(strlen({{0}}) = length({{0}}), {_function}({{0}}), {_function}({{0}}, ' '))"
-    _spaces = f"CASE WHEN {_needed} THEN {_trimmed} ELSE {{0}} END"
+    _spaces = (
+        f"CASE WHEN {_is_trimmed} THEN {{0}} WHEN strlen({{0}}) = length({{0}}) THEN {_function}({{0}})"
+        f" ELSE {_function}({{0}}, ' ') END"
+    )
     define("trim btrim" if _side == "BOTH" else _function, "string -> string", _spaces)
     _shown = f"TRIM({_side} {{0}} FROM {{1}})"
     define(_function, "string, string -> string", _function + "({1}, {0})", shown=_shown)
