@@ -59,6 +59,7 @@ class Output:
         self.columns = columns = [column for at, column in enumerate(columns) if at not in keys]
         """Those that the files hold: each one's SQL and field."""
         self.schema = Schema(tuple(field for _, field in columns))
+        self.is_large, self.is_partitioned = frame.size > KEEP_ORDER_BYTES, bool(keys)
 
     def copy(
         self,
@@ -69,7 +70,7 @@ class Output:
         file_bytes: int | None = None,
     ) -> list[tuple[Any, ...]]:
         """Runs the COPY, whose options say what it returns."""
-        keep_order = self._frame.ordered or self._frame.size <= KEEP_ORDER_BYTES
+        keep_order = self._frame.ordered or not self.is_large
         selection, helpers, source = list(selection), list(helpers), self._frame.name
         options += f", FILE_SIZE_BYTES {file_bytes}" if file_bytes else ""
         if self._partitions:

@@ -6,20 +6,24 @@ from sdl.engines.base import Written, WrittenFile
 from sdl.engines.duckdb.files.output import Output
 from sdl.engines.duckdb.files.parquet.footers import note_written
 from sdl.engines.formats import ParquetFormat
-from sdl.engines.type_trees import children
+from sdl.engines.type_trees import children, leaves
 from sdl.sql.duckdb_names import quote_name
 from sdl.sql.types import DataType, Schema
 
 # In each row group, DuckDB fills a dictionary for every column until it is too large. Twice its usual rows
-# with its usual dictionaries waste less on columns of unique values, and give smaller files.
-# Like Spark's, the files have no Bloom filters.
-_LAYOUT = "ROW_GROUP_SIZE 245760, DICTIONARY_SIZE_LIMIT 24576, WRITE_BLOOM_FILTER false"
+# with its usual dictionaries waste less on unique values, and give smaller files. But it then sets up whole
+# dictionaries for short groups too, which is slow for small files and wide rows.
+_LONG_GROUPS = ", ROW_GROUP_SIZE 245760, DICTIONARY_SIZE_LIMIT 24576"
+_FEW_COLUMNS = 32
 
 
 def write(output: Output, parquet: ParquetFormat) -> Written:
     selection = [f"{column} AS {quote_name(field.name)}" for column, field in output.columns]
     options = f"FORMAT parquet, COMPRESSION '{parquet.compression}', RETURN_STATS"
-    options += f", {_LAYOUT}, ROW_GROUP_SIZE_BYTES {output.session.memory.row_group_bytes}"
+    options += f", ROW_GROUP_SIZE_BYTES {output.session.memory.row_group_bytes}"
+    options += ", WRITE_BLOOM_FILTER false"  # As in Spark's files.
+    if output.is_large and not output.is_partitioned and len(list(leaves(output.schema))) <= _FEW_COLUMNS:
+        options += _LONG_GROUPS
     if parquet.field_ids:
         options += f", FIELD_IDS {{{', '.join(_field_ids(output.schema, (), dict(parquet.field_ids)))}}}"
     copied = output.copy(selection, options, parquet.suffix, file_bytes=parquet.file_bytes)
