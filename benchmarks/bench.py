@@ -11,6 +11,7 @@ from typing import NamedTuple
 import duckdb
 
 REQUIREMENTS = Path(__file__).parent / "requirements"
+INTERFACES = ("cli", "api", "runner")
 
 
 class BenchmarkError(Exception):
@@ -38,7 +39,7 @@ class Selection(NamedTuple):
     """The part of `wide` to run."""
 
     only: str = ""
-    interfaces: Sequence[str] = ("cli", "api", "runner")
+    interfaces: Sequence[str] = INTERFACES
     sizes: Sequence[str] = ("small", "usual", "large")
     hold: bool = False
 

@@ -1,11 +1,12 @@
 """What a case is, and the pieces of config that most cases share."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from benchmarks.bench import Bench
+from benchmarks.bench import INTERFACES, Bench
 from benchmarks.wide.inputs import ORDERS, Input
 
+Task = Literal["run", "dry-run", "lint"]
 PARQUET = "type = ParquetFileDataObject"
 DELTA = "type = DeltaLakeTableDataObject, table { name = orders, primaryKey = [id] }"
 SOURCE, TARGET = 'path = "$input"', "path = out"
@@ -71,8 +72,12 @@ class Case(NamedTuple):
     """Whether the files of each input arrive in the project's folder `in`, which `$input` then names."""
     server: str = ""
     partition_values: str = ""
-    command: Sequence[str] = ("run", "--feed-sel", "main")
-    """For the CLI."""
+    task: Task = "run"
+
+    @property
+    def interfaces(self) -> Sequence[str]:
+        """The runner has no dry run, and only the CLI has `lint`."""
+        return {"run": INTERFACES, "dry-run": ("cli", "api"), "lint": ("cli",)}[self.task]
 
 
 class Cell(NamedTuple):
@@ -87,14 +92,14 @@ class Family(NamedTuple):
     name: str
     cases: Sequence[Case]
     is_of_shapes: bool = False
-    """Shapes run through the CLI alone: `usual` is a tenth of their size, and `large` all of it."""
+    """For these, `usual` is a tenth of their size, and `large` all of it."""
 
     @property
     def cells(self) -> list[Cell]:
-        if self.is_of_shapes:
-            return [Cell("usual", "cli"), Cell("large", "cli")]
-        small, large = ([Cell(size, way) for way in ("cli", "api", "runner")] for size in ("small", "large"))
-        return [*small, Cell("usual", "cli"), *large]
+        small, usual, large = (
+            [Cell(size, way) for way in INTERFACES] for size in ("small", "usual", "large")
+        )
+        return [*usual, *large] if self.is_of_shapes else [*small, Cell("usual", "cli"), *large]
 
     def sizes(self, bench: Bench, case: Case) -> dict[str, int]:
         usual = case.size // 10 if self.is_of_shapes else case.size

@@ -1,15 +1,16 @@
 """The three ways to run a case."""
 
 import itertools
+import logging
 import multiprocessing
 import os
 import signal
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack, chdir, closing
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,10 +18,12 @@ import httpx
 
 import sdl
 from benchmarks.bench import BenchmarkError, Overlong
-from benchmarks.race import measure
+from benchmarks.race import LOG, measure
 from benchmarks.report import Run
 from benchmarks.tools.sdl import serving
+from benchmarks.wide.case import Task
 from benchmarks.wide.trial import CONFIG, LIMIT_SECONDS, Rows, Trial
+from sdl.run.request import Test
 
 _Result = TypeVar("_Result")
 _WATCHFUL = "global.runner.configPollInterval = 100ms\n"
@@ -39,7 +42,7 @@ class Python(ExitStack):
         return executor, executor.submit(os.getpid).result()
 
     def run(self, trial: Trial) -> Run:
-        return Run(self._call(_timed_run, trial.case.partition_values), 0)
+        return Run(self._call(partial(_timed_run, trial.case.task), trial.case.partition_values), 0)
 
     def ask(self, query: str) -> Rows:
         return self._call(_rows, query)
@@ -65,10 +68,15 @@ def _inside(project: Path, function: Callable[[str], _Result], argument: str) ->
         raise BenchmarkError(str(error)) from None
 
 
-def _timed_run(partition_values: str) -> float:
-    start = time.perf_counter()
-    sdl.load(CONFIG).run("main", partition_values=partition_values or ())
-    return time.perf_counter() - start
+def _timed_run(task: Task, partition_values: str) -> float:
+    logger = logging.getLogger("sdl")
+    logger.setLevel(logging.INFO)
+    with closing(logging.FileHandler(LOG, "w")) as handler:
+        logger.handlers = [handler]
+        start = time.perf_counter()
+        test: Test | None = "dry-run" if task == "dry-run" else None
+        sdl.load(CONFIG).run("main", partition_values=partition_values or (), test=test)
+        return time.perf_counter() - start
 
 
 def _rows(query: str) -> Rows:
@@ -113,6 +121,9 @@ class Runner(ExitStack):
             raise
         if run["state"] != "SUCCEEDED":
             raise BenchmarkError(run["message"])
+        with (self._project / LOG).open("wb") as log:
+            while part := api.get(f"{entry}/log", params={"offset": log.tell()}).raise_for_status().content:
+                log.write(part)
         waited = datetime.fromisoformat(run["endedAt"]) - datetime.fromisoformat(run["submittedAt"])
         return Run(waited.total_seconds(), 0)
 

@@ -8,6 +8,8 @@ from benchmarks.report import table
 from benchmarks.wide.case import Case, Cell, Family
 
 _INTERFACES = {"cli": "CLI", "api": "API", "runner": "runner"}
+_SIZES = {"small": "Small", "usual": "Usual", "large": "Large"}
+_SHAPE_SIZES = {"usual": "A tenth", "large": "Full"}
 
 
 class Figure(TypedDict, total=False):
@@ -29,10 +31,8 @@ class Results:
         self.file.write_text(json.dumps(self._figures, indent=1))
 
     def section(self, family: Family) -> str:
-        if family.is_of_shapes:
-            header = ["Full size", "A tenth (s)", "Full (s)"]
-        else:
-            header = ["Usual rows", *(f"{c.size.title()}, {_INTERFACES[c.interface]}" for c in family.cells)]
+        unit, sizes = ("Full size", _SHAPE_SIZES) if family.is_of_shapes else ("Usual rows", _SIZES)
+        header = [unit, *(f"{sizes[cell.size]}, {_INTERFACES[cell.interface]}" for cell in family.cells)]
         rows = (self._row(family, case) for case in family.cases)
         return f"### {family.name.title()}\n\n{table(['Case', *header, 'Growth', 'Peak (MB)'], rows)}\n"
 

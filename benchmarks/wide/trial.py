@@ -18,7 +18,9 @@ from benchmarks.wide.inputs import Input
 from benchmarks.wide.servers import Server
 
 CONFIG = "application.conf"
-LIMIT_SECONDS = 120
+LIMIT_SECONDS = 300
+_RUN = ["run", "--feed-sel", "main"]
+_ARGUMENTS = {"run": _RUN, "dry-run": [*_RUN, "--test", "dry-run"], "lint": ["lint"]}
 Rows = list[tuple[object, ...]]
 
 
@@ -32,7 +34,7 @@ class Trial:
         self.bench, self.case, self.size, self.server = bench, case, size, server
         self.project, self.home = project_folder(bench), bench.empty_folder(f"wide/{name}")
         partitions = ["--partition-values", case.partition_values] if case.partition_values else []
-        self.command = [str(SDL), *case.command, *partitions]
+        self.command = [str(SDL), *_ARGUMENTS[case.task], *partitions]
 
     def prepare(self) -> None:
         """Leaves the project as each run finds it in `start`, and a script that repeats the run."""
@@ -42,7 +44,7 @@ class Trial:
         self.server.clear("source")
         if case.earlier:
             self._deliver(case.earlier, case.earlier_config or config)
-            measure([SDL, "run", "--feed-sel", "main"], self.project, LIMIT_SECONDS)
+            measure([SDL, *_RUN], self.project, LIMIT_SECONDS)
         self._deliver(case.input, config)
         shutil.copytree(self.project, self.home / "start", copy_function=_copy, ignore=self._the_queue)
         project, start = shlex.quote(str(self.project)), shlex.quote(str(self.home / "start"))

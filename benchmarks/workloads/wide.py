@@ -57,8 +57,9 @@ class _Session(ExitStack):
 
     def run_case(self, family: Family, case: Case) -> None:
         selection, is_warm = self.bench.selection, False
+        interfaces = {*selection.interfaces} & {*case.interfaces}
         for size_name, size in family.sizes(self.bench, case).items():
-            cells = [c for c in family.cells if c.size == size_name and c.interface in selection.interfaces]
+            cells = [c for c in family.cells if c.size == size_name and c.interface in interfaces]
             if not cells or size_name not in selection.sizes:
                 continue
             folder = f"{family.name}/{re.sub(r'[^a-z0-9]+', '-', case.name.lower()).strip('-')}/{size_name}"

@@ -191,11 +191,11 @@ def _actions() -> list[Case]:
         Logged("The config is valid", lambda _: 1),
         _FEW_ORDERS,
         10_000,
-        command=["lint"],
+        task="lint",
     )
-    run = Case("Actions: run", varied, each("]: Exec succeeded"), _FEW_ORDERS, 2000)
-    dry = run._replace(name="Actions: dry run", check=each("]: Init succeeded"), size=10_000)
-    return [lint, dry._replace(command=[*run.command, "--test", "dry-run"]), run]
+    run = Case("Actions: run", varied, each("]: Exec succeeded"), _FEW_ORDERS, 10_000)
+    dry = run._replace(name="Actions: dry run", check=each("]: Init succeeded"), task="dry-run")
+    return [lint, dry, run]
 
 
 def _chains() -> list[Case]:
