@@ -181,13 +181,14 @@ def test_as_the_format_of_raw_files(workspace, custom):
     assert workspace.rows("target") == workspace.rows("copy") == workspace.rows("source")
 
 
-def test_a_dry_run_names_the_extra_that_a_write_needs(workspace, monkeypatch):
+def test_prepare_names_the_extra_that_rows_need(workspace, monkeypatch):
     for name in [name for name in sys.modules if name.startswith(("fastavro", "sdl.engines.codecs.avro"))]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setattr(sys, "meta_path", [WithoutFastavro, *sys.meta_path])
     configure(workspace, "avro")
     workspace.write("in/a.csv", "orderID,zip,day,price,region\n")
-    assert "sdl[avro]" in workspace.run("ids:write", "--test", "dry-run", status=3)
+    output = workspace.run("ids:write", "--test", "dry-run", status=3)
+    assert "sdl[avro]" in output and "failed in prepare" in output
     assert workspace.sdl("lint").status == 0
 
 

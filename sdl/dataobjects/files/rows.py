@@ -41,6 +41,11 @@ class FolderOfRows(FolderObject, IncrementalSource, FrameTarget, Housekept, froz
         yield from super().problems()
         yield from self.housekeeping_problems()
 
+    def prepare_engine(self, context: Context) -> None:
+        """Only rows need the format's extra; whole files are copied without it."""
+        if self.file_format.name in codecs.NAMES:
+            codecs.load(self.file_format)
+
     def data_files(self, context: Context, selection: Selection) -> Sequence[StoredFile]:
         """Those whose rows a read gives, which may be more than file actions copy."""
         return self._list(context, selection).files
@@ -130,8 +135,6 @@ class FolderOfRows(FolderObject, IncrementalSource, FrameTarget, Housekept, froz
 
     def schema_after(self, context: Context, schema: Schema, request: WriteRequest) -> Schema:
         self._check_writable(schema)
-        if self.file_format.name in codecs.NAMES:
-            codecs.load(self.file_format)  # So that a dry run shows a missing extra.
         kept = self._kept_by(context, request)
         if request.save_mode == "Ignore" and kept.files:
             return self._as_read(self._layout.schema_of(context, kept.files, kept.commit))
