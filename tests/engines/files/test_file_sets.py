@@ -115,6 +115,13 @@ def test_files_of_a_limited_size_keep_the_order_of_a_small_input(bench):
     assert bench.rows(bench.read_back(written, ParquetFormat(), schema)) == [(i,) for i in range(400000)]
 
 
+def test_long_row_groups_do_not_outgrow_files_of_a_limited_size(bench):
+    sql = "SELECT md5(i::VARCHAR) AS value FROM range(250000) t(i)"
+    written = bench.write(DuckFrame(sql, VALUE, size=1 << 40), ParquetFormat(file_bytes=1 << 20))
+    assert written.rows == 250000
+    assert max(file.size for file in written.files) < 6 << 20
+
+
 @every_format
 def test_no_rows(bench, kind):
     table = pa.table({"value": pa.array([], pa.string()), "key": pa.array([], pa.int32())})

@@ -20,10 +20,13 @@ _FEW_COLUMNS = 32
 def write(output: Output, parquet: ParquetFormat) -> Written:
     selection = [f"{column} AS {quote_name(field.name)}" for column, field in output.columns]
     options = f"FORMAT parquet, COMPRESSION '{parquet.compression}', RETURN_STATS"
-    options += f", ROW_GROUP_SIZE_BYTES {output.session.memory.row_group_bytes}"
     options += ", WRITE_BLOOM_FILTER false"  # As in Spark's files.
+    group_bytes = output.session.memory.row_group_bytes
     if output.is_large and not output.is_partitioned and len(list(leaves(output.schema))) <= _FEW_COLUMNS:
         options += _LONG_GROUPS
+        if parquet.file_bytes:  # A file ends only with a group, and Parquet about halves one.
+            group_bytes = min(group_bytes, 2 * parquet.file_bytes)
+    options += f", ROW_GROUP_SIZE_BYTES {group_bytes}"
     if parquet.field_ids:
         options += f", FIELD_IDS {{{', '.join(_field_ids(output.schema, (), dict(parquet.field_ids)))}}}"
     copied = output.copy(selection, options, parquet.suffix, file_bytes=parquet.file_bytes)
