@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sdl.sql.errors import SqlError
 from sdl.sql.functions.collections._jackson import MALFORMED, read, write
 from tests.sql.harness.cases import Case
 from tests.sql.harness.compare import Embedded
@@ -52,3 +53,10 @@ def test_nothing_within_a_string_that_is_cut_off_counts_as_a_quote():
     assert read("\"it ' '") is MALFORMED
     # A search from each escaped quote to the end would take hours.
     assert read("{'body': \"" + r"\"key\": 1, " * 200_000) is MALFORMED
+
+
+@pytest.mark.parametrize(("names", "problem"), [([5], "not a type"), (["a", "a"], "listed twice")])
+def test_a_schema_in_json_form_needs_distinct_names(embedded, names, problem):
+    schema = json.dumps({"type": "struct", "fields": [{"name": name, "type": "long"} for name in names]})
+    with pytest.raises(SqlError, match=problem):
+        embedded.translation(Case(f"select from_json('1', '{schema}')", True, {}))

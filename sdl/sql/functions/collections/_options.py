@@ -5,7 +5,7 @@ import json
 from msgspec.structs import replace
 
 from sdl.sql import types as t
-from sdl.sql.ddl import DdlError, parse_schema, parse_type
+from sdl.sql.ddl import DdlError, parse_schema, parse_type, type_ddl
 from sdl.sql.errors import SqlError, Unsupported
 from sdl.sql.rules.call import Call
 from sdl.sql.rules.value import Value, constant
@@ -71,7 +71,7 @@ def schema_of(call: Call) -> t.DataType:
     is_type = text.partition("<")[0].strip().lower() in ("array", "map")
     try:
         if text.lstrip().startswith("{"):
-            return type_of(json.loads(text))
+            return parse_type(type_ddl(type_of(json.loads(text))))  # DDL's rules for names hold too.
         return parse_type(text) if is_type else parse_schema(text)
     except DdlError as error:
         raise SqlError(f"{call.name} has an {error.message}", hint=error.hint) from error
