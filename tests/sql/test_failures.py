@@ -32,3 +32,10 @@ def test_failure_is_in_users_terms(expression, message):
         with pytest.raises(duckdb.Error) as caught:
             connection.sql(translation.sql).fetchall()
     assert reworded(re.sub(r"^[\w ]+ Error: ", "", str(caught.value))).startswith(message)
+
+
+def test_a_value_with_an_empty_line_does_not_cut_the_message_short(workspace):
+    workspace.write("feeds/app.conf", "dataObjects {}, actions {}")
+    output = workspace.sdl("sql", r"select cast(s as int) from values ('x\n\ny') t(s)").output
+    assert "to int; try_cast gives null" in output
+    assert "[at " not in output

@@ -18,7 +18,7 @@ from sdl.engines.duckdb.memory import Memory
 from sdl.engines.scratch import Scratch
 from sdl.errors import SdlError
 from sdl.logs import log
-from sdl.sql.failures import reworded
+from sdl.sql.failures import reworded, tag_of
 from sdl.sql.settings import Settings
 from sdl.sql.types import Schema
 
@@ -176,7 +176,8 @@ class Session:
             if failure := filesystem.downloads.failure_behind(error):
                 return failure
         # What follows the first paragraph quotes the translated query, which the user never wrote.
-        message = reworded(_ERROR_KIND.sub("", str(error).split("\n\n")[0]))
+        # A failure of ours ends at its tag instead, as the value in it may have empty lines.
+        message = reworded(_ERROR_KIND.sub("", str(error).partition(tag_of(str(error)) or "\n\n")[0]))
         if "max_temp_directory_size" in str(error):
             return self.scratch.unwritable("its disk is nearly full")
         if "Out of Memory Error" in str(error):
