@@ -3,6 +3,7 @@
   description: Validates the whole sdl config. Name its folders in `args`, unless it is `feeds`.
   entry: sdl lint
   language: python
-  files: \.(conf|json|properties|sql|ddl|py)$
-  # A file alone is not a valid config, so the changed files only trigger the check.
+  # A deleted file can break a config, and matches no `files` pattern.
+  always_run: true
+  # A file alone is not a valid config.
   pass_filenames: false
