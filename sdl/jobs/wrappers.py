@@ -28,7 +28,9 @@ def advance(config: Snapshot, wrapper: Entry, outcomes: Outcomes, now: float) ->
     if is_complete and wrapper.is_check:
         outcomes.idle(config, wrapper)
     elif is_complete:
-        outcomes.succeeded(config, wrapper, f"{step} steps have succeeded")
+        outcomes.succeeded(
+            config, wrapper, f"{step} steps have succeeded" if step > 1 else "its step has succeeded"
+        )
     elif wrapper.cancel_requested:
         outcomes.cancelled(wrapper)
     elif timeout and is_late:
