@@ -23,7 +23,7 @@ _Steps = list[Callable[[], object]]
 _WITHOUT_THE_STEP = "run its SQL by hand if you need it, as a rerun goes on without that step"
 
 
-def settle(context: Context, journal: Journal, actions: Sequence[Action]) -> None:
+def settle(context: Context, journal: Journal, actions: Sequence[Action], *, is_resumed: bool) -> None:
     """Finds out what became of their commit, if that is in doubt, and does what was left undone after it."""
     if not (doubt := journal.doubt_about(actions[0].id)):
         return
@@ -36,7 +36,8 @@ def settle(context: Context, journal: Journal, actions: Sequence[Action]) -> Non
             decisions.forget(intent.decision)
     journal.note_outcome(actions[0].id, is_published)
     names, outcome = ", ".join(action.label for action in actions), "" if is_published else "not "
-    log.info("%s: the write that was in doubt was %spublished", names, outcome)
+    if is_published or is_resumed:  # Or the error that follows says it all.
+        log.info("%s: the write that was in doubt was %spublished", names, outcome)
     if is_published and doubt.has_follow_ups:
         log.warning("%s: the SQL that follows on that write may not have run, and is not made up for", names)
 
@@ -91,7 +92,7 @@ class Executor:
 
     def _settled(self, attempt: Try, actions: Sequence[Action]) -> Results | None:
         """None unless an earlier try has published them."""
-        settle(attempt.context, self._journal, actions)
+        settle(attempt.context, self._journal, actions, is_resumed=False)
         results = {a.id: done for a in actions if (done := self._journal.result_of(attempt.context, a))}
         return results or None
 

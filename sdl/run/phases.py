@@ -254,7 +254,7 @@ class Phases:
 
 
 def _settle(journal: Journal, actions: Sequence[Action], attempt: Try) -> None:
-    execution.settle(attempt.context.in_phase("Exec"), journal, actions)
+    execution.settle(attempt.context.in_phase("Exec"), journal, actions, is_resumed=True)
 
 
 def _as_error_of(action: Action, error: Exception) -> SdlError:
