@@ -16,8 +16,9 @@ from sdl.lsp.mentions import Mention, mentions_in
 from sdl.lsp.outline import unquoted
 from sdl.lsp.project import Version
 from sdl.lsp.slots import TOP_SHAPES
+from sdl.run.columns import schemas_file
 from sdl.run.pipeline import SECTIONS
-from sdl.source import Span, replace_ranges
+from sdl.source import Source, Span, replace_ranges
 from sdl.transformers.base import view_name
 
 Edit = tuple[Span, str]
@@ -82,8 +83,24 @@ def rename(version: Version, path: KeyPath, name: str) -> list[Edit]:
     if errors := [error for document in version.pipeline.files.documents for error in document.errors]:
         raise SdlError(f"a syntax error may hide some uses: {errors[0]}")
     edits = [(m.span, view_name(name) if m.is_view else name) for m in _spelled_out(version, path)]
+    exported = _exported_entries(version, path, name)
     _require_harmless(version, edits, (*path[:-1], name))
-    return edits
+    return edits + exported
+
+
+def _exported_entries(version: Version, path: KeyPath, name: str) -> list[Edit]:
+    """Without its entry in the export of schemas, a source's columns would go unchecked."""
+    file = schemas_file(version.pipeline)
+    if not (is_id(path) and path[0] == "dataObjects" and file.is_file()):
+        return []
+    try:
+        source = Source(str(file), version.project.memory.disk.text(file))
+    except (OSError, UnicodeError):
+        return []  # A diagnostic tells of it.
+    entries = {key[1]: key.span(1) for key in re.finditer(r'"([\w-]+)"\s*:\s*\[', source.text)}
+    if path[-1] not in entries or name in entries:
+        return []
+    return [(source.locate(*entries[path[-1]]), name)]
 
 
 def _spelled_out(version: Version, path: KeyPath) -> list[Mention]:

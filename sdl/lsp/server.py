@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -42,6 +43,12 @@ class _AtPosition(Protocol):
     position: types.Position
 
 
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """pygls logs a traceback for each error that it answers with, even for a refused rename."""
+    error = record.exc_info and record.exc_info[1]
+    return not (isinstance(error, JsonRpcException) and error.code == types.LSPErrorCodes.RequestFailed)
+
+
 class Server:
     def __init__(self) -> None:
         self._client = LanguageServer("sdl", __version__, types.TextDocumentSyncKind.Full)
@@ -71,6 +78,7 @@ class Server:
         ]
         for method, handler, options in features:
             self._client.feature(method, options)(partial(handler))  # pygls sets attributes on it.
+        logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
         sys.setrecursionlimit(3000)  # Its parsers take more calls for each level of a config.
         gc.freeze()
         gc.enable()
@@ -197,6 +205,7 @@ class Server:
                     detail=detail,
                     documentation=types.MarkupContent(types.MarkupKind.Markdown, docs) if docs else None,
                     sort_text=f"{rank:05}",
+                    filter_text=label,  # Neovim 0.11 does not narrow the list without it.
                     text_edit=types.TextEdit(word, text or label),
                 )
                 for rank, (label, kind, detail, docs, text) in enumerate(suggestions)

@@ -98,6 +98,7 @@ def test_nothing_is_offered_in_comments_and_free_text(editor, old, new):
 )
 def test_a_choice_replaces_the_word(editor, old, new, label, result):
     item = editor.type(ACTIONS, changed(ACTIONS, old, new)).complete()[label]
+    assert item.filter_text == label
     assert edited(editor.text(ACTIONS), [item.text_edit]) == changed(ACTIONS, old, result)
 
 

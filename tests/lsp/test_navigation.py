@@ -48,6 +48,13 @@ def test_renaming_an_object_reaches_every_use_and_nothing_else(editor, name, pla
     assert editor.at(name, place).definition() == [f"{OBJECTS}:6"]
 
 
+def test_a_renamed_source_keeps_its_exported_schema(editor):
+    lock = '{"version": 1, "dataObjects": {"raw-orders": ["id int"], "orders": ["orders int"]}}'
+    editor.save({"schemas.lock": lock})
+    renamed = editor.at(ACTIONS, "outputId = ord‸ers").rename("sales")
+    assert renamed["schemas.lock"] == lock.replace('"orders":', '"sales":')
+
+
 def test_renaming_an_output_renames_its_result(editor):
     renamed = editor.at(ACTIONS, "[tot‸als").rename("sums")
     assert renamed[ACTIONS] == FILES[ACTIONS].replace("totals", "sums").replace("sums.sql", "totals.sql")
