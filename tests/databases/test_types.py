@@ -152,6 +152,8 @@ def test_sqlite_values_of_mixed_kinds(lite):
         ("pg", "numeric(9,2)", "'NaN'", "NaN"),
         ("pg", "date", "'infinity'", "infinity"),
         ("pg", "timestamp", "'0044-03-15 BC'", "0044-03-15 00:00:00 BC"),
+        ("pg", "timestamptz", "'0044-03-15 00:00+00 BC'", "0044-03-15 00:00:00+00 BC"),
+        ("pg", "timestamptz", "'-infinity'", "-infinity"),
         ("pg", "text[]", "'{{a},{b}}'", "{{a},{b}}"),
         ("maria", "tinyint(1)", "2", None),
         ("maria", "date", "'0000-00-00'", "0000-00-00"),

@@ -84,8 +84,9 @@ def _parsed(text: str, data_type: DataType, refusal: str, is_unbounded: bool) ->
     elif data_type in types.DATETIMES:
         misfit = f"ends_with({text}, 'infinity') OR ends_with({text}, 'BC')"
         if data_type == types.TIMESTAMP:
-            in_utc = utc_instant(f"CAST({text} AS TIMESTAMP)")
-            value = f"CASE WHEN ends_with({text}, '+00') THEN {in_utc} ELSE {value} END"
+            # Nearly all end so, and need no further test.
+            in_utc = f"WHEN ends_with({text}, '+00') THEN {utc_instant(f'CAST({text} AS TIMESTAMP)')}"
+            return f"CASE {in_utc} WHEN {misfit} THEN {refusal} ELSE {value} END"
     elif is_unbounded and (isinstance(data_type, DecimalType) or data_type in types.INTEGRALS):
         scale = data_type.scale if isinstance(data_type, DecimalType) else 0
         misfit = f"length(rtrim(split_part({text}, '.', 2), '0')) > {scale}"
