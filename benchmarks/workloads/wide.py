@@ -17,7 +17,7 @@ from benchmarks.wide.trial import LIMIT_SECONDS, Trial, project_folder
 
 def run(bench: Bench) -> str:
     pattern = re.compile(bench.selection.only, re.IGNORECASE)
-    chosen = [(f, [case for case in f.cases if pattern.search(f"{f.name}/{case.name}")]) for f in FAMILIES]
+    chosen = [(f, [case for case in f.cases if pattern.search(_path(f, case))]) for f in FAMILIES]
     if not any(cases for _, cases in chosen):
         raise BenchmarkError(f"no FAMILY/CASE matches {pattern.pattern}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
@@ -37,6 +37,10 @@ def run(bench: Bench) -> str:
     if session.failures:
         raise BenchmarkError("\n".join(["", *session.failures]))
     return "All answers are right."
+
+
+def _path(family: Family, case: Case) -> str:
+    return f"{family.name}/{re.sub(r'[^a-z0-9]+', '-', case.name.lower()).strip('-')}"
 
 
 class _Session(ExitStack):
@@ -62,7 +66,7 @@ class _Session(ExitStack):
             cells = [c for c in family.cells if c.size == size_name and c.interface in interfaces]
             if not cells or size_name not in selection.sizes:
                 continue
-            folder = f"{family.name}/{re.sub(r'[^a-z0-9]+', '-', case.name.lower()).strip('-')}/{size_name}"
+            folder = f"{_path(family, case)}/{size_name}"
             try:
                 trial = Trial(self.bench, folder, case, size, self._servers.get(case.server))
                 trial.prepare()
